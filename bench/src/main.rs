@@ -1,0 +1,38 @@
+//! Measures the library beside its peers. `bench/run` runs this and the command line's benchmark.
+
+mod accuracy;
+mod count_min;
+mod hour;
+mod peers;
+mod race;
+mod top_k;
+
+use clap::{Parser, ValueEnum};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    Accuracy,
+    TopK,
+    CountMin,
+    Classics,
+}
+
+#[derive(Parser)]
+struct Arguments {
+    /// The parts to run; all by default
+    parts: Vec<Part>,
+}
+
+fn main() -> anyhow::Result<()> {
+    let Arguments { parts } = Arguments::parse();
+    let wanted = |part: &&Part| parts.is_empty() || parts.contains(part);
+    for part in Part::value_variants().iter().filter(wanted) {
+        match part {
+            Part::Accuracy => accuracy::run(),
+            Part::TopK => top_k::leaders(),
+            Part::CountMin => count_min::run(),
+            Part::Classics => top_k::classics(),
+        }?;
+    }
+    Ok(())
+}

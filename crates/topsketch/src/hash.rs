@@ -1,0 +1,91 @@
+//! The seeded hash. Saved summaries depend on every bit of it, so it never changes.
+
+use rapidhash::v3::{RapidSecrets, rapidhash_v3_nano_inline};
+
+/// The seed of a summary that was given none, so that summaries from different machines merge.
+pub const DEFAULT_SEED: u64 = 0;
+
+const SECRETS: RapidSecrets = RapidSecrets::seed_cpp(0);
+
+/// Hashes keys under one seed.
+#[derive(Clone, Copy, Debug)]
+pub struct Hasher {
+    seed: u64,
+    mixed: u64,
+}
+
+impl Hasher {
+    pub fn new(seed: u64) -> Self {
+        Self { seed, mixed: RapidSecrets::seed_cpp(seed).seed }
+    }
+
+    pub fn seed(self) -> u64 {
+        self.seed
+    }
+
+    /// Version 3 of rapidhash, in its `nano` form.
+    #[inline(always)]
+    pub fn bytes(self, key: &[u8]) -> u64 {
+        let secrets = RapidSecrets { seed: self.mixed, secrets: SECRETS.secrets };
+        rapidhash_v3_nano_inline::<true, false>(key, &secrets)
+    }
+
+    /// Three rounds, after which each bit of the key flips each bit of the hash half the time.
+    /// They use only 32-bit factors, so that a vector unit hashes several keys at once.
+    #[inline(always)]
+    pub fn integer(self, key: u64) -> u64 {
+        let mixed = round(key ^ self.mixed, 0x9e37_79b1, 0x85eb_ca77);
+        round(round(mixed, 0xc2b2_ae3d, 0xd251_1f53), 0xcd9e_8d57, 0xd256_d193)
+    }
+}
+
+#[inline(always)]
+const fn round(value: u64, a: u32, b: u32) -> u64 {
+    ((value & 0xffff_ffff) * a as u64) ^ ((value >> 32) * b as u64).rotate_left(32)
+}
+
+/// The low half and the high half.
+#[inline(always)]
+pub fn halves(hash: u64) -> [u32; 2] {
+    [hash as u32, (hash >> 32) as u32]
+}
+
+/// Which of `len` equal ranges a 32-bit position falls in.
+#[inline(always)]
+pub fn spread(position: u32, len: usize) -> usize {
+    ((u64::from(position) * u64::from(len as u32)) >> 32) as usize
+}
+
+/// One step of the SplitMix64 generator.
+pub const fn split_mix(state: &mut u64) -> u64 {
+    *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let z = (*state ^ (*state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ (z >> 31)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_bit_of_an_integer_flips_each_bit_of_its_hash_half_the_time() {
+        let hasher = Hasher::new(DEFAULT_SEED);
+        for shift in [0, 20, 32, 50] {
+            for bit in 0..64 {
+                // The keys must differ in more than the bit under test.
+                let keys = (0..16_384u64).map(|n| n << shift).filter(|key| key >> bit & 1 == 0);
+                let flips: Vec<_> =
+                    keys.map(|key| hasher.integer(key) ^ hasher.integer(key | 1 << bit)).collect();
+                for out in 0..64 {
+                    let share = flips.iter().filter(|&flip| flip >> out & 1 == 1).count() as f64
+                        / flips.len() as f64;
+                    assert!(
+                        (0.46..0.54).contains(&share),
+                        "bit {bit} flips bit {out} {share} of the time"
+                    );
+                }
+            }
+        }
+    }
+}

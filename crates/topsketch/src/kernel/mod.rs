@@ -1,0 +1,111 @@
+//! The choice of instruction set, made at run time so that a default build gets the fastest.
+//!
+//! A hot loop is written once, as a [`Job`], and compiled for each [`Kernel`]. Every kernel leaves
+//! the same state as the portable one. All of the crate's `unsafe` is in this folder.
+
+#[allow(unsafe_code)]
+mod indexes;
+mod portable;
+#[cfg(test)]
+mod tests;
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+mod x86;
+
+pub use indexes::Indexes;
+use portable::Portable;
+
+use crate::hash::spread;
+
+/// The slots of a bucket: as many 16-bit tags as one AVX2 instruction compares.
+pub const LANES: usize = 16;
+
+/// A bucket's tags, aligned so that they never span two cache lines.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(32))]
+pub struct Tags(pub [u16; LANES]);
+
+/// The vector operations that jobs need.
+pub trait Lanes: Copy {
+    /// A mask with bits `2 * i` and `2 * i + 1` set if `tags[i] == tag`. Two bits a lane is what
+    /// the hardware gives.
+    fn matches(self, tags: &Tags, tag: u16) -> u32;
+
+    /// [`spread`] of eight positions. [`Indexes`] relies on each being 0 or below `len`.
+    #[inline(always)]
+    fn spread(self, positions: [u32; 8], len: usize) -> [u32; 8] {
+        positions.map(|position| spread(position, len) as u32)
+    }
+
+    /// `x * a + y * b` in each lane, wrapping.
+    #[inline(always)]
+    fn mix(self, x: [u32; 8], a: u32, y: [u32; 8], b: u32) -> [u32; 8] {
+        std::array::from_fn(|lane| x[lane].wrapping_mul(a).wrapping_add(y[lane].wrapping_mul(b)))
+    }
+
+    /// A mask with bit `i` set if `values[i]` is 0.
+    #[inline(always)]
+    fn zeros(self, values: [u32; 8]) -> u8 {
+        values
+            .iter()
+            .enumerate()
+            .fold(0, |mask, (lane, &value)| mask | u8::from(value == 0) << lane)
+    }
+}
+
+/// The lane of the lowest bit in a mask from [`Lanes::matches`].
+#[inline(always)]
+pub fn first_lane(mask: u32) -> usize {
+    mask.trailing_zeros() as usize / 2
+}
+
+/// A loop to compile for each kernel. `run` and all that it calls must be `#[inline(always)]`.
+pub trait Job {
+    fn run(self, lanes: impl Lanes);
+}
+
+/// What every CPU of the target has. Single updates use it, as they are too short to dispatch.
+#[cfg(target_arch = "x86_64")]
+pub const BASELINE: x86::Sse2 = x86::Sse2;
+#[cfg(not(target_arch = "x86_64"))]
+pub const BASELINE: Portable = Portable;
+
+/// An instruction set that this CPU has.
+#[derive(Clone, Copy, Debug)]
+pub enum Kernel {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Sse2,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(x86::Avx2),
+}
+
+impl Kernel {
+    /// From the slowest to the fastest.
+    fn available() -> impl Iterator<Item = Self> {
+        [
+            Some(Self::Portable),
+            #[cfg(target_arch = "x86_64")]
+            Some(Self::Sse2),
+            #[cfg(target_arch = "x86_64")]
+            x86::Avx2::detect().map(Self::Avx2),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    pub fn fastest() -> Self {
+        Self::available().last().unwrap_or(Self::Portable)
+    }
+
+    #[inline]
+    pub fn run(self, job: impl Job) {
+        match self {
+            Self::Portable => job.run(Portable),
+            #[cfg(target_arch = "x86_64")]
+            Self::Sse2 => job.run(x86::Sse2),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(avx2) => avx2.run(job),
+        }
+    }
+}

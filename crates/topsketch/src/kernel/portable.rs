@@ -1,0 +1,14 @@
+//! The plain twin: what other CPUs run, and what the vector kernels are tested against.
+
+use super::{Lanes, Tags};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Portable;
+
+impl Lanes for Portable {
+    #[inline(always)]
+    fn matches(self, tags: &Tags, tag: u16) -> u32 {
+        let lanes = tags.0.iter().enumerate();
+        lanes.fold(0, |mask, (lane, &held)| mask | (3 * u32::from(held == tag)) << (2 * lane))
+    }
+}

@@ -1,0 +1,51 @@
+//! Every kernel that this CPU has must leave the portable one's state.
+
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use super::Kernel;
+use crate::top_k::AnyEngine;
+use crate::{AsKey, CountMin, Key, TopK};
+
+/// The saved form and the memory layout, after each kind of batch.
+fn states<K: Key + ?Sized>(
+    kernel: Kernel,
+    keys: &[impl AsKey<K> + Clone],
+    weights: &[u64],
+) -> Vec<String> {
+    let mut states = Vec::new();
+    for memory in [1 << 10, 8 << 10, 256 << 10] {
+        let mut top = TopK::<K>::with_memory(memory).unwrap();
+        let AnyEngine::Leaders(leaders) = &mut top.engine else { panic!("the default is Leaders") };
+        leaders.kernel = kernel;
+        top.add_all(keys.iter().cloned()).unwrap();
+        top.add_weighted(keys, weights).unwrap();
+        let AnyEngine::Leaders(leaders) = &mut top.engine else { panic!("the default is Leaders") };
+        leaders.kernel = Kernel::Portable;
+        states.push(format!("{leaders:?}"));
+    }
+    let mut sketch = CountMin::<K>::with_dimensions(2719, 5).unwrap();
+    sketch.grid.kernel = kernel;
+    sketch.add_all(keys.iter().cloned()).unwrap();
+    sketch.add_weighted(keys, weights).unwrap();
+    states.push(format!("{:?}", sketch.grid.cells));
+    states
+}
+
+#[test]
+fn every_kernel_leaves_the_state_of_the_portable_one() {
+    let mut random = Pcg64Mcg::seed_from_u64(1);
+    let mut skewed = |bits| random.random::<u32>() as u64 >> random.random_range(bits..32);
+    let integers: Vec<u64> = (0..50_003).map(|_| skewed(12)).collect();
+    let weights: Vec<u64> = (0..50_003).map(|_| skewed(8)).collect();
+    let strings: Vec<String> =
+        integers.iter().map(|n| n.to_string().repeat(*n as usize % 7)).collect();
+
+    let all = |kernel| {
+        (states::<u64>(kernel, &integers, &weights), states::<str>(kernel, &strings, &weights))
+    };
+    let portable = all(Kernel::Portable);
+    for kernel in Kernel::available() {
+        assert!(all(kernel) == portable, "{kernel:?} differs");
+    }
+}

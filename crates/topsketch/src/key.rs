@@ -1,0 +1,187 @@
+//! The types that can be counted.
+
+use std::borrow::Borrow;
+use std::fmt::{self, Debug};
+
+use crate::error::Result;
+use crate::hash::Hasher;
+use crate::saved::Reader;
+use crate::store::{ByteStore, IntegerStore, Store};
+
+/// A type of key: [`str`], `[u8]`, [`u64`] or [`i64`]. A summary holds one of them.
+///
+/// Keys are compared whole, and a chart gives them back as they went in.
+pub trait Key: Sealed + ToOwned + 'static {}
+
+/// Names a [`Key`] type at run time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum KeyType {
+    /// `[u8]`.
+    Bytes,
+    /// `str`. A saved summary of text also loads as one of bytes.
+    Text,
+    /// `u64`.
+    Unsigned,
+    /// `i64`.
+    Signed,
+}
+
+impl fmt::Display for KeyType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Bytes => "bytes",
+            Self::Text => "text",
+            Self::Unsigned => "unsigned integers",
+            Self::Signed => "signed integers",
+        })
+    }
+}
+
+/// A value that can stand for a key of type `K`, such as a `&str` or a `String` for `str`.
+pub trait AsKey<K: ?Sized> {
+    /// The key.
+    fn as_key(&self) -> &K;
+}
+
+impl<T: AsRef<str> + ?Sized> AsKey<str> for T {
+    #[inline(always)]
+    fn as_key(&self) -> &str {
+        self.as_ref()
+    }
+}
+
+impl<T: AsRef<[u8]> + ?Sized> AsKey<[u8]> for T {
+    #[inline(always)]
+    fn as_key(&self) -> &[u8] {
+        self.as_ref()
+    }
+}
+
+/// Ties a public key type to the form that the algorithms work on.
+pub trait Sealed: ToOwned {
+    type Store: Store;
+
+    const TYPE: KeyType;
+
+    fn raw(&self) -> &RawOf<Self>;
+    fn from_raw(raw: &RawOf<Self>) -> Self::Owned;
+}
+
+pub type RawOf<K> = <<K as Sealed>::Store as Store>::Key;
+
+/// A key as the algorithms see it: bytes or an integer.
+pub trait Raw: Ord + Debug + 'static {
+    /// A key that was read from saved bytes.
+    type Loaded<'a>: Borrow<Self>;
+
+    fn view(&self) -> View<'_>;
+
+    fn load<'a>(reader: &mut Reader<'a>) -> Result<Self::Loaded<'a>>;
+
+    #[inline(always)]
+    fn hashed(&self, hasher: Hasher) -> u64 {
+        match self.view() {
+            View::Bytes(bytes) => hasher.bytes(bytes),
+            View::Integer(integer) => hasher.integer(integer),
+        }
+    }
+}
+
+pub enum View<'a> {
+    Bytes(&'a [u8]),
+    /// In two's complement, if it is signed.
+    Integer(u64),
+}
+
+impl Raw for [u8] {
+    type Loaded<'a> = &'a [u8];
+
+    #[inline(always)]
+    fn view(&self) -> View<'_> {
+        View::Bytes(self)
+    }
+
+    fn load<'a>(reader: &mut Reader<'a>) -> Result<&'a [u8]> {
+        reader.bytes()
+    }
+}
+
+impl Key for [u8] {}
+
+impl Sealed for [u8] {
+    type Store = ByteStore;
+
+    const TYPE: KeyType = KeyType::Bytes;
+
+    #[inline(always)]
+    fn raw(&self) -> &[u8] {
+        self
+    }
+
+    fn from_raw(raw: &[u8]) -> Vec<u8> {
+        raw.to_vec()
+    }
+}
+
+impl Key for str {}
+
+impl Sealed for str {
+    type Store = ByteStore;
+
+    const TYPE: KeyType = KeyType::Text;
+
+    #[inline(always)]
+    fn raw(&self) -> &[u8] {
+        self.as_bytes()
+    }
+
+    /// Nothing is lost: only valid text enters a summary of `str`.
+    fn from_raw(raw: &[u8]) -> String {
+        String::from_utf8_lossy(raw).into_owned()
+    }
+}
+
+macro_rules! integer_key {
+    ($integer:ty, $key_type:expr) => {
+        impl Key for $integer {}
+
+        impl Sealed for $integer {
+            type Store = IntegerStore<$integer>;
+
+            const TYPE: KeyType = $key_type;
+
+            #[inline(always)]
+            fn raw(&self) -> &$integer {
+                self
+            }
+
+            fn from_raw(raw: &$integer) -> $integer {
+                *raw
+            }
+        }
+
+        impl Raw for $integer {
+            type Loaded<'a> = $integer;
+
+            #[inline(always)]
+            fn view(&self) -> View<'_> {
+                View::Integer(*self as u64)
+            }
+
+            fn load(reader: &mut Reader) -> Result<$integer> {
+                Ok(reader.number()? as $integer)
+            }
+        }
+
+        impl<T: Borrow<$integer>> AsKey<$integer> for T {
+            #[inline(always)]
+            fn as_key(&self) -> &$integer {
+                self.borrow()
+            }
+        }
+    };
+}
+
+integer_key!(u64, KeyType::Unsigned);
+integer_key!(i64, KeyType::Signed);

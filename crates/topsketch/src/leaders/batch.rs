@@ -1,0 +1,159 @@
+//! Counting a batch.
+//!
+//! Whether an event hits the table is a coin toss that a CPU cannot predict. So the batch is sorted
+//! into hits and misses without a branch, and each kind gets a tight loop. Those loops move no key;
+//! the few events that might are left for a last pass, which counts them one at a time.
+//!
+//! Each step is a loop of its own. Short loops keep many events in flight, and some vectorize.
+
+use std::cell::Cell as Shared;
+
+use super::table::tag;
+use super::{Leaders, tail};
+use crate::batch::{BATCH, Batch, Hashes};
+use crate::cells::{Cell, with_cells};
+use crate::engine::Engine;
+use crate::kernel::{Indexes, Job, LANES, Lanes, Tags, first_lane};
+use crate::key::Raw;
+use crate::store::Store;
+
+/// A set of a batch's events, a bit each.
+#[derive(Clone, Copy, Default)]
+struct Events([u64; BATCH / 64]);
+
+impl Events {
+    /// Those of the first `len` events that are not in `self`, and those that are.
+    #[inline(always)]
+    fn split(self, len: usize) -> (Self, Self) {
+        let (mut outside, mut inside) = (self, self);
+        for word in 0..BATCH / 64 {
+            let present = !u64::MAX.unbounded_shl(len.saturating_sub(64 * word) as u32);
+            outside.0[word] = present & !self.0[word];
+            inside.0[word] = present & self.0[word];
+        }
+        (outside, inside)
+    }
+
+    #[inline(always)]
+    fn for_each(&self, mut visit: impl FnMut(usize)) {
+        for word in 0..BATCH / 64 {
+            let mut bits = self.0[word];
+            while bits != 0 {
+                visit(64 * word + bits.trailing_zeros() as usize);
+                bits &= bits - 1;
+            }
+        }
+    }
+
+    /// Removes the events that `count` says it has counted.
+    #[inline(always)]
+    fn drain(&mut self, mut count: impl FnMut(usize) -> bool) {
+        std::mem::take(self).for_each(
+            #[inline(always)]
+            |event| {
+                if !count(event) {
+                    std::hint::cold_path();
+                    self.0[event / 64] |= 1 << (event % 64);
+                }
+            },
+        );
+    }
+}
+
+pub struct Count<'a, S, B> {
+    pub leaders: &'a mut Leaders<S>,
+    pub batch: &'a B,
+}
+
+impl<S: Store, B: Batch<S::Key>> Job for Count<'_, S, B> {
+    #[inline(always)]
+    fn run(self, lanes: impl Lanes) {
+        let Self { leaders, batch } = self;
+        let mut hashes = Hashes::new();
+        hashes.fill(leaders.hasher, batch);
+        let table = &mut leaders.table;
+        let mut buckets = Indexes::below(table.buckets());
+        buckets.spread(lanes, &hashes, |_, high| high);
+
+        let mut masks = [0; BATCH];
+        let (mut hits, mut misses) = probe(lanes, &table.tags, &buckets, &hashes, &mut masks);
+        let (keys, uppers) = (&table.keys, &mut *table.uppers);
+        hits.drain(
+            #[inline(always)]
+            |event| {
+                let slot = buckets.get(event) * LANES + first_lane(masks[event]);
+                let held = keys.holds(slot, batch.key(event));
+                if held {
+                    uppers[slot] += batch.weight(event);
+                }
+                held
+            },
+        );
+        with_cells!(&mut leaders.tail, tail => if !tail.is_empty() {
+            count_misses(lanes, tail, buckets.pick(&table.bars), &hashes, batch, &mut misses);
+        });
+        for rest in [hits, misses] {
+            rest.for_each(|event| {
+                leaders.add_hashed(batch.key(event), hashes.get(event), batch.weight(event))
+            });
+        }
+    }
+}
+
+/// Notes which lanes have each event's tag. Gives the events that have such a lane, and the others.
+#[inline(always)]
+fn probe(
+    lanes: impl Lanes,
+    tags: &[Tags],
+    buckets: &Indexes,
+    hashes: &Hashes,
+    masks: &mut [u32; BATCH],
+) -> (Events, Events) {
+    let tags_of = buckets.pick(tags);
+    let mut wanted = [0; BATCH];
+    for (event, wanted) in wanted[..hashes.len()].iter_mut().enumerate() {
+        *wanted = tag(hashes.get(event));
+    }
+    let eights = &mut masks.as_chunks_mut::<8>().0[..hashes.len().div_ceil(8)];
+    for (eighth, masks) in eights.iter_mut().enumerate() {
+        for (lane, mask) in masks.iter_mut().enumerate() {
+            let event = (8 * eighth) % BATCH + lane;
+            *mask = lanes.matches(tags_of(event), wanted[event]);
+        }
+    }
+    let mut missed = [0; BATCH / 8];
+    for (missed, masks) in missed.iter_mut().zip(eights) {
+        *missed = lanes.zeros(*masks);
+    }
+    Events(std::array::from_fn(|word| u64::from_le_bytes(missed.as_chunks().0[word])))
+        .split(hashes.len())
+}
+
+/// Counts in the tail the misses that stay within their bucket's bar, and leaves the others.
+#[inline(always)]
+fn count_misses<'a, R: Raw + ?Sized>(
+    lanes: impl Lanes,
+    tail: &mut [impl Cell],
+    bar_of: impl Fn(usize) -> &'a u64,
+    hashes: &Hashes,
+    batch: &impl Batch<R>,
+    misses: &mut Events,
+) {
+    let (mut first, mut second) = (Indexes::below(tail.len()), Indexes::below(tail.len()));
+    for (which, cells) in [&mut first, &mut second].into_iter().enumerate() {
+        let position = |low: [u32; 8], high: [u32; 8], lane: usize| {
+            tail::positions([low[lane], high[lane]])[which]
+        };
+        cells.spread(lanes, hashes, |low, high| {
+            std::array::from_fn(|lane| position(low, high, lane))
+        });
+    }
+    let tail = Shared::from_mut(tail).as_slice_of_cells();
+    let (first, second) = (first.pick(tail), second.pick(tail));
+    misses.drain(
+        #[inline(always)]
+        |event| {
+            tail::add_within([first(event), second(event)], batch.weight(event), *bar_of(event))
+        },
+    );
+}

@@ -1,0 +1,101 @@
+//! Changes of shape: a larger table, a first tail, wider cells, more or fewer bytes for keys.
+
+use std::mem;
+
+use super::table::Table;
+use super::{Leaders, plan};
+use crate::cells::{Cells, Size, overlap};
+use crate::chart::Entry;
+use crate::key::Raw;
+use crate::store::Store;
+
+impl<S: Store> Leaders<S> {
+    /// Makes space for a newcomer to an exact table: by growing, or failing that by forgetting.
+    #[cold]
+    pub(super) fn grow(&mut self, newcomer: Entry<S::Key>) {
+        let key_bytes = self.table.keys.used() + S::cost(newcomer.key);
+        let mut buckets = self.table.buckets();
+        while let Some(more) = plan::more_buckets::<S>(buckets, key_bytes, self.room) {
+            buckets = more;
+            let mut table = Table::new(buckets, Size::U16, self.room);
+            let mut insert =
+                |entry: &Entry<S::Key>| table.insert(entry, entry.key.hashed(self.hasher));
+            if self.table.entries().all(|entry| insert(&entry)) && insert(&newcomer) {
+                self.table = table;
+                return;
+            }
+        }
+        self.resize_tail(Size::U16);
+        self.rebuild(Some(newcomer));
+    }
+
+    /// Plans the table anew for the keys that it has. The weakest may be forgotten.
+    #[cold]
+    pub(super) fn rebuild(&mut self, newcomer: Option<Entry<S::Key>>) {
+        let old = self.take_table();
+        self.refill(old.entries().chain(newcomer).collect(), &[&old.floors]);
+    }
+
+    pub(super) fn take_table(&mut self) -> Table<S> {
+        mem::replace(&mut self.table, Table::new(0, Size::U16, 0))
+    }
+
+    /// Builds a table whose floors are the sum of `floors`, keeps the strongest of `entries` in it,
+    /// and forgets the rest. The tail's cells must be wide enough for each entry's slack.
+    pub(super) fn refill(&mut self, mut entries: Vec<Entry<S::Key>>, floors: &[&[u64]]) {
+        entries.sort_unstable_by(Entry::rank);
+        let size = self.tail.size();
+        let bytes = plan::table_bytes(self.room, size);
+        let buckets = plan::buckets::<S>(&entries, bytes, size);
+        self.table = Table::new(buckets, size, bytes);
+        self.evictions = 0;
+        for old in floors {
+            add_floors(&mut self.table.floors, old);
+        }
+        let fillable = plan::fillable(self.table.keys.limit());
+        for entry in entries {
+            let hash = entry.key.hashed(self.hasher);
+            let fits = self.table.keys.used() + S::cost(entry.key) <= fillable;
+            if !(fits && self.table.insert(&entry, hash)) {
+                self.forget(hash, entry.upper);
+            }
+        }
+    }
+
+    /// Trades the tail's cells for fewer, wider ones.
+    #[cold]
+    pub(super) fn widen(&mut self, size: Size) {
+        self.resize_tail(size);
+        self.table.slack.widen(size);
+    }
+
+    /// Gives the tail its share of the budget, in cells of `size`.
+    pub(super) fn resize_tail(&mut self, size: Size) {
+        let len = plan::tail_cells(self.room, size);
+        self.tail = Cells::collect(size, (0..len).map(|at| self.tail.resized(at, len)));
+    }
+
+    /// Whether `key` would fit if it had the table to itself.
+    #[inline]
+    pub(super) fn could_hold(&self, key: &S::Key) -> bool {
+        let size = self.tail.size();
+        let spare = || plan::table_bytes(self.room, size) - Table::<S>::bucket_bytes(size);
+        S::cost(key) <= self.table.keys.limit() / 8 || S::cost(key) <= plan::fillable(spare())
+    }
+
+    /// Whether the keys have become so short that their bytes would be better spent on slots.
+    #[inline]
+    pub(super) fn wastes_key_bytes(&self) -> bool {
+        let keys = &self.table.keys;
+        self.evictions as usize > self.table.uppers.len()
+            && keys.limit() / 2 > keys.used() + Table::<S>::bucket_bytes(self.tail.size())
+    }
+}
+
+/// Adds to each of `sums` the greatest of the `floors` whose hashes it shares.
+pub fn add_floors(sums: &mut [u64], floors: &[u64]) {
+    let len = sums.len();
+    for (at, sum) in sums.iter_mut().enumerate() {
+        *sum += floors[overlap(at, len, floors.len())].iter().max().unwrap_or(&0);
+    }
+}

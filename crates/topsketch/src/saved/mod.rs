@@ -1,0 +1,118 @@
+//! The saved form's envelope, which every kind of summary shares. `docs/format.md` gives each byte.
+
+mod reader;
+mod writer;
+
+use std::fmt;
+
+pub use reader::Reader;
+pub use writer::Writer;
+
+use crate::error::{Error, Result};
+use crate::key::KeyType;
+use crate::top_k::Algorithm;
+
+/// The first byte is not text, and the last two show a change of line ends.
+const MAGIC: &[u8; 8] = b"\x89TOPSK\r\n";
+const VERSION: u16 = 1;
+const LENGTH_AT: usize = 12;
+const HEADER_BYTES: usize = 36;
+const CHECKSUM_BYTES: usize = 4;
+
+/// A kind's or a key type's number is its place here, from 1. Only add to the end.
+const KINDS: [Kind; 8] = [
+    Kind::TopK(Algorithm::Leaders),
+    Kind::TopK(Algorithm::SpaceSaving),
+    Kind::TopK(Algorithm::MisraGries),
+    Kind::TopK(Algorithm::CountMin),
+    Kind::TopK(Algorithm::HeavyKeeper),
+    Kind::CountMin,
+    Kind::ConservativeCountMin,
+    Kind::Bundle,
+];
+const KEY_TYPES: [KeyType; 4] = [KeyType::Bytes, KeyType::Text, KeyType::Unsigned, KeyType::Signed];
+
+/// The type that saved bytes load as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// A [`TopK`](crate::TopK).
+    TopK(Algorithm),
+    /// A plain [`CountMin`](crate::CountMin).
+    CountMin,
+    /// A [`CountMin`](crate::CountMin) with [`Conservative`](crate::Conservative) updates.
+    ConservativeCountMin,
+    /// Summaries labelled by group and slice.
+    Bundle,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TopK(algorithm) => write!(f, "a {algorithm} top-K"),
+            Self::CountMin => f.write_str("a plain Count-Min"),
+            Self::ConservativeCountMin => f.write_str("a conservative Count-Min"),
+            Self::Bundle => f.write_str("a bundle"),
+        }
+    }
+}
+
+/// What saved bytes hold, for programs that load whatever they are given.
+///
+/// ```
+/// use topsketch::{Algorithm, Header, KeyType, Kind, TopK};
+///
+/// let header = Header::read(&TopK::<u64>::new().to_bytes())?;
+/// assert_eq!((header.kind, header.key_type), (Kind::TopK(Algorithm::Leaders), KeyType::Unsigned));
+/// # Ok::<(), topsketch::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Header {
+    /// The kind of summary.
+    pub kind: Kind,
+    /// The type of its keys.
+    pub key_type: KeyType,
+    /// The seed of its hash.
+    pub seed: u64,
+    /// The sum of all its weights.
+    pub total: u64,
+}
+
+impl Header {
+    /// Checks that `bytes` are a whole, unaltered saved summary, and reads their header.
+    pub fn read(bytes: &[u8]) -> Result<Self> {
+        let Some((header, _)) = bytes.split_first_chunk::<HEADER_BYTES>() else {
+            let cut = !bytes.is_empty() && bytes.iter().zip(MAGIC).all(|(a, b)| a == b);
+            return Err(if cut { Error::damaged("it is cut short") } else { Error::Foreign });
+        };
+        if !header.starts_with(MAGIC) {
+            return Err(Error::Foreign);
+        }
+        let word = |at: usize| u64::from_le_bytes(std::array::from_fn(|byte| header[at + byte]));
+        let version = u16::from_le_bytes([header[8], header[9]]);
+        if version > VERSION {
+            return Err(Error::Newer { version });
+        }
+        let (found, length) = (bytes.len() as u64, word(LENGTH_AT));
+        if found != length {
+            let fault = if found < length { "it is cut short" } else { "more follows its end" };
+            return Err(Error::damaged(format_args!("{fault}, at {found} bytes of {length}")));
+        }
+        let (content, checksum) = bytes.split_at(bytes.len() - CHECKSUM_BYTES);
+        if content.len() < HEADER_BYTES || crc32fast::hash(content).to_le_bytes() != checksum {
+            return Err(Error::damaged("its checksum does not match"));
+        }
+        let place = |at: usize| usize::from(header[at]).wrapping_sub(1);
+        match (version, KINDS.get(place(10)), KEY_TYPES.get(place(11))) {
+            (VERSION, Some(&kind), Some(&key_type)) => {
+                Ok(Self { kind, key_type, seed: word(20), total: word(28) })
+            }
+            _ => Err(Error::damaged("its version, kind or key type does not exist")),
+        }
+    }
+
+    pub(crate) fn wrong_kind(&self, expected: impl fmt::Display) -> Error {
+        Error::WrongKind { expected: expected.to_string(), found: self.kind.to_string() }
+    }
+}

@@ -1,0 +1,10 @@
+//! The library, through its public API.
+
+mod budget;
+mod classics;
+mod count_min;
+mod faults;
+mod properties;
+mod saved;
+mod spark;
+mod support;

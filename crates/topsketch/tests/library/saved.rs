@@ -1,0 +1,140 @@
+//! The saved form. The files in `fixtures/v1` are never rewritten: every version must open them.
+
+use topsketch::{Algorithm, AsKey, Conservative, CountMin, Error, Header, Summary, TopK};
+
+use crate::support::{Exact, top};
+
+/// What each fixture counted: key `n` has weight `3000 / n`, in three passes.
+fn stream<T>(key: impl Fn(i64) -> T) -> impl Iterator<Item = (T, u64)> {
+    (0..900).map(|at| at * 7 % 300 + 1).map(move |n| (key(n), 1000 / n as u64))
+}
+
+fn text(n: i64) -> String {
+    format!("key-{n}-é").repeat(n as usize % 6 + 1)
+}
+
+fn signed(n: i64) -> i64 {
+    (n - 5) << (n % 50)
+}
+
+fn filled<S: Summary, T: AsKey<S::Key>>(mut summary: S, key: impl Fn(i64) -> T) -> S {
+    stream(key).for_each(|(key, weight)| summary.add(key, weight).unwrap());
+    summary
+}
+
+fn exact<T: Ord + Clone + std::fmt::Debug>(key: impl Fn(i64) -> T) -> Exact<T> {
+    let mut exact = Exact::of([]);
+    stream(key).for_each(|(key, weight)| exact.add(key, weight));
+    exact
+}
+
+pub fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/tests/fixtures/v1/{name}.tsk", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+#[test]
+fn version_1_top_ks_open_and_count_on() {
+    for algorithm in Algorithm::ALL {
+        let mut texts = TopK::<str>::from_bytes(&fixture(&format!("{algorithm}-text"))).unwrap();
+        let integers = TopK::<i64>::from_bytes(&fixture(&format!("{algorithm}-signed"))).unwrap();
+        assert_eq!((texts.algorithm(), texts.memory()), (*algorithm, Some(4096)));
+        exact(signed).check(&integers);
+        assert_eq!(integers.chart(1).rows()[0].key, signed(1));
+
+        let mut exact = exact(text);
+        exact.check(&texts);
+        let before = texts.estimate(text(1));
+        texts.add(text(1), 5).unwrap();
+        exact.add(text(1), 5);
+        exact.check(&texts);
+        assert!(before > 2500 && texts.estimate(text(1)) == before + 5, "{algorithm}");
+    }
+    let whole = TopK::<i64>::from_bytes(&fixture("leaders-exact")).unwrap();
+    assert_eq!(whole.chart(1000), filled(TopK::<i64>::new(), signed).chart(1000));
+}
+
+/// A Count-Min's bytes follow from its hashes alone, so this pins them, for keys of many lengths.
+#[test]
+fn version_1_sketches_are_what_this_version_builds() {
+    let plain = CountMin::<str>::builder().dimensions(50, 4).seed(9).build().unwrap();
+    assert_eq!(filled(plain, text).to_bytes(), fixture("plain"));
+    let conservative =
+        CountMin::<i64, Conservative>::builder().dimensions(50, 4).seed(9).build().unwrap();
+    assert_eq!(filled(conservative, signed).to_bytes(), fixture("conservative"));
+    let spark = CountMin::<[u8]>::builder().dimensions(50, 4).spark(9).build().unwrap();
+    assert_eq!(filled(spark, text).to_bytes(), fixture("spark"));
+    exact(text).check_bounds(&CountMin::<str>::from_bytes(&fixture("plain")).unwrap());
+}
+
+#[test]
+fn cut_altered_foreign_and_newer_bytes_are_refused() {
+    let bytes = fixture("leaders-text");
+    let load = |bytes: &[u8]| TopK::<str>::from_bytes(bytes).unwrap_err();
+    for len in 1..bytes.len() {
+        assert!(load(&bytes[..len]).to_string().contains("cut short"));
+    }
+    for at in 0..bytes.len() {
+        let mut altered = bytes.clone();
+        altered[at] ^= 4;
+        match at {
+            0..8 => assert_eq!(load(&altered), Error::Foreign),
+            8..10 => assert!(matches!(load(&altered), Error::Newer { .. })),
+            _ => assert!(matches!(load(&altered), Error::Damaged { .. })),
+        }
+    }
+    assert_eq!(load(b""), Error::Foreign);
+    assert!(load(&[&bytes[..], b"\n"].concat()).to_string().contains("more follows"));
+}
+
+#[test]
+fn the_wrong_kind_is_refused_by_name() {
+    let message = |error: Option<Error>| error.unwrap().to_string();
+    let found = message(TopK::<u64>::from_bytes(&fixture("leaders-text")).err());
+    assert_eq!(found, "the saved summary holds text, not unsigned integers");
+    let found = message(CountMin::<i64>::from_bytes(&fixture("conservative")).err());
+    assert_eq!(found, "the saved summary holds a conservative Count-Min, not a plain Count-Min");
+    assert!(TopK::<[u8]>::from_bytes(&fixture("leaders-text")).is_ok());
+
+    let mut bytes = TopK::<[u8]>::new();
+    bytes.add(b"\xff", 1).unwrap();
+    assert!(message(TopK::<str>::from_bytes(&bytes.to_bytes()).err()).contains("not UTF-8"));
+}
+
+/// Each byte is altered and the checksum mended. Whatever still loads must be safe to use.
+#[test]
+fn forged_bytes_neither_panic_nor_allocate_much() {
+    fn forge<S: Summary>(name: &str, use_it: impl Fn(S)) {
+        let bytes = fixture(name);
+        let end = bytes.len() - 4;
+        for (at, byte) in (10..end).flat_map(|at| [0, 1, 0x7f, 0xff].map(|byte| (at, byte))) {
+            let mut forged = bytes.clone();
+            forged[at] = byte;
+            let checksum = crc32fast::hash(&forged[..end]);
+            forged[end..].copy_from_slice(&checksum.to_le_bytes());
+            let mut loaded = None;
+            let most =
+                allocation_counter::measure(|| loaded = S::from_bytes(&forged).ok()).bytes_max;
+            assert!(most < 1 << 20, "{name}, byte {at}: {most} bytes");
+            assert!(loaded.is_none() || Header::read(&forged).is_ok());
+            loaded.into_iter().for_each(&use_it);
+        }
+    }
+    for algorithm in Algorithm::ALL {
+        forge(&format!("{algorithm}-text"), |mut top: TopK<str>| {
+            _ = top.merge(&top.clone());
+            _ = top.add_all((0..40).map(text));
+            _ = top.add("heavy", u64::MAX - top.total());
+            assert!(
+                top.chart(5)
+                    .rows()
+                    .iter()
+                    .all(|row| row.lower <= row.upper && row.upper <= top.total())
+            );
+        });
+    }
+    forge("spark", |mut sketch: CountMin<str>| {
+        _ = sketch.subtract(&sketch.clone());
+        _ = sketch.add("heavy", u64::MAX - sketch.total());
+        assert!(sketch.estimate("heavy") <= sketch.total());
+    });
+}
