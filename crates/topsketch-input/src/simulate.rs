@@ -13,6 +13,21 @@ const NOUNS: [&str; 20] = [
     "garden", "signal", "summer", "window", "harbour", "morning", "thunder", "lantern",
 ];
 
+/// ISO 3166 codes. The first ten play the most.
+const COUNTRIES: &str = "US BR DE GB MX IN JP FR ES ID \
+    AD AE AF AG AL AM AO AR AT AU AW AZ BA BB BD BE BF BG BH BI BJ BN BO BS BT BW BY BZ CA CD CF CG CH CI CL CM CN \
+    CO CR CU CV CW CY CZ DJ DK DM DO DZ EC EE EG ER ET FI FJ FM GA GD GE GH GM GN GQ GR GT GW GY HK HN HR HT HU IE \
+    IL IQ IR IS IT JM JO KE KG KH KI KM KN KR KW KZ LA LB LC LI LK LR LS LT LU LV LY MA MC MD ME MG MH MK ML MM MN \
+    MO MR MT MU MV MW MY MZ NA NE NG NI NL NO NP NR NZ OM PA PE PG PH PK PL PR PS PT PW PY QA RO RS RU RW SA SB SC \
+    SD SE SG SI SK SL SM SN SO SR SS ST SV SY SZ TD TG TH TJ TL TM TN TO TR TT TV TW TZ UA UG UY UZ VC VE VN VU WS \
+    YE ZA ZM ZW GL";
+
+/// The country of a rank from 1. Past the 200 real codes come `G201` and so on.
+pub fn country(rank: u32) -> std::borrow::Cow<'static, str> {
+    let at = 3 * (rank as usize - 1);
+    COUNTRIES.get(at..at + 2).map_or_else(|| format!("G{rank}").into(), Into::into)
+}
+
 /// An endless stream of ranks from 1, where rank `r` comes up in proportion to `r^-skew`.
 #[derive(Clone, Debug)]
 pub struct Ranks {
@@ -21,9 +36,9 @@ pub struct Ranks {
 }
 
 impl Ranks {
-    /// `None` unless there is a key and the skew is finite and not negative.
+    /// `None` unless there is a key and the skew is from 0 to 100.
     pub fn new(keys: u32, skew: f64, seed: u64) -> Option<Self> {
-        let zipf = Zipf::new(keys.into(), skew).ok().filter(|_| skew.is_finite())?;
+        let zipf = Zipf::new(keys.into(), skew).ok().filter(|_| skew <= 100.0)?;
         Some(Self { zipf, random: Pcg64Mcg::seed_from_u64(seed) })
     }
 

@@ -39,7 +39,12 @@ pub trait Engine<R: Raw + ?Sized> {
     /// No untracked key's true count is above this.
     fn ceiling(&self) -> u64;
 
-    /// The two share a seed.
+    /// Refuses an engine with the same seed that this one cannot merge.
+    fn check_merges(&self, _other: &Self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Adds an engine that [`Engine::check_merges`] accepts.
     fn merge(&mut self, other: &Self) -> Result<()>;
 
     fn clear(&mut self);

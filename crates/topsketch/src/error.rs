@@ -38,6 +38,12 @@ pub enum Error {
     /// HeavyKeeper's counters decay, so two of them cannot be added.
     #[error("heavy-keeper summaries cannot be merged; every other algorithm's can")]
     Unmergeable,
+    /// An event's time is before the start of its window.
+    #[error("the time is before the window's start")]
+    Late,
+    /// An event's time is at or after the end of its window.
+    #[error("the time is after the window's end")]
+    Early,
     /// The bytes are not a saved summary at all.
     #[error("not a saved summary")]
     Foreign,

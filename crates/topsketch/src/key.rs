@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::fmt::{self, Debug};
+use std::hash::Hash;
 
 use crate::error::Result;
 use crate::hash::Hasher;
@@ -71,7 +72,7 @@ pub trait Sealed: ToOwned {
 pub type RawOf<K> = <<K as Sealed>::Store as Store>::Key;
 
 /// A key as the algorithms see it: bytes or an integer.
-pub trait Raw: Ord + Debug + 'static {
+pub trait Raw: Ord + Hash + Debug + 'static {
     /// A key that was read from saved bytes.
     type Loaded<'a>: Borrow<Self>;
 

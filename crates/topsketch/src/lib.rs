@@ -20,7 +20,8 @@
 //! ```
 //!
 //! [`TopK`] lists the most frequent keys, by any [`Algorithm`]. [`CountMin`] estimates any key's
-//! count and lists none. Both are a [`Summary`].
+//! count and lists none. Both are a [`Summary`]. A [`Window`] keeps one for each recent slice of
+//! time, a [`Sum`] reads several as one, and a [`Bundle`] saves them with their groups and slices.
 //!
 //! # Hot keys from many threads
 //!
@@ -54,6 +55,7 @@
 #![warn(missing_docs)]
 
 mod batch;
+mod bundle;
 mod cells;
 mod chart;
 mod classics;
@@ -66,13 +68,18 @@ mod key;
 mod leaders;
 mod saved;
 mod store;
+mod sum;
 mod summary;
 mod top_k;
+mod window;
 
+pub use bundle::{Bundle, Label};
 pub use chart::{Bounds, Chart, Row};
 pub use count_min::{Conservative, CountMin, CountMinBuilder, Plain, Update};
 pub use error::{Error, Result};
 pub use key::{AsKey, Key, KeyType};
 pub use saved::{Header, Kind};
+pub use sum::Sum;
 pub use summary::Summary;
 pub use top_k::{Algorithm, TopK, TopKBuilder};
+pub use window::Window;

@@ -2,20 +2,32 @@
 
 use std::fmt::Debug;
 
-use crate::chart::Bounds;
+use crate::chart::{Bounds, Entry};
 use crate::count_min::{CountMin, Update};
 use crate::error::Result;
-use crate::key::{AsKey, Key};
+use crate::key::{AsKey, Key, RawOf};
+use crate::saved::Header;
 use crate::top_k::TopK;
 
-mod sealed {
-    pub trait Summary {}
+/// What the crate's own generic code needs of a summary. It also seals [`Summary`].
+pub trait Internals<K: Key + ?Sized> {
+    #[doc(hidden)]
+    fn header(&self) -> Header;
+
+    /// Refuses a summary that `merge` would, whatever their totals.
+    #[doc(hidden)]
+    fn check_merges(&self, other: &Self) -> Result<()>;
+
+    #[doc(hidden)]
+    fn entry_of<'a>(&self, key: &'a K) -> Entry<'a, RawOf<K>>;
 }
 
 /// A [`TopK`] of any algorithm, or a [`CountMin`], for code that is generic over them.
 ///
 /// Each method is also a method of those types, and is described there.
-pub trait Summary: sealed::Summary + Clone + Debug + Send + Sync + 'static {
+pub trait Summary:
+    Internals<<Self as Summary>::Key> + Clone + Debug + Send + Sync + 'static
+{
     /// The type of its keys.
     type Key: Key + ?Sized;
 
@@ -104,13 +116,9 @@ macro_rules! inherent_methods {
     };
 }
 
-impl<K: Key + ?Sized> sealed::Summary for TopK<K> {}
-
 impl<K: Key + ?Sized> Summary for TopK<K> {
     inherent_methods!();
 }
-
-impl<K: Key + ?Sized, U: Update> sealed::Summary for CountMin<K, U> {}
 
 impl<K: Key + ?Sized, U: Update> Summary for CountMin<K, U> {
     inherent_methods!();

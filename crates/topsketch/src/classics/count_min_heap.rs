@@ -108,10 +108,15 @@ impl<S: Store> Engine<S::Key> for CountMinHeap<S> {
         self.heap.ceiling()
     }
 
-    fn merge(&mut self, other: &Self) -> Result<()> {
+    fn check_merges(&self, other: &Self) -> Result<()> {
         let sizing = |heap: &Self| if heap.budgeted { "by memory" } else { "by dimensions" };
         alike("sizing", sizing(self), sizing(other))?;
         alike("width", self.shape.width, other.shape.width)?;
+        alike("depth", self.shape.depth, other.shape.depth)?;
+        alike("update", self.grid.update_name(), other.grid.update_name())
+    }
+
+    fn merge(&mut self, other: &Self) -> Result<()> {
         let total = self.grid.total + other.grid.total;
         let [mut grid, theirs] = [&*self, other].map(|side| {
             let mut grid = side.grid.clone();

@@ -178,8 +178,12 @@ impl<S: Store> Engine<S::Key> for HeavyKeeper<S> {
         self.total
     }
 
-    fn merge(&mut self, _other: &Self) -> Result<()> {
+    fn check_merges(&self, _other: &Self) -> Result<()> {
         Err(Error::Unmergeable)
+    }
+
+    fn merge(&mut self, other: &Self) -> Result<()> {
+        self.check_merges(other)
     }
 
     fn clear(&mut self) {

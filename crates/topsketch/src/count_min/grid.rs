@@ -101,9 +101,12 @@ impl Grid {
         places.map(|at| self.cells.get(at)).min().unwrap_or(0)
     }
 
+    pub fn update_name(&self) -> &'static str {
+        if self.conservative { "conservative" } else { "plain" }
+    }
+
     pub fn check_alike(&self, other: &Self) -> Result<()> {
-        let update = |grid: &Self| if grid.conservative { "conservative" } else { "plain" };
-        alike("update", update(self), update(other))?;
+        alike("update", self.update_name(), other.update_name())?;
         alike("layout", self.rows.name(), other.rows.name())?;
         alike("width", self.shape.width, other.shape.width)?;
         alike("depth", self.shape.depth, other.shape.depth)?;

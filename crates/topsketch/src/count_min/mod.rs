@@ -15,10 +15,11 @@ use grid::Grid;
 use rows::Rows;
 
 use crate::batch::{Batch, Sink, add_all, add_weighted};
-use crate::chart::Bounds;
+use crate::chart::{Bounds, Entry};
 use crate::error::{Result, grown};
 use crate::key::{AsKey, Key, RawOf};
 use crate::saved::{Header, Kind, Reader, Writer};
+use crate::summary::Internals;
 
 /// How a [`CountMin`] updates its cells: [`Plain`] or [`Conservative`].
 pub trait Update: sealed::Update + 'static {}
@@ -202,8 +203,7 @@ impl<K: Key + ?Sized, U: Update> CountMin<K, U> {
 
     /// The saved form, which every later version loads.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let (seed, total) = (self.seed().unwrap_or(0), self.total());
-        let mut out = Writer::new(Header { kind: Self::KIND, key_type: K::TYPE, seed, total });
+        let mut out = Writer::new(self.header());
         self.grid.save(&mut out);
         out.finish()
     }
@@ -211,7 +211,7 @@ impl<K: Key + ?Sized, U: Update> CountMin<K, U> {
     /// Loads what [`to_bytes`](Self::to_bytes) gave.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let reader = Reader::open(bytes, K::TYPE)?;
-        if reader.header.kind != Self::KIND {
+        if reader.header.kind != Self::KIND || reader.header.bundle {
             return Err(reader.header.wrong_kind(Self::KIND));
         }
         reader.whole(|reader| Grid::load(U::CONSERVATIVE, reader)).map(Self::of)
@@ -236,6 +236,21 @@ impl<K: Key + ?Sized> CountMin<K, Plain> {
     /// integers, and `str` or `[u8]` for its strings and binaries.
     pub fn from_spark_bytes(bytes: &[u8]) -> Result<Self> {
         spark::read(bytes).map(Self::of)
+    }
+}
+
+impl<K: Key + ?Sized, U: Update> Internals<K> for CountMin<K, U> {
+    fn header(&self) -> Header {
+        let (seed, total) = (self.seed().unwrap_or(0), self.total());
+        Header { kind: Self::KIND, bundle: false, key_type: K::TYPE, seed, total }
+    }
+
+    fn check_merges(&self, other: &Self) -> Result<()> {
+        self.grid.check_alike(&other.grid)
+    }
+
+    fn entry_of<'a>(&self, key: &'a K) -> Entry<'a, RawOf<K>> {
+        Entry::new(key.raw(), Bounds { lower: 0, upper: self.grid.estimate(key.raw()) })
     }
 }
 

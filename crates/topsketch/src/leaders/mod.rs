@@ -18,6 +18,7 @@ mod saved;
 mod table;
 mod tail;
 
+pub use rebuild::add_floors;
 use table::Table;
 
 use crate::batch::Batch;
@@ -54,6 +55,10 @@ impl<S: Store> Leaders<S> {
             evictions: 0,
             kernel: Kernel::fastest(),
         }
+    }
+
+    pub fn floors(&self) -> &[u64] {
+        &self.table.floors
     }
 
     #[inline(always)]

@@ -18,9 +18,11 @@ const VERSION: u16 = 1;
 const LENGTH_AT: usize = 12;
 const HEADER_BYTES: usize = 36;
 const CHECKSUM_BYTES: usize = 4;
+/// Added to the number of the kind.
+const BUNDLE: u8 = 0x80;
 
 /// A kind's or a key type's number is its place here, from 1. Only add to the end.
-const KINDS: [Kind; 8] = [
+const KINDS: [Kind; 7] = [
     Kind::TopK(Algorithm::Leaders),
     Kind::TopK(Algorithm::SpaceSaving),
     Kind::TopK(Algorithm::MisraGries),
@@ -28,7 +30,6 @@ const KINDS: [Kind; 8] = [
     Kind::TopK(Algorithm::HeavyKeeper),
     Kind::CountMin,
     Kind::ConservativeCountMin,
-    Kind::Bundle,
 ];
 const KEY_TYPES: [KeyType; 4] = [KeyType::Bytes, KeyType::Text, KeyType::Unsigned, KeyType::Signed];
 
@@ -42,8 +43,6 @@ pub enum Kind {
     CountMin,
     /// A [`CountMin`](crate::CountMin) with [`Conservative`](crate::Conservative) updates.
     ConservativeCountMin,
-    /// Summaries labelled by group and slice.
-    Bundle,
 }
 
 impl fmt::Display for Kind {
@@ -52,7 +51,6 @@ impl fmt::Display for Kind {
             Self::TopK(algorithm) => write!(f, "a {algorithm} top-K"),
             Self::CountMin => f.write_str("a plain Count-Min"),
             Self::ConservativeCountMin => f.write_str("a conservative Count-Min"),
-            Self::Bundle => f.write_str("a bundle"),
         }
     }
 }
@@ -71,6 +69,8 @@ impl fmt::Display for Kind {
 pub struct Header {
     /// The kind of summary.
     pub kind: Kind,
+    /// Whether it is a [`Bundle`](crate::Bundle) of that kind.
+    pub bundle: bool,
     /// The type of its keys.
     pub key_type: KeyType,
     /// The seed of its hash.
@@ -103,16 +103,18 @@ impl Header {
         if content.len() < HEADER_BYTES || crc32fast::hash(content).to_le_bytes() != checksum {
             return Err(Error::damaged("its checksum does not match"));
         }
-        let place = |at: usize| usize::from(header[at]).wrapping_sub(1);
-        match (version, KINDS.get(place(10)), KEY_TYPES.get(place(11))) {
+        let place = |number: u8| usize::from(number).wrapping_sub(1);
+        let bundle = header[10] & BUNDLE != 0;
+        match (version, KINDS.get(place(header[10] & !BUNDLE)), KEY_TYPES.get(place(header[11]))) {
             (VERSION, Some(&kind), Some(&key_type)) => {
-                Ok(Self { kind, key_type, seed: word(20), total: word(28) })
+                Ok(Self { kind, bundle, key_type, seed: word(20), total: word(28) })
             }
             _ => Err(Error::damaged("its version, kind or key type does not exist")),
         }
     }
 
     pub(crate) fn wrong_kind(&self, expected: impl fmt::Display) -> Error {
-        Error::WrongKind { expected: expected.to_string(), found: self.kind.to_string() }
+        let found = if self.bundle { "a bundle".into() } else { self.kind.to_string() };
+        Error::WrongKind { expected: expected.to_string(), found }
     }
 }

@@ -1,6 +1,6 @@
 //! Writes the saved form.
 
-use super::{CHECKSUM_BYTES, Header, KEY_TYPES, KINDS, LENGTH_AT, MAGIC, VERSION};
+use super::{BUNDLE, CHECKSUM_BYTES, Header, KEY_TYPES, KINDS, LENGTH_AT, MAGIC, VERSION};
 use crate::chart::Entry;
 use crate::key::{Raw, View};
 
@@ -13,7 +13,7 @@ impl Writer {
             KEY_TYPES.iter().take_while(|&&key_type| key_type != header.key_type).count();
         let mut out = MAGIC.to_vec();
         out.extend(VERSION.to_le_bytes());
-        out.extend([kind as u8 + 1, key_type as u8 + 1]);
+        out.extend([kind as u8 + 1 + if header.bundle { BUNDLE } else { 0 }, key_type as u8 + 1]);
         out.extend([0, header.seed, header.total].into_iter().flat_map(u64::to_le_bytes));
         Self(out)
     }

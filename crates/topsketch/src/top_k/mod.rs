@@ -3,6 +3,7 @@
 mod algorithm;
 mod builder;
 
+use std::borrow::Cow;
 use std::fmt;
 
 pub use algorithm::Algorithm;
@@ -18,6 +19,7 @@ use crate::hash::{DEFAULT_SEED, Hasher};
 use crate::key::{AsKey, Key, RawOf};
 use crate::leaders::Leaders;
 use crate::saved::{Header, Kind, Reader, Writer};
+use crate::summary::Internals;
 
 #[derive(Clone, Debug)]
 pub(crate) enum AnyEngine<S> {
@@ -37,6 +39,20 @@ macro_rules! with_engine {
             AnyEngine::MisraGries($engine) => $body,
             AnyEngine::CountMin($engine) => $body,
             AnyEngine::HeavyKeeper($engine) => $body,
+        }
+    };
+}
+
+/// Evaluates `$body` with the engines of two summaries, or gives `$unlike` if they differ.
+macro_rules! with_engines {
+    ($of:expr, ($ours:ident, $theirs:ident) => $body:expr, $unlike:expr) => {
+        match $of {
+            (AnyEngine::Leaders($ours), AnyEngine::Leaders($theirs)) => $body,
+            (AnyEngine::SpaceSaving($ours), AnyEngine::SpaceSaving($theirs)) => $body,
+            (AnyEngine::MisraGries($ours), AnyEngine::MisraGries($theirs)) => $body,
+            (AnyEngine::CountMin($ours), AnyEngine::CountMin($theirs)) => $body,
+            (AnyEngine::HeavyKeeper($ours), AnyEngine::HeavyKeeper($theirs)) => $body,
+            _ => $unlike,
         }
     };
 }
@@ -144,23 +160,22 @@ impl<K: Key + ?Sized> TopK<K> {
         with_engine!(&self.engine, engine => engine.entries().collect())
     }
 
+    /// Ceilings on the untracked keys of equal ranges of hashes.
+    pub(crate) fn floors(&self) -> Cow<'_, [u64]> {
+        match &self.engine {
+            AnyEngine::Leaders(leaders) if leaders.ceiling() > 0 => leaders.floors().into(),
+            _ => vec![self.untracked_max()].into(),
+        }
+    }
+
     /// Adds a summary with the same algorithm and seed. The bounds then hold for both streams
     /// together.
     ///
     /// The two may differ in size, except under [`Algorithm::CountMin`]. The receiver keeps its own.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
-        use AnyEngine::{CountMin, HeavyKeeper, Leaders, MisraGries, SpaceSaving};
-        let same_algorithm = alike("algorithm", self.algorithm(), other.algorithm());
-        alike("seed", self.seed(), other.seed())?;
+        self.check_merges(other)?;
         let total = grown(self.total, other.total)?;
-        match (&mut self.engine, &other.engine) {
-            (Leaders(ours), Leaders(theirs)) => ours.merge(theirs),
-            (SpaceSaving(ours), SpaceSaving(theirs)) => ours.merge(theirs),
-            (MisraGries(ours), MisraGries(theirs)) => ours.merge(theirs),
-            (CountMin(ours), CountMin(theirs)) => ours.merge(theirs),
-            (HeavyKeeper(ours), HeavyKeeper(theirs)) => ours.merge(theirs),
-            _ => same_algorithm,
-        }?;
+        with_engines!((&mut self.engine, &other.engine), (ours, theirs) => ours.merge(theirs), Ok(()))?;
         self.total = total;
         Ok(())
     }
@@ -244,9 +259,7 @@ impl<K: Key + ?Sized> TopK<K> {
 
     /// The saved form, which every later version loads.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let kind = Kind::TopK(self.algorithm());
-        let mut out =
-            Writer::new(Header { kind, key_type: K::TYPE, seed: self.seed(), total: self.total });
+        let mut out = Writer::new(self.header());
         out.size(self.budget.unwrap_or(0));
         with_engine!(&self.engine, engine => engine.save(&mut out));
         out.finish()
@@ -256,7 +269,7 @@ impl<K: Key + ?Sized> TopK<K> {
     /// on counting.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let reader = Reader::open(bytes, K::TYPE)?;
-        let Kind::TopK(algorithm) = reader.header.kind else {
+        let Header { kind: Kind::TopK(algorithm), bundle: false, .. } = reader.header else {
             return Err(reader.header.wrong_kind("a top-K"));
         };
         reader.whole(|reader| {
@@ -276,6 +289,26 @@ impl<K: Key + ?Sized> TopK<K> {
             };
             Ok(Self { engine, total: reader.header.total, budget })
         })
+    }
+}
+
+impl<K: Key + ?Sized> Internals<K> for TopK<K> {
+    fn header(&self) -> Header {
+        let kind = Kind::TopK(self.algorithm());
+        Header { kind, bundle: false, key_type: K::TYPE, seed: self.seed(), total: self.total }
+    }
+
+    fn check_merges(&self, other: &Self) -> Result<()> {
+        alike("seed", self.seed(), other.seed())?;
+        with_engines!(
+            (&self.engine, &other.engine),
+            (ours, theirs) => ours.check_merges(theirs),
+            alike("algorithm", self.algorithm(), other.algorithm())
+        )
+    }
+
+    fn entry_of<'a>(&self, key: &'a K) -> Entry<'a, RawOf<K>> {
+        self.entry(key.raw())
     }
 }
 

@@ -8,3 +8,4 @@ mod properties;
 mod saved;
 mod spark;
 mod support;
+mod windows;

@@ -2,7 +2,7 @@
 
 use topsketch::{Algorithm, AsKey, Conservative, CountMin, Error, Header, Summary, TopK};
 
-use crate::support::{Exact, top};
+use crate::support::Exact;
 
 /// What each fixture counted: key `n` has weight `3000 / n`, in three passes.
 fn stream<T>(key: impl Fn(i64) -> T) -> impl Iterator<Item = (T, u64)> {

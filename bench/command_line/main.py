@@ -1,0 +1,131 @@
+"""`topsketch top` beside DuckDB, ClickHouse and the usual pipelines. `bench/run` runs this."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import workloads
+from contenders import SORT, Contender, Lap, database, pipeline, topsketch
+
+ROUNDS = 5
+DATABASES = ["DuckDB", "ClickHouse"]
+
+
+@dataclass(frozen=True)
+class Target:
+    ratio: float
+    mebibytes: int | None = None
+
+
+@cache
+def true_counts(path: Path) -> dict[str, int]:
+    """Those of the top 1,000 keys, from the greatest, counted by other means than topsketch."""
+    if path.suffix == ".pcap":
+        frames = np.fromfile(path, np.uint8, offset=24).reshape(workloads.PACKETS, -1)
+        counts = Counter(frames[:, 42:46].copy().view(">u4").ravel().tolist())
+        return {".".join(map(str, key.to_bytes(4))): n for key, n in counts.most_common(1000)}
+    table = f"read_csv('{path}', header = false, names = ['track'])"
+    table = table if path.suffix == ".txt" else f"'{path}'"
+    query = f"select track, count(*) from {table} group by 1 order by 2 desc limit 1000"
+    duckdb.execute("set enable_progress_bar = false")
+    return dict(duckdb.sql(query).fetchall())
+
+
+def right(lap: Lap, path: Path) -> int:
+    """How many keys belong to a true top 10. A wrong bound ends the benchmark."""
+    counts = true_counts(path)
+    for key, (lower, upper) in zip(lap.keys, lap.bounds or [], strict=False):
+        if not lower <= counts[key] <= upper:
+            sys.exit(f"{key} has {counts[key]}, outside {lower} to {upper}")
+    tenth = list(counts.values())[9]
+    return sum(counts.get(key, 0) >= tenth for key in lap.keys)
+
+
+def best_laps(contenders: list[Contender]) -> list[Lap]:
+    """They run in turn, round after round, so that a noisy moment favours none."""
+    laps = [[contender.run()] for contender in contenders]
+    for _ in range(ROUNDS - 1):
+        for contender, its in zip(contenders, laps, strict=True):
+            its.extend([contender.run()] if contender.repeats else [])
+    return [min(its, key=lambda lap: lap.seconds) for its in laps]
+
+
+def race(
+    title: str, path: Path, target: Target, racers: list[Contender], others: list[Contender]
+) -> None:
+    """The first of `racers` is ours. The `others` are shown for scale."""
+    print(f"\n## {title}, {path.stat().st_size / 1e6:.0f} MB\n")
+    laps = best_laps(racers + others)
+    for contender, lap in zip(racers + others, laps, strict=True):
+        found = f"{right(lap, path):2} of 10 right" if len(lap.keys) > 1 else ""
+        print(f"{contender.name:24} {lap.seconds:6.3f} s {lap.mebibytes:6.0f} MiB  {found}")
+    ours = laps[0]
+    ratio = min(lap.seconds for lap in laps[1 : len(racers)]) / ours.seconds
+    fits = target.mebibytes is None or ours.mebibytes < target.mebibytes
+    verdict = "met" if ratio >= target.ratio and fits and right(ours, path) == 10 else "MISSED"
+    limit = f" in under {target.mebibytes} MiB" if target.mebibytes else ""
+    print(f"{ratio:.2f}x the fastest peer (target {target.ratio}x{limit}: {verdict})", flush=True)
+
+
+def databases(path: Path, *methods: str) -> list[Contender]:
+    return [database(name, method, path) for name in DATABASES for method in methods]
+
+
+def lines() -> None:
+    for skew in [1.0, 0.7]:
+        path = workloads.lines(skew)
+        racers = [topsketch(path), *databases(path, "approximate", "exact")]
+        others = [pipeline("sort | uniq -c", f"< {{}} {SORT}", path)]
+        others.append(pipeline("wc -l", "wc -l {}", path, repeats=True))
+        race(f"Lines, skew {skew}", path, Target(2.5, 32), racers, others)
+
+
+def exact() -> None:
+    for skew in [1.0, 0.7]:
+        path = workloads.lines(skew)
+        racers = [topsketch(path, "--exact"), *databases(path, "exact")]
+        race(f"Lines with --exact, skew {skew}", path, Target(1.5, 64), racers, [])
+
+
+def plays(extension: str, target: Target) -> None:
+    path = workloads.plays(extension)
+    racers = [topsketch(path, "-f", "track"), *databases(path, "approximate", "exact")]
+    race(f"Plays, {extension}", path, target, racers, [])
+
+
+def packets() -> None:
+    path = workloads.packets()
+    sources = f"tcpdump -nr {{}} | cut -d' ' -f3 | cut -d. -f1-4 | {SORT}"
+    racers = [topsketch(path, "-f", "src", threads=1), pipeline("tcpdump | sort", sources, path)]
+    race("10 million packets by source, one thread", path, Target(30), racers, [])
+
+
+def scaling() -> None:
+    print("\n## Ten times the input\n")
+    sizes = [2_000_000, 20_000_000]
+    for skew, options in [(1.0, []), (0.0, []), (0.0, ["--exact"])]:
+        laps = best_laps([topsketch(workloads.lines(skew, size), *options) for size in sizes])
+        shown = [f"{lap.seconds:.3f} s in {lap.mebibytes:.0f} MiB" for lap in laps]
+        print(f"skew {skew} {' '.join(options):8} 2M lines: {shown[0]}; 20M: {shown[1]}")
+
+
+JOBS: dict[str, Callable[[], None]] = {
+    "lines": lines,
+    "exact": exact,
+    "csv": lambda: plays("csv", Target(2, 48)),
+    "json": lambda: plays("jsonl", Target(1.5, 48)),
+    "parquet": lambda: plays("parquet", Target(1.2)),
+    "packets": packets,
+    "scaling": scaling,
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(JOBS):
+        sys.exit(f"no job is called {', '.join(unknown)}; the jobs are {', '.join(JOBS)}")
+    for job in sys.argv[1:] or JOBS:
+        JOBS[job]()

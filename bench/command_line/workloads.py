@@ -1,0 +1,70 @@
+"""The benchmark's files. Each is made once, from a seed, and kept in bench/work."""
+
+import struct
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+import duckdb
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+TOPSKETCH = str(ROOT / "target/release/topsketch")
+WORK = ROOT / "bench/work"
+PACKETS = 10_000_000
+
+
+def kept(name: str, make: Callable[[Path], object]) -> Path:
+    path = WORK / name
+    if not path.exists():
+        unfinished = WORK / f"unfinished-{name}"
+        make(unfinished)
+        unfinished.rename(path)
+    return path
+
+
+def simulated(name: str, *options: object) -> Path:
+    def make(path: Path) -> None:
+        with path.open("wb") as out:
+            subprocess.run([TOPSKETCH, "simulate", *map(str, options)], stdout=out, check=True)
+
+    return kept(name, make)
+
+
+def lines(skew: float, events: int = 20_000_000) -> Path:
+    keys = 5_000_000 if skew == 1.0 else 20_000_000
+    name = f"lines-{skew}-{events}.txt"
+    return simulated(name, "--events", events, "--keys", keys, "--skew", skew)
+
+
+def plays(extension: str) -> Path:
+    """10 million rows of time, country, track, user and ms_played, as DuckDB writes them."""
+    bare = simulated("plays-bare.csv", "--events", 10_000_000, "--groups", 200)
+    rows = f"""
+        select time, country, track, hash(n) % 1000000 as "user", hash(-n) % 300000 as ms_played
+        from (select *, row_number() over () as n from read_csv('{bare}', all_varchar = true))
+    """
+    kind = {"csv": "csv", "jsonl": "json", "parquet": "parquet"}[extension]
+    return kept(
+        f"plays.{extension}", lambda path: duckdb.sql(f"copy ({rows}) to '{path}' (format {kind})")
+    )
+
+
+def packets() -> Path:
+    """Ethernet frames of the least size, with UDP from a million addresses of skew 1."""
+
+    def make(path: Path) -> None:
+        weights = np.cumsum(1 / np.arange(1, 1_000_001))
+        ranks = np.searchsorted(weights, np.random.default_rng(1).random(PACKETS) * weights[-1])
+        sources = ((ranks + 1) * 0x9E3779B1 % 2**32).astype(">u4")
+        ethernet = bytes(12) + b"\x08\x00"
+        ip = struct.pack(">BBHIBBH4x4B", 0x45, 0, 46, 0, 64, 17, 0, 192, 0, 2, 1)
+        udp = struct.pack(">4H18x", 40_000, 9, 26, 0)
+        record = struct.pack("<4I", 1_772_359_200, 0, 60, 60) + ethernet + ip + udp
+        records = np.tile(np.frombuffer(record, np.uint8), (PACKETS, 1))
+        records[:, 42:46] = sources.view(np.uint8).reshape(-1, 4)
+        with path.open("wb") as out:
+            out.write(struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1))
+            records.tofile(out)
+
+    return kept("packets.pcap", make)

@@ -1,0 +1,55 @@
+//! The subcommands.
+
+mod eval;
+mod manual;
+mod merge;
+mod query;
+mod show;
+mod simulate;
+mod size;
+mod sketch;
+mod top;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Chart the most frequent keys of files or a pipe
+    Top(Box<top::Arguments>),
+    /// Save a Count-Min of the input, which estimates any key's count
+    Sketch(Box<sketch::Arguments>),
+    /// Give the bounds of keys' counts, from a saved summary
+    Query(query::Arguments),
+    /// Add saved summaries
+    Merge(merge::Arguments),
+    /// Print a saved top-K's chart, or any saved summary's parameters
+    Show(show::Arguments),
+    /// Work out a Count-Min's dimensions, bytes and error
+    Size(size::Arguments),
+    /// Compare every algorithm, in the same memory, with exact counts of the input
+    Eval(Box<eval::Arguments>),
+    /// Print made-up plays of tracks whose popularity follows Zipf's law
+    Simulate(simulate::Arguments),
+    /// Print a shell's completion script
+    Completions(manual::Completions),
+    /// Print the man page
+    Man,
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Self::Top(arguments) => top::run(*arguments),
+            Self::Sketch(arguments) => sketch::run(*arguments),
+            Self::Query(arguments) => query::run(arguments),
+            Self::Merge(arguments) => merge::run(&arguments),
+            Self::Show(arguments) => show::run(arguments),
+            Self::Size(arguments) => size::run(&arguments),
+            Self::Eval(arguments) => eval::run(*arguments),
+            Self::Simulate(arguments) => simulate::run(&arguments),
+            Self::Completions(arguments) => manual::completions(&arguments),
+            Self::Man => manual::man(),
+        }
+    }
+}

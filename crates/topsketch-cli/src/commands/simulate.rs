@@ -1,0 +1,81 @@
+//! `simulate`: seeded plays.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use clap::{Args, value_parser};
+use topsketch_input::simulate::{Ranks, country, push_track};
+use topsketch_input::time::{self, Times};
+use topsketch_input::units::parse_duration;
+
+use crate::ending::usage;
+
+#[derive(Args)]
+#[command(
+    after_help = "It prints a track a line. With --groups or --duration it prints CSV: time,country,track."
+)]
+pub struct Arguments {
+    /// How many plays
+    #[arg(long, value_name = "N", default_value_t = 1_000_000)]
+    events: u64,
+
+    /// How many tracks there are to play
+    #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = value_parser!(u32).range(1..))]
+    keys: u32,
+
+    /// The track of rank r is played in proportion to r to the power of minus this. 0 is flat
+    #[arg(long, value_name = "S", default_value_t = 1.0, allow_negative_numbers = true)]
+    skew: f64,
+
+    /// The same seed gives the same plays
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+
+    /// Spread the plays over this many countries, each with its own favourites
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    groups: Option<u32>,
+
+    /// Spread the plays evenly over this long [default: 1h]
+    #[arg(long, value_name = "D", value_parser = parse_duration)]
+    duration: Option<i64>,
+
+    /// The time of the first play. A duration such as 1h counts back from now
+    #[arg(long, value_name = "T", default_value = "2026-03-01T10:00:00Z", value_parser = |text: &str| Times::default().parse_moment(text))]
+    start: i64,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let &Arguments { events, keys, skew, seed, groups, duration, start } = arguments;
+    let ranks = |keys, skew, seed| {
+        Ranks::new(keys, skew, seed).ok_or_else(|| usage("--skew must be from 0 to 100"))
+    };
+    let (mut tracks, mut countries) =
+        (ranks(keys, skew, seed)?, ranks(groups.unwrap_or(1), 1.0, !seed)?);
+    let is_table = groups.is_some() || duration.is_some();
+    let mut text = Vec::from(if is_table { "time,country,track\n" } else { "" });
+    let mut clock = (i64::MIN, String::new());
+    for event in 0..events {
+        let mut rank = tracks.draw();
+        if is_table {
+            let elapsed = (i128::from(duration.unwrap_or(3_600_000)) * i128::from(event)
+                / i128::from(events)) as i64;
+            let second = (start + elapsed).div_euclid(1000);
+            if second != clock.0 {
+                clock = (second, time::show(1000 * second));
+            }
+            let group = countries.draw();
+            write!(text, "{},{},", clock.1, country(group))?;
+            // Each country shuffles neighbouring ranks in its own way.
+            rank = Some((rank - 1) ^ ((group - 1) % 16))
+                .filter(|&other| other < keys)
+                .map_or(rank, |other| other + 1);
+        }
+        push_track(rank, &mut text);
+        text.push(b'\n');
+        if text.len() >= 64 << 10 {
+            io::stdout().write_all(&text)?;
+            text.clear();
+        }
+    }
+    Ok(io::stdout().write_all(&text)?)
+}

@@ -1,0 +1,174 @@
+//! Watches a scan: Ctrl-C, the progress bar, and the live chart of a pipe.
+
+use std::io::{self, IsTerminal};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use signal_hook::consts::SIGINT;
+use signal_hook::flag;
+use topsketch_input::{Options, Progress, Report, Sink, Source, scan};
+
+use crate::ending::{Interrupted, note};
+use crate::output::text::{grouped, plural};
+
+const TICK: Duration = Duration::from_millis(250);
+
+/// Quick work shows nothing.
+const QUIET_TICKS: usize = 2;
+
+pub struct Monitor {
+    pub progress: Progress,
+    interrupted: Arc<AtomicBool>,
+    bar: ProgressBar,
+}
+
+impl Monitor {
+    /// From here on, Ctrl-C stops the reading, and a second one ends the process.
+    pub fn new() -> Result<Self> {
+        let (progress, interrupted) = (Progress::default(), Arc::new(AtomicBool::new(false)));
+        flag::register_conditional_shutdown(SIGINT, 130, interrupted.clone())?;
+        flag::register(SIGINT, interrupted.clone())?;
+        flag::register(SIGINT, progress.stop_flag())?;
+        Ok(Self { progress, interrupted, bar: ProgressBar::hidden() })
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Relaxed)
+    }
+
+    /// Lets a scan run after Ctrl-C stopped an earlier step.
+    pub fn resume(&self) {
+        self.progress.stop_flag().store(false, Relaxed);
+    }
+
+    /// Runs `print` with the bar off the screen.
+    pub fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.bar.suspend(print)
+    }
+
+    /// Scans, and calls `tick` a few times a second. It is told whether the live view of a pipe is
+    /// showing, and gives the text for it.
+    pub fn scan<S: Sink>(
+        &self,
+        sources: &[Source],
+        options: &Options,
+        sinks: &[Mutex<S>],
+        mut tick: impl FnMut(bool) -> Result<String>,
+    ) -> Result<Report> {
+        let size: Option<u64> = sources.iter().map(Source::size).sum();
+        let is_typed = sources.iter().any(Source::is_standard_input) && io::stdin().is_terminal();
+        if is_typed {
+            note("reading from the keyboard; end with Ctrl-D, or name a file");
+        }
+        let shows = io::stderr().is_terminal() && !is_typed;
+        let (bytes_before, mut rate) = (self.progress.bytes(), Rate::new(self.progress.events()));
+        let (running, ended) = channel::<()>();
+        std::thread::scope(|scope| {
+            let scanning = scope.spawn(|| {
+                let _running = running;
+                scan(sources, options, sinks, &self.progress)
+            });
+            let ticks =
+                (1..).take_while(|_| ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout));
+            let ticked = ticks.into_iter().try_for_each(|ticks| {
+                let shows = shows && ticks >= QUIET_TICKS;
+                let view = tick(shows && size.is_none() && io::stdout().is_terminal())?;
+                let status = rate.status(self.progress.events());
+                if shows {
+                    self.draw(size, self.progress.bytes() - bytes_before, &view, &status);
+                }
+                anyhow::Ok(())
+            });
+            if ticked.is_err() {
+                self.progress.stop();
+            }
+            let report = scanning.join().expect("the scan panicked");
+            self.bar.finish_and_clear();
+            self.bar.set_draw_target(ProgressDrawTarget::hidden());
+            ticked.and(report)
+        })
+    }
+
+    fn draw(&self, size: Option<u64>, bytes: u64, view: &str, status: &str) {
+        if self.bar.is_hidden() {
+            let template = if size.is_some() { "{wide_bar} {percent:>3}%  {msg}" } else { "{msg}" };
+            self.bar.reset();
+            self.bar
+                .set_style(ProgressStyle::with_template(template).expect("the template is valid"));
+            self.bar.set_length(size.unwrap_or(0));
+            self.bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        self.bar.set_position(bytes);
+        let height = usize::from(console::Term::stderr().size().0).saturating_sub(2);
+        let view = view.split_inclusive('\n').take(height).collect::<String>();
+        let hint = if size.is_none() { ". Ctrl-C ends it." } else { "" };
+        self.bar.set_message(format!("{view}{status}{hint}"));
+    }
+
+    /// Tells what the scan passed over, and fails if it did not read everything.
+    pub fn conclude(&self, mut report: Report) -> Result<()> {
+        report.notes.iter().for_each(note);
+        if let Some(first) = report.malformed.first() {
+            note(format!(
+                "skipped {}; the first at {first}",
+                plural(report.malformed.count, "malformed record")
+            ));
+        }
+        if let Some(first) = report.empty.first() {
+            note(format!(
+                "left out {} with an empty or missing field; the first at {first}",
+                plural(report.empty.count, "record")
+            ));
+        }
+        if report.events == 0 && report.filtered > 0 {
+            note(format!(
+                "no record is left: the filters and the time range rule out all {}",
+                grouped(report.filtered)
+            ));
+        } else if report.events == 0 && report.keyless > 0 {
+            note(format!(
+                "nothing was counted: no match, word or weight above 0 in {}",
+                plural(report.keyless, "record")
+            ));
+        }
+        let last = report.cut.pop();
+        report.cut.iter().for_each(note);
+        match last {
+            Some(error) => Err(error),
+            None if self.is_interrupted() => {
+                note("interrupted; the answer is for the input read so far");
+                Err(Interrupted.into())
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// Events a second, over the last few ticks.
+struct Rate {
+    start: u64,
+    samples: Vec<(Instant, u64)>,
+}
+
+impl Rate {
+    fn new(events: u64) -> Self {
+        Self { start: events, samples: vec![(Instant::now(), events)] }
+    }
+
+    fn status(&mut self, events: u64) -> String {
+        let (then, before) =
+            if self.samples.len() < 8 { self.samples[0] } else { self.samples.remove(0) };
+        self.samples.push((Instant::now(), events));
+        let rate = (events - before) as f64 / then.elapsed().as_secs_f64();
+        format!(
+            "{}, {} a second",
+            plural(events - self.start, "event"),
+            grouped(rate.round() as u64)
+        )
+    }
+}

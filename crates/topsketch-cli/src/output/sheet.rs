@@ -1,0 +1,62 @@
+//! A chart, with all that is printed beside it.
+
+use topsketch::{Chart, Label, Row};
+
+#[derive(Clone)]
+pub struct Line {
+    pub key: Vec<u8>,
+    pub count: u64,
+    pub lower: u64,
+    pub upper: u64,
+    pub certain: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Sheet {
+    pub label: Label,
+    pub total: u64,
+    pub unlisted_max: u64,
+    pub threshold: Option<u64>,
+    pub rows: Vec<Line>,
+    /// Records that were malformed, and events that came too late.
+    pub skipped: u64,
+    pub late: u64,
+    /// Whether the input was cut or interrupted.
+    pub partial: bool,
+}
+
+impl Sheet {
+    pub fn new<K>(label: Label, chart: Chart<K>, bytes: impl Fn(K) -> Vec<u8>) -> Self {
+        let (total, unlisted_max, threshold) =
+            (chart.total(), chart.unlisted_max(), chart.threshold());
+        let line = |Row { key, count, lower, upper, certain, .. }| Line {
+            key: bytes(key),
+            count,
+            lower,
+            upper,
+            certain,
+        };
+        Self {
+            label,
+            total,
+            unlisted_max,
+            threshold,
+            rows: chart.into_rows().into_iter().map(line).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn uncertain(&self) -> usize {
+        self.rows.iter().filter(|row| !row.certain).count()
+    }
+
+    /// With a threshold: whether no unlisted key can exceed it.
+    pub fn is_complete(&self) -> Option<bool> {
+        self.threshold.map(|threshold| self.unlisted_max <= threshold)
+    }
+
+    /// Whether a top `k` lacks rows for keys that exist.
+    pub fn is_short(&self, k: usize) -> bool {
+        self.threshold.is_none() && self.rows.len() < k && self.unlisted_max > 0
+    }
+}

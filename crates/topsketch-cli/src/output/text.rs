@@ -1,0 +1,68 @@
+//! Users' bytes and our numbers, as text that only shows.
+
+use std::fmt::Write;
+
+use bstr::ByteSlice;
+use unicode_general_category::{GeneralCategory as Category, get_general_category};
+
+/// Escapes what a terminal would act on or hide, and bytes that are not UTF-8.
+pub fn for_terminal(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in ByteSlice::utf8_chunks(bytes) {
+        for character in chunk.valid().chars() {
+            _ = match (character, get_general_category(character)) {
+                ('\t' | '\n' | '\r', _) => write!(text, "{}", character.escape_default()),
+                (..='\x7f', Category::Control) => write!(text, "\\x{:02x}", character as u8),
+                // Joiners are part of emoji and of several scripts.
+                ('\u{200c}' | '\u{200d}', _) => text.write_char(character),
+                (
+                    _,
+                    Category::Control
+                    | Category::Format
+                    | Category::LineSeparator
+                    | Category::ParagraphSeparator,
+                ) => {
+                    write!(text, "{}", character.escape_unicode())
+                }
+                _ => text.write_char(character),
+            };
+        }
+        chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\x{byte:02x}"));
+    }
+    text
+}
+
+/// A key for a table. Its backslashes are doubled, so that no two keys look alike.
+pub fn key_for_terminal(key: &[u8]) -> String {
+    for_terminal(&key.replace(br"\", br"\\"))
+}
+
+/// The fields of a key that is made of `fields`.
+pub fn split_key(key: &[u8], fields: usize) -> Vec<Vec<u8>> {
+    if fields == 1 {
+        return vec![key.into()];
+    }
+    let unescape = |field: &[u8]| {
+        bstr::join(br"\", field.split_str(br"\\").map(|piece| piece.replace(br"\t", b"\t")))
+    };
+    key.split_str("\t").map(unescape).collect()
+}
+
+/// Such as `1,234,567`.
+pub fn grouped(number: u64) -> String {
+    indicatif::HumanCount(number).to_string()
+}
+
+pub fn plural(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+/// With enough decimals to show a small share.
+pub fn percent(share: f64) -> String {
+    match 100.0 * share {
+        0.0 => "0%".into(),
+        ..0.01 => "<0.01%".into(),
+        percent @ ..10.0 => format!("{percent:.2}%"),
+        percent => format!("{percent:.1}%"),
+    }
+}

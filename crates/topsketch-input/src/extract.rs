@@ -1,0 +1,295 @@
+//! Makes events of records, in the same way for every format.
+
+use anyhow::{Result, anyhow, ensure};
+
+use crate::events::Events;
+use crate::number;
+use crate::options::Options;
+use crate::parallel::Parser;
+use crate::report::{Place, Report, quoted};
+use crate::source::Source;
+use crate::time::{self, TimeFault, TimeReader};
+use crate::words;
+
+pub const MAX_KEY_BYTES: usize = 1 << 20;
+
+/// Sets of columns are bits of a `u64`.
+const MAX_COLUMNS: usize = 64;
+
+/// A batch is passed on once it has this many events or bytes of text.
+const BATCH_EVENTS: usize = 16 << 10;
+const BATCH_BYTES: usize = 512 << 10;
+
+/// Something to read from each record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Column<'a> {
+    /// The record as it is written.
+    Whole,
+    Field(&'a str),
+}
+
+/// The columns that a source must give, each once, and what each is for.
+pub struct Plan<'a> {
+    pub options: &'a Options,
+    pub source: &'a Source,
+    /// The source's place among all sources.
+    index: usize,
+    pub columns: Vec<Column<'a>>,
+    key: Vec<usize>,
+    weight: Option<usize>,
+    group: Option<usize>,
+    pub time: Option<usize>,
+    filters: Vec<usize>,
+    /// Whether the first column is the key as it stands, and nothing else is asked for.
+    pub is_plain: bool,
+}
+
+impl<'a> Plan<'a> {
+    /// `own_time` is the field that gives a record's time unless the options name another.
+    pub fn new(
+        index: usize,
+        source: &'a Source,
+        options: &'a Options,
+        own_time: Option<&'a str>,
+    ) -> Result<Self> {
+        let mut columns = Vec::new();
+        let mut number = |column| {
+            columns.iter().position(|&known| known == column).unwrap_or_else(|| {
+                columns.push(column);
+                columns.len() - 1
+            })
+        };
+        let whole = options.fields.is_empty().then(|| number(Column::Whole));
+        let mut field = |name: &'a str| number(Column::Field(name));
+        let key: Vec<_> =
+            whole.into_iter().chain(options.fields.iter().map(|name| field(name))).collect();
+        let weight = options.weight.as_deref().map(&mut field);
+        let group = options.group.as_deref().map(&mut field);
+        let filters: Vec<_> = options.filters.iter().map(|filter| field(filter.field())).collect();
+        let time = options.time.as_deref().or(own_time.filter(|_| options.needs_time())).map(field);
+        ensure!(columns.len() <= MAX_COLUMNS, "at most {MAX_COLUMNS} fields can be read at once");
+        let is_plain = options.named_fields().count() <= options.fields.len().min(1)
+            && !(options.words || options.capture.is_some() || options.needs_time());
+        Ok(Self { options, source, index, columns, key, weight, group, time, filters, is_plain })
+    }
+
+    /// Whether `column` is read for its time alone.
+    #[cfg(feature = "parquet")]
+    pub fn is_only_time(&self, column: usize) -> bool {
+        let mut others =
+            self.key.iter().chain(&self.filters).chain(&self.weight).chain(&self.group);
+        self.time == Some(column) && others.all(|&other| other != column)
+    }
+}
+
+/// Why a record gives no event.
+pub enum Fault {
+    /// This column is empty, null or missing.
+    Empty(usize),
+    Malformed(String),
+    /// Skipping such records would mislead.
+    Fatal(String),
+}
+
+impl Fault {
+    pub fn malformed(cause: &str) -> Self {
+        Self::Malformed(cause.into())
+    }
+
+    #[cold]
+    pub fn too_long(what: &str) -> Self {
+        Self::Fatal(format!("the {what} is longer than the limit of 1 MiB"))
+    }
+}
+
+/// Takes a batch. It may leave other events in its place, which are dropped.
+pub type Emit<'a> = &'a mut dyn FnMut(&mut Events) -> Result<()>;
+
+/// Where one thread's parser puts its records.
+pub struct Output<'a> {
+    pub plan: &'a Plan<'a>,
+    pub events: Events,
+    pub report: Report,
+    emit: Emit<'a>,
+    times: TimeReader<'a>,
+    arrival: i64,
+    compound: Vec<u8>,
+}
+
+impl<'a> Output<'a> {
+    pub fn new(plan: &'a Plan<'a>, emit: Emit<'a>) -> Self {
+        let (events, report, times) =
+            (Events::default(), Report::default(), plan.options.times.reader());
+        Self { plan, events, report, emit, times, arrival: 0, compound: Vec::new() }
+    }
+
+    pub fn parse<U>(&mut self, parser: &mut impl Parser<U>, unit: &mut U) -> Result<()> {
+        self.arrival = time::now();
+        parser.parse(unit, self)?;
+        self.flush()
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        if !self.events.is_empty() {
+            self.report.events += self.events.len() as u64;
+            (self.emit)(&mut self.events)?;
+        }
+        self.events.clear();
+        Ok(())
+    }
+
+    /// Takes a record whose columns `value` gives. A column that is null or missing is empty. `time`
+    /// is for formats that hold times as numbers.
+    #[inline(always)]
+    pub fn record<'v>(
+        &mut self,
+        value: impl Fn(usize) -> &'v [u8],
+        time: Option<i64>,
+        place: impl FnOnce() -> Place,
+    ) -> Result<()> {
+        let outcome =
+            if self.plan.is_plain { self.push_key(value(0)) } else { self.extract(&value, time) };
+        if let Err(fault) = outcome {
+            self.skip(fault, place)?;
+        }
+        let Events { keys, groups, .. } = &self.events;
+        if keys.len() >= BATCH_EVENTS || keys.bytes.len() + groups.bytes.len() >= BATCH_BYTES {
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    /// Finding a place takes time, so it is asked for only if it will be shown.
+    #[cold]
+    pub fn skip(&mut self, fault: Fault, place: impl FnOnce() -> Place) -> Result<()> {
+        let plan = self.plan;
+        let describe = |place: Place, cause: &str| {
+            (plan.index, place, format!("{}, {place}: {cause}", plan.source))
+        };
+        match fault {
+            Fault::Empty(column) => self.report.empty.add(|| match plan.columns[column] {
+                Column::Field(name) => {
+                    describe(place(), &format!("field {} has no value", quoted(name)))
+                }
+                Column::Whole => describe(place(), "it is empty"),
+            }),
+            Fault::Malformed(cause) if !plan.options.strict => {
+                self.report.malformed.add(|| describe(place(), &cause))
+            }
+            Fault::Malformed(cause) | Fault::Fatal(cause) => {
+                return Err(anyhow!("{}: {cause}", place()));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn push_key(&mut self, key: &[u8]) -> Result<(), Fault> {
+        match key.len() {
+            0 => return Err(Fault::Empty(0)),
+            1..=MAX_KEY_BYTES => self.events.keys.push(key),
+            _ => return Err(Fault::too_long("key")),
+        }
+        Ok(())
+    }
+
+    fn extract<'v>(
+        &mut self,
+        value: &impl Fn(usize) -> &'v [u8],
+        time: Option<i64>,
+    ) -> Result<(), Fault> {
+        let (plan, options) = (self.plan, self.plan.options);
+        let filled = |column| {
+            Some(value(column)).filter(|value| !value.is_empty()).ok_or(Fault::Empty(column))
+        };
+        let mut filters = options.filters.iter().zip(&plan.filters);
+        if !filters.all(|(filter, &column)| filter.holds(value(column), &mut self.times)) {
+            self.report.filtered += 1;
+            return Ok(());
+        }
+        let time = match (time, plan.time) {
+            (None, Some(column)) if options.needs_time() => {
+                self.read_time(filled(column)?, column)?
+            }
+            _ => time.unwrap_or(self.arrival),
+        };
+        if options.since.is_some_and(|since| time < since)
+            || options.until.is_some_and(|until| time >= until)
+        {
+            self.report.filtered += 1;
+            return Ok(());
+        }
+        plan.key.iter().try_for_each(|&column| filled(column).map(drop))?;
+        let weight = plan.weight.map(|column| number::weight(value(column), column)).transpose()?;
+        let group = plan.group.map(filled).transpose()?;
+        if group.is_some_and(|group| group.len() > MAX_KEY_BYTES) {
+            return Err(Fault::too_long("group"));
+        }
+
+        let before = self.events.len();
+        let outcome = if weight == Some(0) { Ok(()) } else { self.push_keys(value) };
+        let len = self.events.len();
+        if len == before {
+            self.report.keyless += u64::from(outcome.is_ok());
+            return outcome;
+        }
+        weight.into_iter().for_each(|weight| self.events.weights.resize(len, weight));
+        group.into_iter().for_each(|group| self.events.groups.fill_to(len, group));
+        if options.timed {
+            self.events.times.resize(len, time);
+        }
+        outcome
+    }
+
+    fn read_time(&mut self, text: &[u8], column: usize) -> Result<i64, Fault> {
+        self.times.read(text).map_err(|fault| match fault {
+            TimeFault::Blank => Fault::Empty(column),
+            TimeFault::Ambiguous => Fault::Fatal(fault.explain(text)),
+            _ => Fault::Malformed(fault.explain(text)),
+        })
+    }
+
+    fn push_keys<'v>(&mut self, value: &impl Fn(usize) -> &'v [u8]) -> Result<(), Fault> {
+        let options = self.plan.options;
+        let mut compound = std::mem::take(&mut self.compound);
+        let text = match &self.plan.key[..] {
+            &[column] => value(column),
+            columns => {
+                join(columns.iter().map(|&column| value(column)), !options.words, &mut compound)
+            }
+        };
+        let text = match &options.capture {
+            None => Some(text),
+            Some(regex) if regex.captures_len() == 1 => {
+                regex.find(text).map(|found| found.as_bytes())
+            }
+            Some(regex) => regex.captures(text).and_then(|found| Some(found.get(1)?.as_bytes())),
+        };
+        let outcome = match text {
+            None | Some([]) => Ok(()),
+            Some(text) if options.words => words::push_all(text, &mut self.events.keys),
+            Some(text) => self.push_key(text),
+        };
+        self.compound = compound;
+        outcome
+    }
+}
+
+/// Joins fields by tabs. With their own tabs and backslashes `escaped`, no two lists give one key.
+fn join<'a, 'v>(
+    fields: impl Iterator<Item = &'v [u8]>,
+    escaped: bool,
+    key: &'a mut Vec<u8>,
+) -> &'a [u8] {
+    key.clear();
+    for field in fields {
+        let mut start = 0;
+        for at in memchr::memchr2_iter(b'\t', b'\\', field).filter(|_| escaped) {
+            key.extend_from_slice(&field[std::mem::replace(&mut start, at + 1)..at]);
+            key.extend_from_slice(if field[at] == b'\t' { br"\t" } else { br"\\" });
+        }
+        key.extend_from_slice(&field[start..]);
+        key.push(b'\t');
+    }
+    &key[..key.len() - 1]
+}

@@ -1,0 +1,177 @@
+//! Where CSV's fields and records end (RFC 4180).
+//!
+//! A quote opens a field only at the field's start, and only if a proper closing quote follows.
+//! Any other quote is an ordinary byte. So one stray quote spoils one line, not the rest of the file.
+
+use std::ops::Range;
+
+use memchr::{memchr, memchr2, memrchr};
+
+use crate::blocks::{Boundary, MAX_RECORD_BYTES};
+
+/// A quote that stays open for longer is taken to be a stray one.
+const MAX_QUOTED_BYTES: usize = MAX_RECORD_BYTES / 2;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Syntax {
+    pub delimiter: u8,
+    /// Whether blanks around fields are only padding, as in `a, b, c`.
+    pub padded: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Field {
+    /// Without its quotes.
+    pub span: Range<usize>,
+    /// Whether it has doubled quotes, each pair of which stands for one.
+    pub escaped: bool,
+}
+
+enum Quoted {
+    /// The field, and the offset of what ends it.
+    Closed(Field, usize),
+    Stray,
+    /// The text ends too soon to tell.
+    Open,
+}
+
+impl Syntax {
+    /// Reads the field whose opening quote is at `open`. `is_whole` says that no more text follows.
+    fn quoted(self, text: &[u8], open: usize, is_whole: bool) -> Quoted {
+        let (mut from, mut escaped) = (open + 1, false);
+        let limit = text.len().min(open + MAX_QUOTED_BYTES);
+        while let Some(quote) =
+            text.get(from..limit).and_then(|rest| memchr(b'"', rest)).map(|at| from + at)
+        {
+            if text.get(quote + 1) == Some(&b'"') {
+                (from, escaped) = (quote + 2, true);
+                continue;
+            }
+            let is_padding =
+                |&&byte: &&u8| byte != self.delimiter && (byte == b' ' || byte == b'\r');
+            let end = quote + 1 + text[quote + 1..].iter().take_while(is_padding).count();
+            return match text.get(end) {
+                None if !is_whole => Quoted::Open,
+                Some(&byte) if byte != self.delimiter && byte != b'\n' => Quoted::Stray,
+                _ => Quoted::Closed(Field { span: open + 1..quote, escaped }, end),
+            };
+        }
+        if is_whole || limit < text.len() { Quoted::Stray } else { Quoted::Open }
+    }
+
+    /// Reads the record at `start` into `fields`. Gives the next record's start, and whether a field
+    /// began with a stray quote.
+    pub fn record(self, text: &[u8], mut start: usize, fields: &mut Vec<Field>) -> (usize, bool) {
+        fields.clear();
+        let mut has_stray = false;
+        loop {
+            while self.padded && text.get(start) == Some(&b' ') {
+                start += 1;
+            }
+            let opens = text.get(start) == Some(&b'"');
+            let (field, end) = match opens.then(|| self.quoted(text, start, true)) {
+                Some(Quoted::Closed(field, end)) => (field, end),
+                _ => {
+                    has_stray |= opens;
+                    let end = memchr2(self.delimiter, b'\n', &text[start..])
+                        .map_or(text.len(), |at| start + at);
+                    (plain(text, start, end, text.get(end) != Some(&self.delimiter)), end)
+                }
+            };
+            fields.push(field);
+            if text.get(end) != Some(&self.delimiter) {
+                return (text.len().min(end + 1), has_stray);
+            }
+            start = end + 1;
+        }
+    }
+
+    fn starts_field(self, before: &[u8]) -> bool {
+        let last = before.iter().rev().find(|&&byte| !(self.padded && byte == b' '));
+        last.is_none_or(|&byte| byte == self.delimiter || byte == b'\n')
+    }
+}
+
+/// An unquoted field. The last of a line has no part in a CRLF.
+#[inline(always)]
+pub fn plain(text: &[u8], start: usize, end: usize, is_last: bool) -> Field {
+    Field {
+        span: start..end - usize::from(is_last && text[start..end].ends_with(b"\r")),
+        escaped: false,
+    }
+}
+
+impl Field {
+    pub fn unescape(&self, text: &[u8], out: &mut Vec<u8>) {
+        let mut rest = &text[self.span.clone()];
+        while let Some(quote) = memchr(b'"', rest).filter(|_| self.escaped) {
+            out.extend_from_slice(&rest[..=quote]);
+            rest = &rest[quote + 2..];
+        }
+        out.extend_from_slice(rest);
+    }
+}
+
+impl Boundary for Syntax {
+    fn last_end(&mut self, text: &[u8]) -> Option<usize> {
+        let (mut from, mut last) = (0, None);
+        loop {
+            let quote = memchr(b'"', &text[from..]).map_or(text.len(), |at| from + at);
+            last = memrchr(b'\n', &text[from..quote]).map(|at| from + at + 1).or(last);
+            if quote == text.len() {
+                return last;
+            }
+            from = match self.starts_field(&text[..quote]).then(|| self.quoted(text, quote, false))
+            {
+                Some(Quoted::Closed(_, end)) => end,
+                Some(Quoted::Open) => return last,
+                _ => quote + 1,
+            };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn records(syntax: Syntax, text: &[u8]) -> Vec<Vec<Vec<u8>>> {
+        let (mut start, mut fields, mut records) = (0, Vec::new(), Vec::new());
+        while start < text.len() {
+            start = syntax.record(text, start, &mut fields).0;
+            let value = |field: &Field| {
+                let mut value = Vec::new();
+                field.unescape(text, &mut value);
+                value
+            };
+            records.push(fields.iter().map(value).collect());
+        }
+        records
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 3000, ..crate::seeded() })]
+
+        #[test]
+        fn what_a_writer_wrote_is_read_back(
+            rows in prop::collection::vec(prop::collection::vec("[a,\" \r\n]{0,5}".prop_map(String::into_bytes), 2), 0..5),
+            crlf: bool,
+        ) {
+            let end = if crlf { csv::Terminator::CRLF } else { csv::Terminator::Any(b'\n') };
+            let mut writer = csv::WriterBuilder::new().terminator(end).from_writer(Vec::new());
+            rows.iter().for_each(|row| writer.write_record(row).unwrap());
+            assert_eq!(records(Syntax { delimiter: b',', padded: false }, &writer.into_inner().unwrap()), rows);
+        }
+
+        #[test]
+        fn a_cut_changes_no_record_of_any_text(text in "[a,\"\" \r\n]{0,30}", padded: bool) {
+            let (text, mut syntax) = (text.as_bytes(), Syntax { delimiter: b',', padded });
+            for seen in 0..=text.len() {
+                let (before, after) = text.split_at(syntax.last_end(&text[..seen]).unwrap_or(0));
+                assert_eq!([records(syntax, before), records(syntax, after)].concat(), records(syntax, text));
+            }
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! Checks one JSON value and finds the wanted paths in it, building nothing.
+//!
+//! Most of a record is never wanted, and a general parser spends its time there. What is inside a
+//! string is checked only if the string is wanted.
+
+use std::ops::Range;
+
+use crate::marks;
+
+pub const MAX_DEPTH: usize = 128;
+
+/// Paths such as `repo.name`. A name with a dot in it is matched too.
+#[derive(Clone)]
+pub struct Scanner {
+    paths: Vec<Vec<u8>>,
+    /// Each path's value in the last record, as it is written. Empty if it had none.
+    pub found: Vec<Range<usize>>,
+}
+
+/// The paths whose first `matched` bytes lead to the value at hand, a bit each.
+#[derive(Clone, Copy)]
+struct Open {
+    paths: u64,
+    matched: usize,
+    depth: usize,
+}
+
+impl Scanner {
+    /// There are from 1 to 64 paths.
+    pub fn new(paths: Vec<Vec<u8>>) -> Self {
+        Self { found: vec![0..0; paths.len()], paths }
+    }
+
+    /// Whether `text` is one JSON value.
+    #[inline]
+    pub fn scan(&mut self, text: &[u8]) -> bool {
+        self.found.fill(0..0);
+        let all = Open { paths: u64::MAX >> (64 - self.paths.len()), matched: 0, depth: 0 };
+        self.value(text, skip_blanks(text, 0), all)
+            .is_some_and(|end| skip_blanks(text, end) == text.len())
+    }
+
+    /// The end of the value that starts at `at`.
+    #[inline(always)]
+    fn value(&mut self, text: &[u8], at: usize, open: Open) -> Option<usize> {
+        let word = |word: &[u8]| text[at..].starts_with(word).then_some(at + word.len());
+        match *text.get(at)? {
+            b'"' => string_end(text, at + 1).map(|(end, _)| end),
+            b'{' => self.object(text, at + 1, Open { depth: open.depth + 1, ..open }),
+            b'[' => self.array(text, at + 1, Open { paths: 0, depth: open.depth + 1, ..open }),
+            b't' => word(b"true"),
+            b'f' => word(b"false"),
+            b'n' => word(b"null"),
+            _ => number_end(text, at),
+        }
+    }
+
+    fn array(&mut self, text: &[u8], at: usize, open: Open) -> Option<usize> {
+        items(text, at, b']', open.depth, |at| self.value(text, at, open))
+    }
+
+    fn object(&mut self, text: &[u8], at: usize, open: Open) -> Option<usize> {
+        items(
+            text,
+            at,
+            b'}',
+            open.depth,
+            #[inline(always)]
+            |at| {
+                let (end, escaped) = string_end(text, expect(text, at, b'"')?)?;
+                let (wanted, inner) = match escaped && open.paths != 0 {
+                    false => self.follow(&text[at + 1..end - 1], open),
+                    true => self.follow(
+                        serde_json::from_slice::<String>(&text[at..end]).ok()?.as_bytes(),
+                        open,
+                    ),
+                };
+                let start = skip_blanks(text, expect(text, skip_blanks(text, end), b':')?);
+                let end = self.value(text, start, inner)?;
+                bits(wanted).for_each(|path| self.found[path] = start..end);
+                Some(end)
+            },
+        )
+    }
+
+    /// The open paths that end at the member `name`, and those that go on inside it.
+    #[inline(always)]
+    fn follow(&self, name: &[u8], open: Open) -> (u64, Open) {
+        let (mut ending, mut inside) = (0, 0);
+        for path in bits(open.paths) {
+            let rest = &self.paths[path][open.matched..];
+            if rest.len() == name.len() {
+                ending |= u64::from(rest.first() == name.first() && rest == name) << path;
+            } else if rest.get(name.len()) == Some(&b'.') {
+                inside |= u64::from(rest.starts_with(name)) << path;
+            }
+        }
+        (ending, Open { paths: inside, matched: open.matched + name.len() + 1, ..open })
+    }
+}
+
+#[inline(always)]
+fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        bit
+    })
+}
+
+/// The end of a list of items between commas, which `close` ends.
+#[inline(always)]
+fn items(
+    text: &[u8],
+    at: usize,
+    close: u8,
+    depth: usize,
+    mut item: impl FnMut(usize) -> Option<usize>,
+) -> Option<usize> {
+    let mut at = skip_blanks(text, at);
+    if depth > MAX_DEPTH {
+        return None;
+    }
+    if *text.get(at)? == close {
+        return Some(at + 1);
+    }
+    loop {
+        at = skip_blanks(text, item(at)?);
+        match *text.get(at)? {
+            b',' => at = skip_blanks(text, at + 1),
+            byte => return (byte == close).then_some(at + 1),
+        }
+    }
+}
+
+#[inline(always)]
+fn expect(text: &[u8], at: usize, byte: u8) -> Option<usize> {
+    (*text.get(at)? == byte).then_some(at + 1)
+}
+
+#[inline(always)]
+fn skip_blanks(text: &[u8], mut at: usize) -> usize {
+    while let Some(b' ' | b'\t' | b'\r' | b'\n') = text.get(at) {
+        at += 1;
+    }
+    at
+}
+
+/// The end of the string whose content starts at `at`, and whether it has escapes.
+#[inline(always)]
+pub fn string_end(text: &[u8], mut at: usize) -> Option<(usize, bool)> {
+    let mut escaped = false;
+    loop {
+        let rest = text.get(at..)?;
+        match rest.first_chunk().map(|&bytes| marks::mask(bytes, [b'"', b'\\'])) {
+            Some(0) => {
+                at += 16;
+                continue;
+            }
+            Some(mask) => at += mask.trailing_zeros() as usize,
+            None => at += rest.iter().position(|&byte| byte == b'"' || byte == b'\\')?,
+        }
+        if text[at] == b'"' {
+            return Some((at + 1, escaped));
+        }
+        (at, escaped) = (at + 2, true);
+    }
+}
+
+#[inline(always)]
+fn number_end(text: &[u8], at: usize) -> Option<usize> {
+    let digits = |at: usize| {
+        Some(at + text[at..].iter().take_while(|byte| byte.is_ascii_digit()).count())
+            .filter(|&end| end > at)
+    };
+    let start = at + usize::from(text[at] == b'-');
+    let mut end = digits(start).filter(|&end| end == start + 1 || text[start] != b'0')?;
+    if text.get(end) == Some(&b'.') {
+        end = digits(end + 1)?;
+    }
+    if let Some(b'e' | b'E') = text.get(end) {
+        end = digits(end + 1 + usize::from(matches!(text.get(end + 1), Some(b'+' | b'-'))))?;
+    }
+    Some(end)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::Value;
+
+    use super::Scanner;
+
+    fn value() -> impl Strategy<Value = Value> {
+        let text = "[a\"\\\\é\n]{0,20}".prop_map(Value::from);
+        let leaf = prop_oneof![
+            Just(Value::Null),
+            any::<bool>().prop_map_into(),
+            any::<i64>().prop_map_into(),
+            Just(1e-7.into()),
+            text
+        ];
+        leaf.prop_recursive(3, 20, 3, |inner| {
+            let members = prop::collection::btree_map("[ab\"]", inner.clone(), 0..4);
+            prop_oneof![1 => prop::collection::vec(inner, 0..3).prop_map_into(), 3 => members.prop_map(Value::from_iter)]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 3000, ..crate::seeded() })]
+
+        #[test]
+        fn it_finds_what_a_general_parser_finds(value in value(), pretty: bool) {
+            let text = if pretty { format!("{value:#}") } else { value.to_string() };
+            let paths = ["a", "a.b", "b.\".a", "\""];
+            let mut scanner = Scanner::new(paths.map(Vec::from).into());
+            assert!(scanner.scan(text.as_bytes()));
+            for (path, span) in paths.iter().zip(scanner.found) {
+                let expected = path.split('.').try_fold(&value, |value, name| value.get(name));
+                assert_eq!(serde_json::from_str::<Value>(&text[span]).ok().as_ref(), expected);
+            }
+        }
+
+        #[test]
+        fn it_accepts_what_a_general_parser_accepts(text in r#"(\{|\}|\[|\]|,|:|"a"|"a":|0|1|-|\.|e|null| ){0,9}"#) {
+            let sound = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
+            assert_eq!(Scanner::new(vec![b"a".into()]).scan(text.as_bytes()), sound);
+        }
+    }
+}

@@ -1,0 +1,284 @@
+//! Parquet. Only the needed columns are read, and each row group is a unit.
+
+mod values;
+
+use std::io::{BufReader, Read};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int32Type;
+use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_schema::{DataType, Schema};
+use bytes::Bytes;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+use parquet::basic::Encoding;
+use parquet::file::reader::{ChunkReader, Length};
+use values::Values;
+
+use super::detect::Found;
+use super::{find_name, position};
+use crate::extract::{Column, Fault, MAX_KEY_BYTES, Output};
+use crate::parallel::{Job, Next, Parser, Reader};
+use crate::progress::Progress;
+use crate::report::{Place, Report, listed, quoted};
+use crate::source::SharedFile;
+
+const BATCH_ROWS: usize = 4096;
+
+pub fn read(found: Found, job: &Job) -> Result<Report> {
+    // The index is at the end of the file, so a stream must be kept until that comes.
+    let file = match job.plan.source.file()?.filter(|_| !found.compressed) {
+        Some(file) => file,
+        None => SharedFile::spool(found.stream, job.progress)?,
+    };
+    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let plain = guarded(|| Ok(ArrowReaderMetadata::load(&file, options)?))
+        .context("it is cut short, damaged or not Parquet")?;
+    let schema = plain.parquet_schema();
+    let names: Vec<_> = schema.columns().iter().map(|column| column.path().string()).collect();
+    let leaf = |column: &Column| {
+        let Column::Field(field) = *column else {
+            bail!("choose the key's column with -f; the columns are {}", listed(&names));
+        };
+        match find_name(field, &names)?.or(position(field).filter(|&at| at < names.len())) {
+            Some(at) if schema.column(at).max_rep_level() == 0 => Ok(at),
+            Some(_) => {
+                bail!("column {} is in a list or a map, and has no single value", quoted(field))
+            }
+            None => {
+                bail!("there is no column {}; the columns are {}", quoted(field), listed(&names))
+            }
+        }
+    };
+    let leaves = job.plan.columns.iter().map(leaf).collect::<Result<Vec<_>>>()?;
+    let rows = plain
+        .metadata()
+        .row_groups()
+        .iter()
+        .map(|group| group.num_rows() as u64)
+        .collect::<Vec<_>>();
+    let groups = Groups { rows: rows.into_iter(), next: Group::default() };
+    let columns = Columns {
+        viewed: with_strings_as(&plain, |strings| {
+            if *strings == DataType::Utf8 { DataType::Utf8View } else { DataType::BinaryView }
+        })?,
+        coded: with_strings_as(&plain, |strings| {
+            DataType::Dictionary(DataType::Int32.into(), strings.clone().into())
+        })?,
+        paths: leaves.iter().map(|&at| schema.column(at).path().parts().into()).collect(),
+        leaves,
+        file,
+        progress: job.progress.clone(),
+    };
+    job.run(groups, columns)
+}
+
+/// The same file, with its top-level string columns read as another type.
+fn with_strings_as(
+    plain: &ArrowReaderMetadata,
+    retype: impl Fn(&DataType) -> DataType,
+) -> Result<ArrowReaderMetadata> {
+    let fields = plain.schema().fields().iter().map(|field| match field.data_type() {
+        strings @ (DataType::Utf8 | DataType::Binary) => {
+            Arc::new(field.as_ref().clone().with_data_type(retype(strings)))
+        }
+        _ => field.clone(),
+    });
+    let options =
+        ArrowReaderOptions::new().with_schema(Schema::new(fields.collect::<Vec<_>>()).into());
+    Ok(ArrowReaderMetadata::try_new(plain.metadata().clone(), options)?)
+}
+
+/// The Parquet library panics on some damaged files.
+fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Err(anyhow!("its data is not valid")))
+}
+
+#[derive(Clone, Copy, Default)]
+struct Group {
+    index: usize,
+    rows_before: u64,
+}
+
+struct Groups {
+    rows: std::vec::IntoIter<u64>,
+    next: Group,
+}
+
+impl Reader for Groups {
+    type Unit = Group;
+
+    fn next(&mut self, group: &mut Group) -> Result<Next> {
+        let Some(rows) = self.rows.next() else { return Ok(Next::End) };
+        *group = self.next;
+        self.next =
+            Group { index: group.index + 1, rows_before: group.rows_before.saturating_add(rows) };
+        Ok(Next::Unit)
+    }
+
+    fn is_drained(&self) -> bool {
+        self.rows.len() == 0
+    }
+
+    fn has_large_units(&self) -> bool {
+        self.rows.len() > 1
+    }
+}
+
+#[derive(Clone)]
+struct Columns {
+    file: SharedFile,
+    /// With strings as views of their pages, and as codes into their dictionaries.
+    viewed: ArrowReaderMetadata,
+    coded: ArrowReaderMetadata,
+    leaves: Vec<usize>,
+    paths: Vec<Vec<String>>,
+    progress: Progress,
+}
+
+impl Parser<Group> for Columns {
+    fn parse(&mut self, group: &mut Group, out: &mut Output) -> Result<()> {
+        let damaged = || format!("row group {} is damaged", group.index + 1);
+        let stored = self.viewed.metadata().row_group(group.index);
+        // Asking for codes where some pages have none would make the library build a dictionary.
+        let encodings = stored.column(self.leaves[0]).page_encoding_stats_mask();
+        let is_coded = encodings.is_some_and(|all| {
+            all.is_only(Encoding::RLE_DICTIONARY) || all.is_only(Encoding::PLAIN_DICTIONARY)
+        });
+        let metadata = if is_coded && out.plan.is_plain { &self.coded } else { &self.viewed };
+        let builder =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.clone(), metadata.clone())
+                .with_projection(ProjectionMask::leaves(
+                    metadata.parquet_schema(),
+                    self.leaves.iter().copied(),
+                ))
+                .with_row_groups(vec![group.index])
+                .with_batch_size(BATCH_ROWS);
+        let mut batches = guarded(|| Ok(builder.build()?)).with_context(damaged)?;
+        let (mut before, mut tally) = (group.rows_before, Tally::default());
+        while !self.progress.is_stopped()
+            && let Some(arrays) =
+                guarded(|| batches.next().map(|batch| self.arrays(&batch?)).transpose())
+                    .with_context(damaged)?
+        {
+            let place = |row: usize| Place::Row(before.saturating_add(row as u64 + 1));
+            if !(out.plan.is_plain && tally.add(&arrays[0], place, out)?) {
+                count_rows(&arrays, place, out)?;
+            }
+            before = before.saturating_add(arrays[0].len() as u64);
+        }
+        self.progress.add_bytes(stored.compressed_size().try_into().unwrap_or(0));
+        tally.flush(out)
+    }
+}
+
+impl Columns {
+    fn arrays(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
+        self.paths
+            .iter()
+            .map(|path| values::leaf(batch, path).context("a column is missing"))
+            .collect()
+    }
+}
+
+fn count_rows(arrays: &[ArrayRef], place: impl Fn(usize) -> Place, out: &mut Output) -> Result<()> {
+    let plan = out.plan;
+    let times = plan.time.and_then(|at| {
+        values::times(&arrays[at], plan.options.times.zone == jiff::tz::TimeZone::UTC)
+    });
+    let values = arrays.iter().enumerate().map(|(column, array)| match times {
+        Some(_) if plan.is_only_time(column) => Ok(Values::Written(Default::default())),
+        _ => Values::new(array),
+    });
+    let values = values.collect::<Result<Vec<_>>>()?;
+    (0..arrays[0].len()).try_for_each(|row| {
+        out.record(
+            |column| values[column].get(row),
+            times.as_ref().map(|times| times[row]),
+            || place(row),
+        )
+    })
+}
+
+/// Counts a dictionary's codes, and then gives each of its values once, with its count as weight.
+#[derive(Default)]
+struct Tally {
+    dictionary: Option<(ArrayRef, Values)>,
+    counts: Vec<u64>,
+}
+
+impl Tally {
+    /// Gives false if the array is not coded.
+    fn add(
+        &mut self,
+        array: &ArrayRef,
+        place: impl Fn(usize) -> Place,
+        out: &mut Output,
+    ) -> Result<bool> {
+        let Some(coded) = array.as_dictionary_opt::<Int32Type>() else { return Ok(false) };
+        if !self
+            .dictionary
+            .as_ref()
+            .is_some_and(|(held, _)| held.to_data().ptr_eq(&coded.values().to_data()))
+        {
+            self.flush(out)?;
+            self.counts.resize(coded.values().len(), 0);
+        }
+        let (_, values) = match &self.dictionary {
+            Some(dictionary) => dictionary,
+            None => self.dictionary.insert((coded.values().clone(), Values::new(coded.values())?)),
+        };
+        for (row, code) in coded.keys_iter().enumerate() {
+            // A value is looked at only until it has been counted once.
+            match code
+                .map(|code| (code, if self.counts[code] > 0 { 1 } else { values.get(code).len() }))
+            {
+                Some((code, 1..=MAX_KEY_BYTES)) => self.counts[code] += 1,
+                None | Some((_, 0)) => out.skip(Fault::Empty(0), || place(row))?,
+                Some(_) => out.skip(Fault::too_long("key"), || place(row))?,
+            }
+        }
+        Ok(true)
+    }
+
+    fn flush(&mut self, out: &mut Output) -> Result<()> {
+        let Some((_, values)) = self.dictionary.take() else { return Ok(()) };
+        out.flush()?;
+        for (code, count) in self.counts.drain(..).enumerate().filter(|&(_, count)| count > 0) {
+            out.events.keys.push(values.get(code));
+            out.events.weights.push(count);
+            if out.events.len() == BATCH_ROWS {
+                out.flush()?;
+            }
+        }
+        out.flush()
+    }
+}
+
+impl Length for SharedFile {
+    fn len(&self) -> u64 {
+        self.size
+    }
+}
+
+impl ChunkReader for SharedFile {
+    type T = BufReader<Self>;
+
+    fn get_read(&self, start: u64) -> parquet::errors::Result<Self::T> {
+        let mut file = self.clone();
+        file.offset = start;
+        Ok(BufReader::new(file))
+    }
+
+    /// A length is checked against the file before anything is allocated for it.
+    fn get_bytes(&self, start: u64, length: usize) -> parquet::errors::Result<Bytes> {
+        let mut bytes = vec![0; length.min(self.size.saturating_sub(start) as usize + 1)];
+        self.get_read(start)?.read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}

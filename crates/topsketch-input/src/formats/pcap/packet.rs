@@ -1,0 +1,156 @@
+//! The fields of a frame's outermost IP header.
+
+use std::io::Write;
+use std::net::IpAddr;
+
+use etherparse::{IpNumber, LaxIpSlice};
+use pcap_parser::Linktype;
+
+use crate::number::push_integer;
+
+pub struct Packet {
+    pub time: Option<i64>,
+    /// On the wire, however much was captured.
+    pub bytes: u32,
+    pub content: Content,
+}
+
+pub enum Content {
+    Ip(Flow),
+    /// Such as ARP.
+    NotIp,
+    BrokenHeader,
+    UnknownLink(Linktype),
+}
+
+pub struct Flow {
+    pub addresses: [IpAddr; 2],
+    protocol: IpNumber,
+    pub ports: Option<[u16; 2]>,
+}
+
+#[inline]
+pub fn decode(link: Linktype, frame: &[u8], bytes: u32, time: Option<i64>) -> Packet {
+    let by_ether_type =
+        |at, start| after_tags(word(frame, at), frame.get(start..).unwrap_or_default());
+    let packet = match link {
+        Linktype::ETHERNET => by_ether_type(12, 14),
+        Linktype::LINUX_SLL => by_ether_type(14, 16),
+        Linktype::LINUX_SLL2 => by_ether_type(0, 20),
+        Linktype::NULL | Linktype::LOOP => frame.get(4..),
+        // 12 and 14 are what raw IP is called on Linux and on OpenBSD.
+        Linktype::RAW | Linktype::IPV4 | Linktype::IPV6 | Linktype(12 | 14) => Some(frame),
+        _ => return Packet { time, bytes, content: Content::UnknownLink(link) },
+    };
+    let content = packet
+        .map_or(Content::NotIp, |packet| flow(packet).map_or(Content::BrokenHeader, Content::Ip));
+    Packet { time, bytes, content }
+}
+
+fn word(bytes: &[u8], at: usize) -> Option<u16> {
+    Some(u16::from_be_bytes(*bytes.get(at..)?.first_chunk()?))
+}
+
+/// The IP packet behind any VLAN tags.
+#[inline]
+fn after_tags(mut ether_type: Option<u16>, mut payload: &[u8]) -> Option<&[u8]> {
+    loop {
+        match ether_type? {
+            0x0800 | 0x86dd => return Some(payload),
+            0x8100 | 0x88a8 | 0x9100 => {
+                (ether_type, payload) = (word(payload, 2), payload.get(4..)?)
+            }
+            _ => return None,
+        }
+    }
+}
+
+#[inline]
+fn flow(packet: &[u8]) -> Option<Flow> {
+    let (ip, _) = LaxIpSlice::from_slice(packet).ok()?;
+    let payload = ip.payload();
+    let has_ports = matches!(payload.ip_number, IpNumber::TCP | IpNumber::UDP | IpNumber::SCTP)
+        && (!payload.fragmented || is_first_fragment(&ip));
+    let ports = word(payload.payload, 0)
+        .zip(word(payload.payload, 2))
+        .filter(|_| has_ports)
+        .map(Into::into);
+    Some(Flow {
+        addresses: [ip.source_addr(), ip.destination_addr()],
+        protocol: payload.ip_number,
+        ports,
+    })
+}
+
+fn is_first_fragment(ip: &LaxIpSlice) -> bool {
+    match ip {
+        LaxIpSlice::Ipv4(ip) => ip.header().fragments_offset().value() == 0,
+        LaxIpSlice::Ipv6(ip) => {
+            ip.extensions().clone().into_iter().all(|extension| match extension {
+                etherparse::Ipv6ExtensionSlice::Fragment(fragment) => {
+                    fragment.fragment_offset().value() == 0
+                }
+                _ => true,
+            })
+        }
+    }
+}
+
+impl Flow {
+    pub fn push_protocol(&self, out: &mut Vec<u8>) {
+        match (self.protocol, self.protocol.keyword_str()) {
+            (IpNumber::IPV6_ICMP, _) => out.extend_from_slice(b"icmpv6"),
+            (_, Some(name)) => out.extend(name.bytes().map(|byte| byte.to_ascii_lowercase())),
+            (IpNumber(number), None) => push_integer(number, out),
+        }
+    }
+
+    /// Such as `tcp 10.0.0.1:443 > 10.0.0.2:5000`.
+    pub fn push(&self, out: &mut Vec<u8>) {
+        self.push_protocol(out);
+        for (end, before) in [&b" "[..], b" > "].into_iter().enumerate() {
+            let bracketed = self.ports.is_some() && self.addresses[end].is_ipv6();
+            out.extend(before.iter().chain(bracketed.then_some(&b'[')));
+            push_address(self.addresses[end], out);
+            if let Some(ports) = self.ports {
+                out.extend_from_slice(if bracketed { b"]:" } else { b":" });
+                push_integer(ports[end], out);
+            }
+        }
+    }
+}
+
+/// Each octet's digits and a dot, and how many bytes those are.
+static OCTETS: [([u8; 4], usize); 256] = {
+    let mut octets = [([0; 4], 0); 256];
+    let mut octet = 0;
+    while octet < 256 {
+        let [hundreds, tens, ones] =
+            [b'0' + (octet / 100) as u8, b'0' + (octet / 10 % 10) as u8, b'0' + (octet % 10) as u8];
+        octets[octet] = match octet {
+            0..10 => ([ones, b'.', 0, 0], 2),
+            10..100 => ([tens, ones, b'.', 0], 3),
+            _ => ([hundreds, tens, ones, b'.'], 4),
+        };
+        octet += 1;
+    }
+    octets
+};
+
+/// IPv4 goes by a table, since formatting it would take longer than all the rest of a packet.
+#[inline]
+pub fn push_address(address: IpAddr, out: &mut Vec<u8>) {
+    let IpAddr::V4(address) = address else {
+        _ = write!(out, "{address}");
+        return;
+    };
+    let (mut text, mut len) = ([0; 16], 0);
+    for octet in address.octets() {
+        let (digits, count) = OCTETS[usize::from(octet)];
+        text[len..len + 4].copy_from_slice(&digits);
+        len += count;
+    }
+    let end = out.len() + len - 1;
+    out.extend_from_slice(&text);
+    out.truncate(end);
+}

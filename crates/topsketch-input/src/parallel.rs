@@ -1,0 +1,210 @@
+//! Reads one source with several threads.
+//!
+//! The threads pass the reader round a ring. Each reads one unit in its turn, hands the reader on,
+//! and parses while the others read. Unit `i` always goes to thread `i mod n`, so the outcome does
+//! not depend on timing.
+//!
+//! With a sink for each thread, each counts what it parsed. With one sink, the threads send their
+//! events to the caller's, which counts them in the input's order.
+
+use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
+use std::thread;
+
+use anyhow::{Error, Result};
+
+use crate::events::Events;
+use crate::extract::{Emit, Output, Plan};
+use crate::progress::Progress;
+use crate::report::Report;
+use crate::scan::SharedSink;
+
+pub enum Next {
+    Unit,
+    End,
+    /// The input broke off. The units before this were whole.
+    Cut(Error),
+}
+
+/// The part of a format that must go in order.
+pub trait Reader: Send {
+    type Unit: Default;
+
+    fn next(&mut self, unit: &mut Self::Unit) -> Result<Next>;
+
+    /// Whether it is known that no unit is left.
+    fn is_drained(&self) -> bool;
+
+    /// Whether even the first unit is worth sharing the work for.
+    fn has_large_units(&self) -> bool {
+        false
+    }
+}
+
+/// The part of a format that runs side by side. Each thread has a clone.
+pub trait Parser<U>: Clone + Send {
+    fn parse(&mut self, unit: &mut U, out: &mut Output) -> Result<()>;
+}
+
+pub struct Job<'a> {
+    pub plan: &'a Plan<'a>,
+    pub sinks: &'a [&'a dyn SharedSink],
+    pub progress: &'a Progress,
+}
+
+/// An error, and the unit that it came from. Of several, the first in the input is reported.
+type Failure = (usize, Error);
+
+/// A batch of events, or `None` for the end of a unit.
+type Parcel = Option<Events>;
+
+struct Turn<R> {
+    reader: R,
+    unit: usize,
+}
+
+impl Job<'_> {
+    pub fn run<R: Reader>(
+        &self,
+        mut reader: R,
+        mut parser: impl Parser<R::Unit>,
+    ) -> Result<Report> {
+        let is_shared = self.plan.options.threads.get() > 1;
+        if is_shared && reader.has_large_units() {
+            return self.run_threads(reader, &parser);
+        }
+        // The first unit is counted here, so that a small file starts no thread.
+        let mut unit = R::Unit::default();
+        let mut count = |events: &mut Events| self.count(0, events);
+        let mut out = Output::new(self.plan, &mut count);
+        while self.step(&mut reader, &mut unit, &mut out)? {
+            out.parse(&mut parser, &mut unit)?;
+            if is_shared && !reader.is_drained() {
+                drop(unit);
+                out.report.absorb(self.run_threads(reader, &parser)?);
+                break;
+            }
+        }
+        Ok(out.report)
+    }
+
+    /// Reads a unit, and says whether there was one.
+    fn step<R: Reader>(
+        &self,
+        reader: &mut R,
+        unit: &mut R::Unit,
+        out: &mut Output,
+    ) -> Result<bool> {
+        if self.progress.is_stopped() {
+            return Ok(false);
+        }
+        match reader.next(unit)? {
+            Next::Unit => return Ok(true),
+            Next::Cut(error) if !self.progress.is_stopped() => out.report.cut.push(error),
+            _ => {}
+        }
+        Ok(false)
+    }
+
+    fn count(&self, sink: usize, events: &Events) -> Result<()> {
+        self.progress.add_events(events.len());
+        self.sinks[sink].accept(events)
+    }
+
+    fn run_threads<R: Reader>(&self, reader: R, parser: &impl Parser<R::Unit>) -> Result<Report> {
+        let threads = self.plan.options.threads.get();
+        let (mut senders, turns): (Vec<_>, Vec<_>) = (0..threads).map(|_| channel()).unzip();
+        _ = senders[0].send(Turn { reader, unit: 0 });
+        senders.rotate_left(1);
+        thread::scope(|scope| {
+            let (mut workers, mut lanes) = (Vec::new(), Vec::new());
+            for (worker, (turns, next)) in turns.into_iter().zip(senders).enumerate() {
+                let ((parcels, lane), (used, spares)) = (sync_channel(4), channel());
+                let parser = parser.clone();
+                lanes.push((lane, used));
+                workers.push(scope.spawn(move || match self.sinks.len() {
+                    1 => self.work(&turns, next, parser, &mut sender(&parcels, &spares), || {
+                        _ = parcels.send(None)
+                    }),
+                    _ => self.work(
+                        &turns,
+                        next,
+                        parser,
+                        &mut |events| self.count(worker, events),
+                        || (),
+                    ),
+                }));
+            }
+            let counted = self.count_in_order(lanes);
+            let outcomes =
+                workers.into_iter().map(|worker| worker.join().expect("a worker panicked"));
+            let (mut report, mut failures) = (Report::default(), Vec::from_iter(counted.err()));
+            for outcome in outcomes {
+                outcome.map_or_else(|failure| failures.push(failure), |part| report.absorb(part));
+            }
+            failures
+                .into_iter()
+                .min_by_key(|(unit, _)| *unit)
+                .map_or(Ok(report), |(_, error)| Err(error))
+        })
+    }
+
+    /// When a worker returns, its channels close, and so the others return too.
+    fn work<R: Reader>(
+        &self,
+        turns: &Receiver<Turn<R>>,
+        next: Sender<Turn<R>>,
+        mut parser: impl Parser<R::Unit>,
+        emit: Emit,
+        end_unit: impl Fn(),
+    ) -> Result<Report, Failure> {
+        let (mut unit, mut out) = (R::Unit::default(), Output::new(self.plan, emit));
+        while let Ok(mut turn) = turns.recv() {
+            let index = turn.unit;
+            let fail = |error| self.fail(index, error);
+            if !self.step(&mut turn.reader, &mut unit, &mut out).map_err(fail)? {
+                break;
+            }
+            _ = next.send(Turn { unit: index + 1, ..turn });
+            out.parse(&mut parser, &mut unit).map_err(fail)?;
+            end_unit();
+        }
+        Ok(out.report)
+    }
+
+    /// Returns once the workers have closed their lanes, which they never use if each has a sink.
+    fn count_in_order(
+        &self,
+        lanes: Vec<(Receiver<Parcel>, Sender<Events>)>,
+    ) -> Result<(), Failure> {
+        let mut unit = 0;
+        loop {
+            let (lane, used) = &lanes[unit % lanes.len()];
+            match lane.recv() {
+                Ok(Some(events)) => {
+                    self.count(0, &events).map_err(|error| self.fail(unit, error))?;
+                    _ = used.send(events);
+                }
+                Ok(None) => unit += 1,
+                Err(_) => return Ok(()),
+            }
+        }
+    }
+
+    /// Stops the scan, since another worker may be waiting on an idle pipe.
+    fn fail(&self, unit: usize, error: Error) -> Failure {
+        self.progress.stop();
+        (unit, error)
+    }
+}
+
+/// Sends each batch away, and leaves one that has been counted in its place.
+fn sender(
+    parcels: &SyncSender<Parcel>,
+    spares: &Receiver<Events>,
+) -> impl FnMut(&mut Events) -> Result<()> {
+    |events| {
+        // A lane closes early only after a failure, which is reported where it happened.
+        _ = parcels.send(Some(std::mem::replace(events, spares.try_recv().unwrap_or_default())));
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! What a scan has to tell, apart from its events.
+
+use std::fmt;
+
+/// Where a record is in its source, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    Line(u64),
+    #[cfg(feature = "parquet")]
+    Row(u64),
+    Packet(u64),
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line(number) => write!(f, "line {number}"),
+            #[cfg(feature = "parquet")]
+            Self::Row(number) => write!(f, "row {number}"),
+            Self::Packet(number) => write!(f, "packet {number}"),
+        }
+    }
+}
+
+/// Records that were not counted, for one kind of reason.
+#[derive(Clone, Debug, Default)]
+pub struct Skipped {
+    pub count: u64,
+    /// The source's index, the place in it, and the words for those and the cause.
+    first: Option<(usize, Place, String)>,
+}
+
+impl Skipped {
+    /// Where the first was, and what was wrong with it.
+    pub fn first(&self) -> Option<&str> {
+        self.first.as_ref().map(|(_, _, message)| message.as_str())
+    }
+
+    pub(crate) fn add(&mut self, describe: impl FnOnce() -> (usize, Place, String)) {
+        self.count += 1;
+        self.first.get_or_insert_with(describe);
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.count += other.count;
+        self.first = self.first.take().into_iter().chain(other.first).min();
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Report {
+    pub events: u64,
+    /// Sound records that a filter or the time range left out.
+    pub filtered: u64,
+    /// Sound records with no match, no word or a weight of 0.
+    pub keyless: u64,
+    pub malformed: Skipped,
+    /// Records in which a needed field is empty, null or missing.
+    pub empty: Skipped,
+    /// Sources that broke off. What came before was counted.
+    pub cut: Vec<anyhow::Error>,
+    /// Guesses about the input that its owner should know of.
+    pub notes: Vec<String>,
+    /// Where records carry their own field names: a bit for each column that some record had.
+    pub(crate) columns_seen: u64,
+}
+
+impl Report {
+    pub(crate) fn absorb(&mut self, other: Self) {
+        self.events += other.events;
+        self.filtered += other.filtered;
+        self.keyless += other.keyless;
+        self.malformed.absorb(other.malformed);
+        self.empty.absorb(other.empty);
+        self.cut.extend(other.cut);
+        self.notes.extend(other.notes);
+        self.columns_seen |= other.columns_seen;
+    }
+}
+
+/// Users' text for a message: quoted, escaped, and cut if it is long.
+pub fn quoted(text: impl AsRef<[u8]>) -> String {
+    const SHOWN: usize = 60;
+    let text = text.as_ref();
+    let shown = bstr::BStr::new(&text[..text.len().min(SHOWN)]);
+    format!("{shown:?}{}", if text.len() > SHOWN { "…" } else { "" })
+}
+
+/// Names for a message, of which the first hundred are shown.
+pub fn listed(names: impl IntoIterator<Item: AsRef<str>>) -> String {
+    let plain = |name: &str| {
+        (1..40).contains(&name.len()) && !name.contains(|c: char| c == ',' || c.is_control())
+    };
+    let mut names = names.into_iter();
+    let shown = names.by_ref().take(100);
+    let mut shown: Vec<_> = shown
+        .map(|name| if plain(name.as_ref()) { name.as_ref().into() } else { quoted(name.as_ref()) })
+        .collect();
+    shown.extend(names.next().map(|_| "…".into()));
+    shown.join(", ")
+}

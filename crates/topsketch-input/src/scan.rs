@@ -1,0 +1,65 @@
+//! Reads sources into sinks.
+
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Result, bail};
+
+use crate::events::Events;
+use crate::formats::{self, Missing};
+use crate::options::Options;
+use crate::progress::Progress;
+use crate::report::Report;
+use crate::source::Source;
+
+/// What counts events.
+pub trait Sink: Send {
+    fn accept(&mut self, events: &Events) -> Result<()>;
+}
+
+pub(crate) trait SharedSink: Sync {
+    fn accept(&self, events: &Events) -> Result<()>;
+}
+
+impl<S: Sink> SharedSink for Mutex<S> {
+    fn accept(&self, events: &Events) -> Result<()> {
+        self.lock().unwrap_or_else(PoisonError::into_inner).accept(events)
+    }
+}
+
+/// Reads each source to its end, or until `progress` is stopped.
+///
+/// Give one sink to have every event in order. Give one for each thread to count in parallel: a
+/// file's events are then dealt among them, the same way on every run. A pipe's all go to the first.
+/// A sink is locked only while it takes a batch.
+pub fn scan<S: Sink>(
+    sources: &[Source],
+    options: &Options,
+    sinks: &[Mutex<S>],
+    progress: &Progress,
+) -> Result<Report> {
+    assert!(sinks.len() == 1 || sinks.len() == options.threads.get());
+    let sinks: Vec<&dyn SharedSink> = sinks.iter().map(|sink| sink as _).collect();
+    let (mut report, mut missing) = (Report::default(), Missing::default());
+    for (index, source) in sources.iter().enumerate().take_while(|_| !progress.is_stopped()) {
+        let sinks = if source.size().is_some() { &sinks[..] } else { &sinks[..1] };
+        let mut part = formats::read(index, source, options, sinks, progress, &mut missing)?;
+        part.cut = part
+            .cut
+            .into_iter()
+            .map(|error| error.context(format!("{source} is cut short or damaged")))
+            .collect();
+        report.absorb(part);
+    }
+    if progress.is_stopped() || !report.cut.is_empty() {
+        return Ok(report);
+    }
+    if report.events + report.filtered + report.keyless + report.empty.count > 0 {
+        missing.check(report.columns_seen)?;
+    }
+    if report.events + report.filtered + report.keyless == 0
+        && let Some(first) = report.malformed.first().or(report.empty.first())
+    {
+        bail!("every record was skipped; the first at {first}");
+    }
+    Ok(report)
+}

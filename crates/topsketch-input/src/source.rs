@@ -1,0 +1,179 @@
+//! A file or a pipe to read.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result, bail};
+
+use crate::pipe::Pipe;
+use crate::progress::Progress;
+use crate::stream::Stream;
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// `None` for standard input.
+    path: Option<PathBuf>,
+    content: Content,
+}
+
+#[derive(Clone, Debug)]
+enum Content {
+    Pipe,
+    /// A regular file, with the size that it had. If it is `pinned`, no more than that is read.
+    File {
+        size: u64,
+        pinned: bool,
+    },
+    Spooled(SharedFile),
+}
+
+impl Source {
+    /// `-` is standard input. A missing file or a folder is refused here, before any is read.
+    pub fn new(path: &Path) -> Result<Self> {
+        if path == "-" {
+            return Ok(Self { path: None, content: Content::Pipe });
+        }
+        let metadata =
+            path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
+        if metadata.is_dir() {
+            bail!(
+                "{0} is a folder; to read the files in it, give {1}",
+                path.display(),
+                path.join("*").display()
+            );
+        }
+        let content = if metadata.is_file() {
+            Content::File { size: metadata.len(), pinned: false }
+        } else {
+            Content::Pipe
+        };
+        Ok(Self { path: Some(path.into()), content })
+    }
+
+    pub fn is_standard_input(&self) -> bool {
+        self.path.is_none() && self.size().is_none()
+    }
+
+    /// `None` for a pipe, which may never end.
+    pub fn size(&self) -> Option<u64> {
+        match &self.content {
+            Content::Pipe => None,
+            Content::File { size, .. } => Some(*size),
+            Content::Spooled(file) => Some(file.size),
+        }
+    }
+
+    /// Makes every scan read the same bytes. A file that grows is read as far as it reached when it
+    /// was named. A pipe is copied to a temporary file, until it ends or `progress` is stopped.
+    pub fn pin(&mut self, progress: &Progress) -> Result<()> {
+        match &mut self.content {
+            Content::File { size, pinned } if *size > 0 => *pinned = true,
+            Content::Spooled(_) => {}
+            // Files such as those of /proc claim no size, and change from read to read.
+            _ => {
+                self.content = Content::Spooled(SharedFile::spool(self.open(progress)?, progress)?)
+            }
+        }
+        Ok(())
+    }
+
+    /// The name's last extension that is not a compressor's, in lower case.
+    pub(crate) fn extension(&self) -> Option<String> {
+        let name = self.path.as_ref()?.file_name()?.to_string_lossy().to_lowercase();
+        let mut extensions = name.split('.').skip(1).collect::<Vec<_>>().into_iter().rev();
+        extensions.find(|extension| !matches!(*extension, "gz" | "zst" | "zstd")).map(Into::into)
+    }
+
+    pub(crate) fn open(&self, progress: &Progress) -> Result<Stream> {
+        let counted = |reader| Stream::new(Box::new(Counted(reader, progress.clone())), None);
+        Ok(match (&self.content, self.path.clone()) {
+            (Content::Spooled(file), _) => counted(Box::new(file.clone()) as Box<dyn Read + Send>),
+            (&Content::File { size, pinned }, Some(path)) => {
+                let file = File::open(path).with_context(|| format!("cannot read {self}"))?;
+                counted(Box::new(file.take(if pinned { size } else { u64::MAX })))
+            }
+            (_, path) => {
+                let impatient = Arc::new(AtomicBool::new(false));
+                let pipe = match path {
+                    Some(path) => {
+                        Pipe::new(|| File::open(path), progress.clone(), impatient.clone())
+                    }
+                    None => Pipe::new(|| Ok(io::stdin()), progress.clone(), impatient.clone()),
+                };
+                Stream::new(Box::new(pipe), Some(impatient))
+            }
+        })
+    }
+
+    /// The source as a file to read at any offset, unless it is a pipe.
+    #[cfg(feature = "parquet")]
+    pub(crate) fn file(&self) -> Result<Option<SharedFile>> {
+        Ok(match (&self.content, &self.path) {
+            (Content::Spooled(file), _) => Some(file.clone()),
+            (Content::File { .. }, Some(path)) => Some(SharedFile::new(File::open(path)?)?),
+            _ => None,
+        })
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.path {
+            Some(path) => path.display().fmt(f),
+            None => f.write_str("standard input"),
+        }
+    }
+}
+
+struct Counted(Box<dyn Read + Send>, Progress);
+
+impl Read for Counted {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        self.0.read(out).inspect(|&len| self.1.add_bytes(len))
+    }
+}
+
+/// An open file, which each clone reads from an offset of its own.
+#[derive(Clone, Debug)]
+pub struct SharedFile {
+    file: Arc<Mutex<File>>,
+    pub size: u64,
+    pub offset: u64,
+}
+
+impl SharedFile {
+    fn new(file: File) -> io::Result<Self> {
+        Ok(Self { size: file.metadata()?.len(), file: Arc::new(file.into()), offset: 0 })
+    }
+
+    /// Copies `input` to a file with no name, which the system removes however the process ends.
+    pub fn spool(mut input: impl Read, progress: &Progress) -> Result<Self> {
+        let mut copy = || {
+            let mut file = tempfile::tempfile()?;
+            while !progress.is_stopped() {
+                match io::copy(&mut input.by_ref().take(1 << 20), &mut file) {
+                    Ok(0) => break,
+                    Err(error) if !progress.is_stopped() => return Err(error),
+                    _ => {}
+                }
+            }
+            Self::new(file)
+        };
+        let folder = std::env::temp_dir();
+        copy().with_context(|| {
+            format!("cannot keep a copy of the input in {} (TMPDIR)", folder.display())
+        })
+    }
+}
+
+impl Read for SharedFile {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(self.offset))?;
+        file.read(out).inspect(|&len| self.offset += len as u64)
+    }
+}

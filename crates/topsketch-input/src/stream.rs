@@ -1,0 +1,136 @@
+//! A source's bytes, with a look at what comes first.
+
+use std::io::{self, ErrorKind, Read};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+/// A format is told from this many lines, or from fewer if they are very long or slow to come.
+const HEAD_LINES: usize = 100;
+const HEAD_BYTES: usize = 1 << 20;
+
+pub struct Stream {
+    reader: Box<dyn Read + Send>,
+    /// Read ahead, and given out first.
+    head: io::Cursor<Vec<u8>>,
+    /// How the reader ended while it was read ahead.
+    end: Option<io::Result<()>>,
+    /// A pipe's switch for giving up while it is idle.
+    impatient: Option<Arc<AtomicBool>>,
+}
+
+/// The first lines of a text.
+pub struct Head<'a> {
+    pub text: &'a [u8],
+    /// Whether waiting could bring more lines.
+    pub may_grow: bool,
+}
+
+impl Stream {
+    pub fn new(reader: Box<dyn Read + Send>, impatient: Option<Arc<AtomicBool>>) -> Self {
+        Self { reader, head: io::Cursor::default(), end: None, impatient }
+    }
+
+    /// Whether it is a pipe, whose records should be counted as they come.
+    pub fn is_live(&self) -> bool {
+        self.impatient.is_some()
+    }
+
+    pub fn through<R: Read + Send + 'static>(
+        self,
+        layer: impl FnOnce(Self) -> io::Result<R>,
+    ) -> io::Result<Self> {
+        let impatient = self.impatient.clone();
+        Ok(Self::new(Box::new(layer(self)?), impatient))
+    }
+
+    /// As UTF-8, with no byte order mark. Bytes that are not UTF-8 pass as they are.
+    pub fn decoded(self, encoding: Option<&'static Encoding>) -> io::Result<Self> {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        let encoding = encoding.filter(|&encoding| encoding != encoding_rs::UTF_8);
+        decoder.encoding(encoding).utf8_passthru(true).strip_bom(true).bom_override(true);
+        self.through(|stream| Ok(decoder.build(stream)))
+    }
+
+    /// Waits for no more bytes than it takes to know.
+    pub fn starts_with(&mut self, magic: &[u8]) -> bool {
+        while self.head.get_ref().len() < magic.len()
+            && magic.starts_with(self.head.get_ref())
+            && self.read_ahead()
+        {}
+        self.head.get_ref().starts_with(magic)
+    }
+
+    /// Reads ahead, at least to the end of one more line, and on a pipe until it falls idle.
+    pub fn head(&mut self) -> Head<'_> {
+        let lines = |head: &[u8]| memchr::memchr_iter(b'\n', head).count();
+        let is_full = |head: &[u8]| head.len() >= HEAD_BYTES || lines(head) >= HEAD_LINES;
+        let before = lines(self.head.get_ref());
+        while !is_full(self.head.get_ref()) && self.read_ahead() {
+            self.set_impatient(lines(self.head.get_ref()) > before);
+        }
+        self.set_impatient(false);
+        let head = self.head.get_ref();
+        let text = &head[..head.len().min(HEAD_BYTES)];
+        let last_end = memchr::memchr_iter(b'\n', text).take(HEAD_LINES).last();
+        let is_whole = matches!(self.end, Some(Ok(()))) && !is_full(head);
+        let text = last_end.filter(|_| !is_whole).map_or(text, |end| &text[..=end]);
+        Head { text, may_grow: self.end.is_none() && !is_full(head) }
+    }
+
+    /// Passes over the first `len` bytes of the head.
+    pub fn skip(&mut self, len: usize) {
+        self.head.set_position(len as u64);
+    }
+
+    fn set_impatient(&self, impatient: bool) {
+        self.impatient.iter().for_each(|switch| switch.store(impatient, Relaxed));
+    }
+
+    /// Whether more came.
+    fn read_ahead(&mut self) -> bool {
+        if self.end.is_some() {
+            return false;
+        }
+        let mut chunk = [0; 16 << 10];
+        match self.reader.read(&mut chunk) {
+            Ok(0) => self.end = Some(Ok(())),
+            Ok(len) => self.head.get_mut().extend_from_slice(&chunk[..len]),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return false,
+            Err(error) => self.end = Some(Err(error)),
+        }
+        self.end.is_none()
+    }
+
+    /// Appends to `buffer` until it has `len` bytes, or on a pipe what has come. Gives false at the
+    /// end. After an error, `buffer` has all that came before it.
+    pub fn fill(&mut self, buffer: &mut Vec<u8>, len: usize) -> io::Result<bool> {
+        let mut filled = buffer.len();
+        buffer.resize(len.max(filled + 1), 0);
+        let outcome = loop {
+            match self.read(&mut buffer[filled..]) {
+                Ok(0) => break Ok(false),
+                Ok(len) => filled += len,
+                Err(error) => break Err(error),
+            }
+            if filled == buffer.len() || self.is_live() {
+                break Ok(true);
+            }
+        };
+        buffer.truncate(filled);
+        outcome
+    }
+}
+
+impl Read for Stream {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        match (self.head.read(out)?, &mut self.end) {
+            (0, None) => self.reader.read(out),
+            (0, Some(end)) if !out.is_empty() => std::mem::replace(end, Ok(())).map(|()| 0),
+            (len, _) => Ok(len),
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Sizes and durations, as people write them.
+
+use anyhow::{Context, Result, anyhow};
+use bytesize::ByteSize;
+use jiff::{Span, SpanRelativeTo};
+
+/// Such as `64KiB`, `1.5 MB` or `4096`.
+pub fn parse_size(text: &str) -> Result<usize> {
+    let size = text.trim().parse::<ByteSize>().ok().and_then(|size| size.as_u64().try_into().ok());
+    size.context("a size reads like 64KiB, 4MiB or 50000")
+}
+
+/// Such as `64 KiB` or `53.1 KiB`.
+pub fn show_size(bytes: usize) -> String {
+    ByteSize(bytes as u64).to_string().replace(".0 ", " ")
+}
+
+/// Such as `90s`, `1h30m` or `7d`, in milliseconds. A day is 24 hours.
+pub fn parse_duration(text: &str) -> Result<i64> {
+    let span = text.trim().to_lowercase().parse::<Span>().ok().filter(|span| !span.is_negative());
+    let duration = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
+    match duration {
+        Some(duration) if duration.subsec_nanos() % 1_000_000 == 0 => {
+            Ok(duration.as_millis().try_into()?)
+        }
+        _ => Err(anyhow!("a duration reads like 90s, 15m, 1h or 7d, in units from ms to weeks")),
+    }
+}

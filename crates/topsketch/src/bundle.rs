@@ -1,0 +1,164 @@
+//! Summaries labelled by group and slice, saved together.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use crate::error::{Error, Result, grown};
+use crate::key::Sealed;
+use crate::saved::{Header, Reader, Writer};
+use crate::summary::Summary;
+
+/// Which events a summary in a [`Bundle`] counted. Labels are ordered by slice, then by group.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Label {
+    /// The start and the end, in milliseconds since the Unix epoch. The end is not included.
+    pub slice: Option<(i64, i64)>,
+    /// The group, such as a country.
+    pub group: Option<Vec<u8>>,
+}
+
+impl Label {
+    /// A label with a slice, a group, both or neither.
+    pub fn new(slice: Option<(i64, i64)>, group: Option<Vec<u8>>) -> Self {
+        Self { slice, group }
+    }
+}
+
+/// Like summaries, each under a [`Label`]: say one for each country and minute.
+///
+/// A single summary is a bundle of one with an empty label. The two are saved alike.
+///
+/// ```
+/// use topsketch::{Bundle, Label, TopK};
+///
+/// let mut plays = TopK::<str>::new();
+/// let mut bundle = Bundle::new(plays.clone());
+/// plays.add("Night Drive", 3)?;
+/// bundle.add(Label::new(Some((0, 60_000)), Some("DE".into())), plays)?;
+///
+/// bundle.merge(Bundle::from_bytes(&bundle.to_bytes())?)?;
+/// assert_eq!(bundle.iter().map(|(_, plays)| plays.estimate("Night Drive")).collect::<Vec<_>>(), [6]);
+/// # Ok::<(), topsketch::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Bundle<S> {
+    empty: S,
+    parts: BTreeMap<Label, S>,
+    total: u64,
+}
+
+impl<S: Summary> Bundle<S> {
+    /// An empty bundle for summaries that merge with `like`.
+    pub fn new(mut like: S) -> Self {
+        like.clear();
+        Self { empty: like, parts: BTreeMap::new(), total: 0 }
+    }
+
+    /// An empty summary with the bundle's parameters.
+    pub fn like(&self) -> &S {
+        &self.empty
+    }
+
+    /// The sum of all weights in all summaries.
+    pub fn total(&self) -> u64 {
+        self.total
+    }
+
+    /// The summaries, in their labels' order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Label, &S)> {
+        self.parts.iter()
+    }
+
+    /// Takes the summaries out of the bundle.
+    pub fn into_summaries(self) -> impl ExactSizeIterator<Item = (Label, S)> {
+        self.parts.into_iter()
+    }
+
+    /// Puts `summary` under `label`, or merges it into the one that is there.
+    pub fn add(&mut self, label: Label, summary: S) -> Result<()> {
+        if label.slice.is_some_and(|(start, end)| start >= end) {
+            return Err(Error::parameter("slice", "must start before it ends"));
+        }
+        self.check_fits(&label, &summary)?;
+        let total = grown(self.total, summary.total())?;
+        match self.parts.entry(label) {
+            Entry::Occupied(mut held) => held.get_mut().merge(&summary)?,
+            Entry::Vacant(free) => _ = free.insert(summary),
+        }
+        self.total = total;
+        Ok(())
+    }
+
+    /// Adds each of `other`'s summaries under its label: all of them or, on an error, none.
+    pub fn merge(&mut self, other: Self) -> Result<()> {
+        self.empty.check_merges(&other.empty)?;
+        grown(self.total, other.total)?;
+        other.into_summaries().try_for_each(|(label, summary)| self.add(label, summary))
+    }
+
+    /// Summaries that cannot merge may still lie side by side under different labels.
+    fn check_fits(&self, label: &Label, summary: &S) -> Result<()> {
+        match self.empty.check_merges(summary) {
+            Err(Error::Unmergeable) if !self.parts.contains_key(label) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// The saved form, which every later version loads.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        if self.parts.len() == 1
+            && let Some(only) = self.parts.get(&Label::default())
+        {
+            return only.to_bytes();
+        }
+        let mut out =
+            Writer::new(Header { bundle: true, total: self.total, ..self.empty.header() });
+        out.bytes(&self.empty.to_bytes());
+        out.size(self.parts.len());
+        for (label, summary) in &self.parts {
+            out.number(label.slice.is_some().into());
+            label
+                .slice
+                .iter()
+                .flat_map(|&(start, end)| [start, end])
+                .for_each(|time| out.number(time as u64));
+            out.number(label.group.is_some().into());
+            label.group.iter().for_each(|group| out.bytes(group));
+            out.bytes(&summary.to_bytes());
+        }
+        out.finish()
+    }
+
+    /// Loads a saved bundle, or a saved summary as a bundle of one.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let reader = Reader::open(bytes, <S::Key as Sealed>::TYPE)?;
+        if !reader.header.bundle {
+            return S::from_bytes(bytes).map(Self::from);
+        }
+        reader.whole(|reader| {
+            let mut bundle = Self::new(S::from_bytes(reader.bytes()?)?);
+            for _ in 0..reader.length()? {
+                let slice = if reader.flag()? {
+                    Some((reader.number()? as i64, reader.number()? as i64))
+                } else {
+                    None
+                };
+                let group = if reader.flag()? { Some(reader.bytes()?.to_vec()) } else { None };
+                bundle.add(Label { slice, group }, S::from_bytes(reader.bytes()?)?)?;
+            }
+            reader.ensure(
+                bundle.total == reader.header.total,
+                "its parts do not add up to its total",
+            )?;
+            Ok(bundle)
+        })
+    }
+}
+
+impl<S: Summary> From<S> for Bundle<S> {
+    fn from(summary: S) -> Self {
+        let (empty, total) = (Self::new(summary.clone()).empty, summary.total());
+        Self { empty, parts: [(Label::default(), summary)].into(), total }
+    }
+}
