@@ -32,7 +32,6 @@ def true_counts(path: Path) -> dict[str, int]:
     table = f"read_csv('{path}', header = false, names = ['track'])"
     table = table if path.suffix == ".txt" else f"'{path}'"
     query = f"select track, count(*) from {table} group by 1 order by 2 desc limit 1000"
-    duckdb.execute("set enable_progress_bar = false")
     return dict(duckdb.sql(query).fetchall())
 
 

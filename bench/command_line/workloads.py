@@ -13,6 +13,8 @@ TOPSKETCH = str(ROOT / "target/release/topsketch")
 WORK = ROOT / "bench/work"
 PACKETS = 10_000_000
 
+duckdb.execute("set enable_progress_bar = false")
+
 
 def kept(name: str, make: Callable[[Path], object]) -> Path:
     path = WORK / name
