@@ -1,9 +1,11 @@
 //! How much of the top 100 is found, and proved, in little memory: the worst of five hash seeds.
 
-use anyhow::Result;
-use topsketch::{Chart, TopK};
+use std::time::Duration;
 
-use crate::hour::{Hour, Item, TOP, with_hour};
+use anyhow::Result;
+use topsketch::{Chart, TopK, Window};
+
+use crate::hour::{EVENTS, Hour, Item, TOP, with_hour};
 use crate::peers::Peer;
 use crate::race::verdict;
 
@@ -23,7 +25,25 @@ pub fn run() -> Result<()> {
     with_hour::<str, _>(1.0, |hour| {
         compare(hour, 1.0, &Target { right: 100, certain: 99, kib: 32 })
     })?;
-    with_hour::<str, _>(0.7, |hour| compare(hour, 0.7, &Target { right: 99, certain: 95, kib: 48 }))
+    with_hour::<str, _>(0.7, |hour| {
+        compare(hour, 0.7, &Target { right: 99, certain: 95, kib: 48 })
+    })?;
+    with_hour::<str, _>(1.0, slices)
+}
+
+fn slices(hour: &Hour<str>) -> Result<()> {
+    println!("\n## Accuracy, strings, skew 1.0: the top 50 of 60 slices\n");
+    let minute = Duration::from_secs(60);
+    [8, 16, 32].into_iter().try_for_each(|kib| {
+        report(hour, kib, &Target { right: 50, certain: 49, kib: 32 }, 50, |seed| {
+            let like = TopK::<str>::builder().memory(kib << 10).seed(seed).build()?;
+            let mut window = Window::new(like, 60 * minute, minute, 59 * 60_000)?;
+            for (minute, events) in (0..).zip(hour.events.chunks(EVENTS.div_ceil(60))) {
+                window.slice_mut(minute * 60_000)?.add_all(events.iter().copied())?;
+            }
+            Ok(window.sum(..)?.chart(50))
+        })
+    })
 }
 
 fn compare<K: Item + ?Sized>(hour: &Hour<K>, skew: f64, target: &Target) -> Result<()> {

@@ -3,8 +3,10 @@
 mod accuracy;
 mod count_min;
 mod hour;
+mod parsers;
 mod peers;
 mod race;
+mod skews;
 mod top_k;
 
 use clap::{Parser, ValueEnum};
@@ -15,6 +17,8 @@ enum Part {
     TopK,
     CountMin,
     Classics,
+    Skews,
+    Parsers,
 }
 
 #[derive(Parser)]
@@ -32,6 +36,8 @@ fn main() -> anyhow::Result<()> {
             Part::TopK => top_k::leaders(),
             Part::CountMin => count_min::run(),
             Part::Classics => top_k::classics(),
+            Part::Skews => skews::run(),
+            Part::Parsers => parsers::run(),
         }?;
     }
     Ok(())

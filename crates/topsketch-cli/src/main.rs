@@ -7,6 +7,7 @@ mod ending;
 mod monitor;
 mod output;
 mod saved;
+mod screen;
 
 use std::process::ExitCode;
 

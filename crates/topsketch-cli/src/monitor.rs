@@ -8,13 +8,13 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use signal_hook::consts::SIGINT;
 use signal_hook::flag;
 use topsketch_input::{Options, Progress, Report, Sink, Source, scan};
 
 use crate::ending::{Interrupted, note};
 use crate::output::text::{grouped, plural};
+use crate::screen::Screen;
 
 const TICK: Duration = Duration::from_millis(250);
 
@@ -24,7 +24,7 @@ const QUIET_TICKS: usize = 2;
 pub struct Monitor {
     pub progress: Progress,
     interrupted: Arc<AtomicBool>,
-    bar: ProgressBar,
+    pub screen: Screen,
 }
 
 impl Monitor {
@@ -34,7 +34,7 @@ impl Monitor {
         flag::register_conditional_shutdown(SIGINT, 130, interrupted.clone())?;
         flag::register(SIGINT, interrupted.clone())?;
         flag::register(SIGINT, progress.stop_flag())?;
-        Ok(Self { progress, interrupted, bar: ProgressBar::hidden() })
+        Ok(Self { progress, interrupted, screen: Screen::default() })
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -44,11 +44,6 @@ impl Monitor {
     /// Lets a scan run after Ctrl-C stopped an earlier step.
     pub fn resume(&self) {
         self.progress.stop_flag().store(false, Relaxed);
-    }
-
-    /// Runs `print` with the bar off the screen.
-    pub fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
-        self.bar.suspend(print)
     }
 
     /// Scans, and calls `tick` a few times a second. It is told whether the live view of a pipe is
@@ -79,8 +74,14 @@ impl Monitor {
                 let shows = shows && ticks >= QUIET_TICKS;
                 let view = tick(shows && size.is_none() && io::stdout().is_terminal())?;
                 let status = rate.status(self.progress.events());
+                let status = match size {
+                    Some(size) => {
+                        format!("{}  {status}", bar(self.progress.bytes() - bytes_before, size))
+                    }
+                    None => format!("{status}. Ctrl-C ends it."),
+                };
                 if shows {
-                    self.draw(size, self.progress.bytes() - bytes_before, &view, &status);
+                    self.screen.draw(&view, &status);
                 }
                 anyhow::Ok(())
             });
@@ -88,26 +89,8 @@ impl Monitor {
                 self.progress.stop();
             }
             let report = scanning.join().expect("the scan panicked");
-            self.bar.finish_and_clear();
-            self.bar.set_draw_target(ProgressDrawTarget::hidden());
-            ticked.and(report)
+            self.screen.cleared(|| ticked.and(report))
         })
-    }
-
-    fn draw(&self, size: Option<u64>, bytes: u64, view: &str, status: &str) {
-        if self.bar.is_hidden() {
-            let template = if size.is_some() { "{wide_bar} {percent:>3}%  {msg}" } else { "{msg}" };
-            self.bar.reset();
-            self.bar
-                .set_style(ProgressStyle::with_template(template).expect("the template is valid"));
-            self.bar.set_length(size.unwrap_or(0));
-            self.bar.set_draw_target(ProgressDrawTarget::stderr());
-        }
-        self.bar.set_position(bytes);
-        let height = usize::from(console::Term::stderr().size().0).saturating_sub(2);
-        let view = view.split_inclusive('\n').take(height).collect::<String>();
-        let hint = if size.is_none() { ". Ctrl-C ends it." } else { "" };
-        self.bar.set_message(format!("{view}{status}{hint}"));
     }
 
     /// Tells what the scan passed over, and fails if it did not read everything.
@@ -147,6 +130,11 @@ impl Monitor {
             None => Ok(()),
         }
     }
+}
+
+fn bar(done: u64, size: u64) -> String {
+    let percent = (100.0 * done as f64 / size.max(1) as f64).min(100.0) as usize;
+    format!("{:░<25} {percent:>3}%", "█".repeat(percent / 4))
 }
 
 /// Events a second, over the last few ticks.

@@ -68,8 +68,8 @@ pub struct Arguments {
     #[arg(long, value_enum, default_value_t = Layout::Native)]
     layout: Layout,
 
-    /// What the keys are. Spark places the integer 42 otherwise than the text
-    #[arg(long, value_enum, value_name = "TYPE", default_value_t = KeySpelling::Text, hide_possible_values = true)]
+    /// What the keys are. Spark hashes the integer 42 and the text "42" differently
+    #[arg(long, value_enum, value_name = "TYPE", default_value_t = KeySpelling::Text)]
     key_type: KeySpelling,
 
     /// Seed the hash. Only sketches with the same seed merge
@@ -103,7 +103,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     match key_type {
         KeySpelling::Text => job.run::<[u8]>(),
         KeySpelling::Integer => job.run::<i64>(),
-        KeySpelling::Hex => Err(usage("sketch reads keys as text or integer")),
+        KeySpelling::Hex => Err(usage("--key-type hex is for query; sketch reads text or integer")),
     }
 }
 

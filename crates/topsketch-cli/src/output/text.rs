@@ -50,7 +50,7 @@ pub fn split_key(key: &[u8], fields: usize) -> Vec<Vec<u8>> {
 
 /// Such as `1,234,567`.
 pub fn grouped(number: u64) -> String {
-    indicatif::HumanCount(number).to_string()
+    thousands::Separable::separate_with_commas(&number)
 }
 
 pub fn plural(count: u64, noun: &str) -> String {

@@ -70,8 +70,7 @@ impl Destination {
             return Ok(Self(None));
         }
         ensure!(!path.is_dir(), "cannot save to {}: it is a folder", path.display());
-        // A link keeps pointing at its file.
-        let destination = Self(Some(path.canonicalize().unwrap_or_else(|_| path.into())));
+        let destination = Self(Some(path.into()));
         destination.with_path(|path| Self::beside(path).map(drop))?;
         Ok(destination)
     }
@@ -110,7 +109,9 @@ impl Destination {
 
     fn with_path(&self, work: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
         self.0.as_ref().map_or(Ok(()), |path| {
-            work(path).with_context(|| format!("cannot save to {}", path.display()))
+            // A link keeps pointing at its file.
+            work(path.canonicalize().as_ref().unwrap_or(path))
+                .with_context(|| format!("cannot save to {}", path.display()))
         })
     }
 }

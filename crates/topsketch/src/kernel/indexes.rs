@@ -1,5 +1,5 @@
 //! A batch's indexes into an array, known to be in range. Without a bounds check on each, the hot
-//! loops run a sixth fewer instructions and keep their values in registers.
+//! loops are shorter and keep their values in registers.
 
 use super::Lanes;
 use crate::batch::{BATCH, Hashes};

@@ -154,7 +154,7 @@ impl Run {
         let (Input { sources, options }, periods) = (&self.input, slicing.periods.clone());
         let print = |label, sum: &Sum<Top>, late| {
             let sheet = Sheet { late, ..self.sheet(label, sum) };
-            Ok(self.monitor.suspend(|| lock(&self.printer).print(&sheet))?)
+            Ok(self.monitor.screen.cleared(|| lock(&self.printer).print(&sheet))?)
         };
         let mut sliced = Sliced::new(self.empty.clone(), slicing, options.group.is_some());
         // Pipes that are read one after another may overlap in time, as files do.

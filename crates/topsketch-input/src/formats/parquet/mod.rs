@@ -2,8 +2,10 @@
 
 mod values;
 
+use std::cell::Cell;
 use std::io::{BufReader, Read};
-use std::sync::Arc;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Once};
 
 use anyhow::{Context, Result, anyhow, bail};
 use arrow_array::cast::AsArray;
@@ -93,10 +95,22 @@ fn with_strings_as(
     Ok(ArrowReaderMetadata::try_new(plain.metadata().clone(), options)?)
 }
 
-/// The Parquet library panics on some damaged files.
+/// The Parquet library panics on some damaged files. That becomes an error, and is not printed.
 fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(read))
-        .unwrap_or_else(|_| Err(anyhow!("its data is not valid")))
+    thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_GUARDED.get() {
+                usual(panic)
+            }
+        }));
+    });
+    IS_GUARDED.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(read));
+    IS_GUARDED.set(false);
+    outcome.unwrap_or_else(|_| Err(anyhow!("its data is not valid")))
 }
 
 #[derive(Clone, Copy, Default)]

@@ -1,0 +1,18 @@
+//! The real binary, run as a user's shell runs it.
+
+#![cfg(unix)]
+
+mod exact;
+mod experiments;
+mod formats;
+mod manual;
+mod output;
+mod packets;
+mod parquet_files;
+mod real_data;
+mod saved;
+mod support;
+mod tables;
+mod terminal;
+mod top;
+mod windows;
