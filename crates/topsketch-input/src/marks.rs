@@ -17,6 +17,13 @@ pub fn mask<const N: usize>(bytes: [u8; 16], marks: [u8; N]) -> u32 {
         .to_bitmask()
 }
 
+/// A bit for each of 16 bytes that is a decimal digit.
+#[inline(always)]
+pub fn digits(bytes: [u8; 16]) -> u32 {
+    let values = u8x16::from_array(bytes) - u8x16::splat(b'0');
+    values.min(u8x16::splat(9)).simd_eq(values).to_bitmask()
+}
+
 /// Calls `visit` with the offset of each byte that is one of `marks`, in order.
 #[inline(always)]
 pub fn for_each<const N: usize, E>(

@@ -1,7 +1,5 @@
 //! Parquet.
 
-#![cfg(feature = "parquet")]
-
 use std::sync::Arc;
 
 use arrow_array::{
@@ -12,7 +10,7 @@ use parquet::file::properties::WriterProperties;
 
 use crate::support::{Folder, Truth};
 
-pub fn file(columns: Vec<(&str, ArrayRef)>, dictionary: bool) -> Vec<u8> {
+fn file(columns: Vec<(&str, ArrayRef)>, dictionary: bool) -> Vec<u8> {
     let batch = RecordBatch::try_from_iter(columns).unwrap();
     let properties = WriterProperties::builder()
         .set_dictionary_enabled(dictionary)

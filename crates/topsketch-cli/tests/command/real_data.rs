@@ -12,9 +12,6 @@ fn every_case_gives_its_exact_answer() {
     assert!(!cases.is_empty());
     for case in cases.lines().map(|line| line.parse::<Value>().unwrap()) {
         let text = |name: &str| case[name].as_str();
-        if cfg!(not(feature = "parquet")) && text("file").unwrap().ends_with(".parquet") {
-            continue;
-        }
         let mut options = match text("key").unwrap() {
             "word" => "--words".into(),
             "line" => String::new(),

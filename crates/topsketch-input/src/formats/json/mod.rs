@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
 use elements::{Elements, Piece, pieces};
-use scanner::{MAX_DEPTH, Scanner};
+use scanner::{MAX_DEPTH, Scanner, string_end};
 use serde_json::Value;
 
 use super::lines::LineEnds;
@@ -33,7 +33,7 @@ fn has_a_record_a_line(head: &[u8]) -> bool {
     let mut scanner = Scanner::new(vec![Vec::new()]);
     let mut lines = head.lines().filter(|line| !line.trim_ascii().is_empty()).take(5);
     !head.trim_ascii_start().starts_with(b"[")
-        && lines.any(|line| line.starts_with(b"{") && scanner.scan(line))
+        && lines.any(|line| line.starts_with(b"{") && scanner.scan(line, line.len()))
 }
 
 pub fn read(mut stream: Stream, job: &Job, missing: &mut Missing) -> Result<Report> {
@@ -143,6 +143,9 @@ impl Records {
     #[inline(always)]
     fn record(&mut self, block: &Block, start: usize, end: usize, out: &mut Output) -> Result<()> {
         let (record, place) = (&block.bytes[start..end], || block.place(start));
+        if !self.scanner.scan(&block.bytes[start..], record.len()) {
+            return out.skip(not_json(record), place);
+        }
         if let Err(fault) = self.find_values(record, out) {
             return out.skip(fault, place);
         }
@@ -155,16 +158,15 @@ impl Records {
 
     #[inline(always)]
     fn find_values(&mut self, record: &[u8], out: &mut Output) -> Result<(), Fault> {
-        if !self.scanner.scan(record) {
-            return Err(not_json(record));
-        }
         self.decoded.clear();
         for (column, (span, value)) in self.scanner.found.iter().zip(&mut self.values).enumerate() {
             out.report.columns_seen |= u64::from(!span.is_empty()) << column;
             *value = match (out.plan.columns[column], &record[span.clone()]) {
                 (Column::Whole, _) => Text::Written(0, record.len()),
                 (_, [] | [b'n', ..]) => Text::Written(0, 0),
-                (_, [b'"', text @ .., _]) if memchr::memchr(b'\\', text).is_none() => {
+                (_, [b'"', ..])
+                    if matches!(string_end(record, span.start + 1), Some((_, false))) =>
+                {
                     Text::Written(span.start + 1, span.end - 1)
                 }
                 (_, [b't' | b'f', ..]) => Text::Written(span.start, span.end),

@@ -2,6 +2,9 @@
 //!
 //! Most of a record is never wanted, and a general parser spends its time there. What is inside a
 //! string is checked only if the string is wanted.
+//!
+//! Records mostly have the same members in the same order. So the text between the last record's
+//! values is kept as its *shape*, and a record that repeats it has only its values scanned.
 
 use std::ops::Range;
 
@@ -9,12 +12,32 @@ use crate::marks;
 
 pub const MAX_DEPTH: usize = 128;
 
+/// A record with so many members has no shape kept.
+const MOST_MEMBERS: usize = 1024;
+
 /// Paths such as `repo.name`. A name with a dot in it is matched too.
 #[derive(Clone)]
 pub struct Scanner {
     paths: Vec<Vec<u8>>,
     /// Each path's value in the last record, as it is written. Empty if it had none.
     pub found: Vec<Range<usize>>,
+    shape: Shape,
+}
+
+#[derive(Clone, Default)]
+struct Shape {
+    /// The record that it was taken from.
+    record: Vec<u8>,
+    members: Vec<Member>,
+}
+
+/// A member of the outermost object.
+#[derive(Clone)]
+struct Member {
+    value: Range<usize>,
+    /// The paths that end at it, and those that go on inside it.
+    wanted: u64,
+    inner: Open,
 }
 
 /// The paths whose first `matched` bytes lead to the value at hand, a bit each.
@@ -28,16 +51,42 @@ struct Open {
 impl Scanner {
     /// There are from 1 to 64 paths.
     pub fn new(paths: Vec<Vec<u8>>) -> Self {
-        Self { found: vec![0..0; paths.len()], paths }
+        Self { found: vec![0..0; paths.len()], paths, shape: Shape::default() }
     }
 
-    /// Whether `text` is one JSON value.
+    /// Whether the first `len` bytes of `text` are one JSON value. If more follow, which must not
+    /// continue a number, its last bytes are read as quickly as the others.
     #[inline]
-    pub fn scan(&mut self, text: &[u8]) -> bool {
+    pub fn scan(&mut self, text: &[u8], len: usize) -> bool {
+        self.scan_by_shape(&text[..text.len().min(len + 16)], len).is_some()
+            || self.scan_anew(&text[..len])
+    }
+
+    #[inline(always)]
+    fn scan_by_shape(&mut self, text: &[u8], len: usize) -> Option<()> {
         self.found.fill(0..0);
+        let (mut at, mut known) = (0, 0);
+        for member in 0..self.shape.members.len() {
+            let Member { value, wanted, inner } = self.shape.members[member].clone();
+            let start = after(text, at, &self.shape.record[known..value.start])?;
+            (at, known) = (self.value(text, start, inner)?, value.end);
+            bits(wanted).for_each(|path| self.found[path] = start..at);
+        }
+        (known > 0 && after(text, at, &self.shape.record[known..])? == len).then_some(())
+    }
+
+    #[inline(never)]
+    fn scan_anew(&mut self, text: &[u8]) -> bool {
+        self.found.fill(0..0);
+        self.shape.members.clear();
         let all = Open { paths: u64::MAX >> (64 - self.paths.len()), matched: 0, depth: 0 };
-        self.value(text, skip_blanks(text, 0), all)
-            .is_some_and(|end| skip_blanks(text, end) == text.len())
+        let end = self.value(text, skip_blanks(text, 0), all);
+        let is_sound = end.is_some_and(|end| skip_blanks(text, end) == text.len());
+        match is_sound && self.shape.members.len() < MOST_MEMBERS {
+            true => text.clone_into(&mut self.shape.record),
+            false => self.shape.members.clear(),
+        }
+        is_sound
     }
 
     /// The end of the value that starts at `at`.
@@ -78,6 +127,9 @@ impl Scanner {
                 let start = skip_blanks(text, expect(text, skip_blanks(text, end), b':')?);
                 let end = self.value(text, start, inner)?;
                 bits(wanted).for_each(|path| self.found[path] = start..end);
+                if open.depth == 1 && self.shape.members.len() < MOST_MEMBERS {
+                    self.shape.members.push(Member { value: start..end, wanted, inner });
+                }
                 Some(end)
             },
         )
@@ -133,6 +185,25 @@ fn items(
     }
 }
 
+/// The end of `known`, if it is what comes at `at`. It is mostly too short to be worth a call.
+#[inline(always)]
+fn after(text: &[u8], at: usize, known: &[u8]) -> Option<usize> {
+    let found = text.get(at..at + known.len())?;
+    let is_same = match known.len() {
+        1 => found[0] == known[0],
+        4..8 => {
+            found.first_chunk::<4>() == known.first_chunk()
+                && found.last_chunk::<4>() == known.last_chunk()
+        }
+        8..=16 => {
+            found.first_chunk::<8>() == known.first_chunk()
+                && found.last_chunk::<8>() == known.last_chunk()
+        }
+        _ => found == known,
+    };
+    is_same.then_some(at + known.len())
+}
+
 #[inline(always)]
 fn expect(text: &[u8], at: usize, byte: u8) -> Option<usize> {
     (*text.get(at)? == byte).then_some(at + 1)
@@ -167,19 +238,31 @@ pub fn string_end(text: &[u8], mut at: usize) -> Option<(usize, bool)> {
     }
 }
 
+/// The end of the digits at `at`, if there are any. Counting them at once saves a guess at how many.
+#[inline(always)]
+fn digits_end(text: &[u8], at: usize) -> Option<usize> {
+    let len = match text[at..].first_chunk().map(|&bytes| marks::digits(bytes).trailing_ones()) {
+        Some(len @ ..16) => len as usize,
+        _ => text[at..].iter().take_while(|byte| byte.is_ascii_digit()).count(),
+    };
+    (len > 0).then_some(at + len)
+}
+
 #[inline(always)]
 fn number_end(text: &[u8], at: usize) -> Option<usize> {
-    let digits = |at: usize| {
-        Some(at + text[at..].iter().take_while(|byte| byte.is_ascii_digit()).count())
-            .filter(|&end| end > at)
-    };
     let start = at + usize::from(text[at] == b'-');
-    let mut end = digits(start).filter(|&end| end == start + 1 || text[start] != b'0')?;
+    let mut end = digits_end(text, start)?;
+    if text[start] == b'0' && end > start + 1 {
+        return None;
+    }
     if text.get(end) == Some(&b'.') {
-        end = digits(end + 1)?;
+        end = digits_end(text, end + 1)?;
     }
     if let Some(b'e' | b'E') = text.get(end) {
-        end = digits(end + 1 + usize::from(matches!(text.get(end + 1), Some(b'+' | b'-'))))?;
+        end = digits_end(
+            text,
+            end + 1 + usize::from(matches!(text.get(end + 1), Some(b'+' | b'-'))),
+        )?;
     }
     Some(end)
 }
@@ -210,21 +293,26 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 3000, ..crate::seeded() })]
 
         #[test]
-        fn it_finds_what_a_general_parser_finds(value in value(), pretty: bool) {
-            let text = if pretty { format!("{value:#}") } else { value.to_string() };
+        fn it_finds_what_a_general_parser_finds(values in prop::collection::vec(value(), 1..9), pretty: bool) {
             let paths = ["a", "a.b", "b.\".a", "\""];
             let mut scanner = Scanner::new(paths.map(Vec::from).into());
-            assert!(scanner.scan(text.as_bytes()));
-            for (path, span) in paths.iter().zip(scanner.found) {
-                let expected = path.split('.').try_fold(&value, |value, name| value.get(name));
-                assert_eq!(serde_json::from_str::<Value>(&text[span]).ok().as_ref(), expected);
+            for value in values {
+                let text = if pretty { format!("{value:#}") } else { value.to_string() };
+                assert!(scanner.scan(text.as_bytes(), text.len()));
+                for (path, span) in paths.iter().zip(&scanner.found) {
+                    let expected = path.split('.').try_fold(&value, |value, name| value.get(name));
+                    assert_eq!(serde_json::from_str::<Value>(&text[span.clone()]).ok().as_ref(), expected);
+                }
             }
         }
 
         #[test]
         fn it_accepts_what_a_general_parser_accepts(text in r#"(\{|\}|\[|\]|,|:|"a"|"a":|0|1|-|\.|e|null| ){0,9}"#) {
-            let sound = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
-            assert_eq!(Scanner::new(vec![b"a".into()]).scan(text.as_bytes()), sound);
+            let mut scanner = Scanner::new(vec![b"a".into()]);
+            for text in [r#"{"a":1}"#.into(), format!(r#"{{"a":{text}}}"#), format!(r#"{{"a":{text}"#), text] {
+                let sound = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
+                assert_eq!(scanner.scan(format!("{text}\n1]}}{:16}", "").as_bytes(), text.len()), sound);
+            }
         }
     }
 }
