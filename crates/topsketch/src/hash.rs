@@ -1,6 +1,6 @@
 //! The seeded hash. Saved summaries depend on every bit of it, so it never changes.
 
-use rapidhash::v3::{RapidSecrets, rapidhash_v3_nano_inline};
+use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline, rapidhash_v3_nano_inline};
 
 /// The seed of a summary that was given none, so that summaries from different machines merge.
 pub const DEFAULT_SEED: u64 = 0;
@@ -23,11 +23,15 @@ impl Hasher {
         self.seed
     }
 
-    /// Version 3 of rapidhash, in its `nano` form.
+    /// Version 3 of rapidhash, in its `nano` form. Up to 48 bytes that equals the full form, which
+    /// alone is always inlined.
     #[inline(always)]
     pub fn bytes(self, key: &[u8]) -> u64 {
         let secrets = RapidSecrets { seed: self.mixed, secrets: SECRETS.secrets };
-        rapidhash_v3_nano_inline::<true, false>(key, &secrets)
+        if key.len() <= 48 {
+            return rapidhash_v3_inline::<true, false, false>(key, &secrets);
+        }
+        rapidhash_v3_nano_inline::<true, false>(key, &RapidSecrets { seed: self.mixed, ..SECRETS })
     }
 
     /// Three rounds, after which each bit of the key flips each bit of the hash half the time.
@@ -67,6 +71,15 @@ pub const fn split_mix(state: &mut u64) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn keys_of_every_length_get_the_nano_hash() {
+        let (key, secrets) = (Vec::from_iter(0..200), RapidSecrets::seed_cpp(7));
+        for key in (0..key.len()).map(|len| &key[..len]) {
+            let nano = rapidhash_v3_nano_inline::<true, false>(key, &secrets);
+            assert_eq!(Hasher::new(7).bytes(key), nano, "{} bytes", key.len());
+        }
+    }
 
     #[test]
     fn each_bit_of_an_integer_flips_each_bit_of_its_hash_half_the_time() {

@@ -84,3 +84,13 @@ fn a_damaged_file_is_named() {
         );
     }
 }
+
+#[test]
+fn runs_of_long_and_short_strings_keep_their_bytes() {
+    let track = |n: u64| format!("{}{}", "x".repeat((n * n / 977 % 40) as usize), n % 7);
+    let tracks: Vec<_> = (0..90_000).map(track).collect();
+    let column = Arc::new(StringArray::from(tracks.clone()));
+    let folder = Folder::with("a", file(vec![("track", column)], false));
+    let chart = folder.run("topsketch top a -f track -k 300 -o json").quiet().object();
+    Truth::of(tracks.iter().map(String::as_str)).check_exact(&chart, 300);
+}

@@ -17,7 +17,7 @@ const BYTES_A_ROW: usize = 640;
 pub struct SummaryArguments {
     /// The budget of one summary: of a thread, or of one group in one slice
     ///
-    /// The default is 2MiB; 256KiB with --by or --per; and 64KiB with both or with a window. It is
+    /// The default is 1MiB; 256KiB with --by or --per; and 64KiB with both or with a window. It is
     /// more where -k needs more.
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     memory: Option<usize>,
@@ -65,7 +65,7 @@ impl SummaryArguments {
         is_grouped: bool,
     ) -> Result<TopK<[u8]>> {
         let least = match slicing.map(|slicing| &slicing.periods) {
-            None => 2 << 20,
+            None => 1 << 20,
             Some(None) => 256 << 10,
             Some(Some(Periods::Calendar(..))) if !is_grouped => 256 << 10,
             Some(_) => 64 << 10,

@@ -210,6 +210,9 @@ fn count_rows(arrays: &[ArrayRef], place: impl Fn(usize) -> Place, out: &mut Out
         _ => Values::new(array),
     });
     let values = values.collect::<Result<Vec<_>>>()?;
+    if plan.is_plain && values[0].push_if_all_are_keys(&mut out.events.keys) {
+        return out.flush();
+    }
     (0..arrays[0].len()).try_for_each(|row| {
         out.record(
             |column| values[column].get(row),

@@ -11,8 +11,15 @@ use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, TimeUnit};
 
 use crate::events::Strings;
+use crate::extract::MAX_KEY_BYTES;
 use crate::number::{push_float, push_integer};
 use crate::time;
+
+/// The longest string that a view holds itself.
+const MAX_INLINE_VIEW_LEN: u32 = 12;
+
+/// In a plain page, a string's length comes before it.
+const LENGTH_BYTES: u32 = 4;
 
 /// The column at `path`, null wherever a struct around it is.
 pub fn leaf(batch: &RecordBatch, path: &[String]) -> Option<ArrayRef> {
@@ -84,6 +91,41 @@ impl Values {
             Self::Stored(array) => array.value(row),
             Self::Written(values) => values.get(row),
         }
+    }
+
+    /// Adds strings that lie one after another in a page with one copy, as most of a column's do.
+    /// Gives false, and adds none, unless each is there and can be a key.
+    pub fn push_if_all_are_keys(&self, keys: &mut Strings) -> bool {
+        let Self::Stored(array) = self else { return false };
+        let (fit, bytes) = array.lengths().fold((true, 0), |(fit, bytes), len| {
+            (fit & (1..=MAX_KEY_BYTES).contains(&(len as usize)), bytes + len as usize)
+        });
+        if !fit || bytes > MAX_KEY_BYTES || array.null_count() > 0 {
+            return false;
+        }
+        let mut row = 0;
+        while row < array.len() {
+            // A view is a length, a prefix, a page and an offset. It holds a short string itself.
+            let place = |view: u128| (view as u32, (view >> 64) as u32, (view >> 96) as u32);
+            let (len, page, start) = place(array.views()[row]);
+            if len <= MAX_INLINE_VIEW_LEN {
+                keys.push(array.value(row));
+                row += 1;
+                continue;
+            }
+            let (base, before, mut next) = (keys.bytes.len() as u32, keys.len(), start);
+            keys.spans.extend(array.views()[row..].iter().map_while(|&view| {
+                let (len, its_page, offset) = place(view);
+                (len > MAX_INLINE_VIEW_LEN && (its_page, offset) == (page, next)).then(|| {
+                    next = offset + len + LENGTH_BYTES;
+                    [base + (offset - start), base + (offset - start) + len]
+                })
+            }));
+            let run = start as usize..(next - LENGTH_BYTES) as usize;
+            keys.bytes.extend_from_slice(&array.data_buffers()[page as usize][run]);
+            row += keys.len() - before;
+        }
+        true
     }
 }
 
