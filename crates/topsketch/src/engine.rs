@@ -21,6 +21,12 @@ pub trait Engine<R: Raw + ?Sized> {
         self.add_hashed(key, key.hashed(self.hasher()), weight);
     }
 
+    /// Keeps an algorithm's code out of the caller's loop.
+    #[inline(never)]
+    fn add_out_of_line(&mut self, key: &R, weight: u64) {
+        self.add(key, weight);
+    }
+
     fn add_batch(&mut self, batch: &impl Batch<R>) {
         let mut hashes = Hashes::new();
         hashes.fill(self.hasher(), batch);

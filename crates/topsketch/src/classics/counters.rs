@@ -134,7 +134,7 @@ impl<S: Store> Counters<S> {
     }
 
     /// Gives a newcomer a counter if it is stronger than those that it must evict.
-    #[inline]
+    #[inline(always)]
     pub fn offer(&mut self, newcomer: &Entry<S::Key>, hash: u64) {
         while newcomer.upper > self.bar() && self.could_hold(newcomer.key) {
             if self.insert(newcomer, hash) {
@@ -153,7 +153,7 @@ impl<S: Store> Counters<S> {
     }
 
     /// Gives `entry` a free counter, if there are a counter and bytes for it.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn insert(&mut self, entry: &Entry<S::Key>, hash: u64) -> bool {
         if self.free == NONE {
@@ -188,7 +188,7 @@ impl<S: Store> Counters<S> {
     }
 
     /// Forgets the key with the least upper, if there is one and that is at most `most`.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn evict_up_to(&mut self, most: u64) -> bool {
         let upper = |slot: u32| self.counters[slot as usize].bounds.upper;

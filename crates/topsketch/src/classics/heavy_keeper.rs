@@ -6,6 +6,8 @@
 //!
 //! Fingerprints collide and counters decay, so it proves nothing: each key lies from 0 to the total.
 
+use std::hint::select_unpredictable;
+
 use super::counters::{Capacity, Counters};
 use crate::chart::{Bounds, Entry};
 use crate::count_min::fraction;
@@ -51,13 +53,21 @@ impl Decay {
         (split_mix(&mut self.random) >> 11) as f64 / (1u64 << 53) as f64
     }
 
-    /// Whether one event lowers `counter`.
-    #[inline]
+    /// Whether one event lowers `counter`. Past the table, it must pass the table's last chance and
+    /// then the rest of its own.
+    #[inline(always)]
     fn strikes(&mut self, counter: u64) -> bool {
-        match self.chances.get(counter as usize) {
-            Some(&chance) => (split_mix(&mut self.random) as u16) < chance,
-            None => counter < self.safe && self.uniform() < self.base.powi(counter as i32),
+        let (draw, last) = (split_mix(&mut self.random) as u16, self.chances.len() as u64 - 1);
+        if draw < self.chances[last as usize] {
+            return self.strikes_beyond(counter, last);
         }
+        draw < self.chances[counter.min(last) as usize]
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn strikes_beyond(&mut self, counter: u64, last: u64) -> bool {
+        counter <= last || counter < self.safe && self.uniform() < self.base.powf((counter - last) as f64)
     }
 
     /// What `weight` events leave of `counter`, or if they take it, the weight that they have left.
@@ -103,24 +113,33 @@ impl<S: Store> HeavyKeeper<S> {
         self.decay.base
     }
 
-    /// Counts a key in each row, and gives the greatest counter that it holds.
+    /// Counts a key once in each row, and gives the greatest counter that it holds. Who owns a cell
+    /// is a coin toss, so no branch depends on it.
     #[inline(always)]
-    fn count(&mut self, hash: u64, weight: u64) -> u64 {
-        let fingerprint = hash as u16;
-        let mut greatest = 0;
+    fn count_once(&mut self, hash: u64) -> u64 {
+        let (fingerprint, mut greatest) = (hash & 0xffff, 0);
+        for at in places(hash, self.shape.width, self.shape.depth) {
+            let cell = self.cells[at];
+            let (counter, is_other) = (cell >> 16, cell & 0xffff != fingerprint);
+            let left = counter.saturating_sub(self.decay.strikes(counter).into());
+            let own = select_unpredictable(is_other, u64::from(left == 0), counter + 1);
+            let (worn, taken) = (left << 16 | cell & 0xffff, own.min(FULL) << 16 | fingerprint);
+            self.cells[at] = select_unpredictable(is_other & (left > 0), worn, taken);
+            greatest = greatest.max(own);
+        }
+        greatest
+    }
+
+    #[inline(never)]
+    fn count_weighted(&mut self, hash: u64, weight: u64) -> u64 {
+        let (fingerprint, mut greatest) = (hash & 0xffff, 0);
         for at in places(hash, self.shape.width, self.shape.depth) {
             let cell = &mut self.cells[at];
             let counter = *cell >> 16;
-            let own = if *cell as u16 == fingerprint || counter == 0 {
+            let own = if *cell & 0xffff == fingerprint || counter == 0 {
                 counter + weight
             } else {
-                let worn = match weight {
-                    1 => Some(counter - u64::from(self.decay.strikes(counter)))
-                        .filter(|&left| left > 0)
-                        .ok_or(1),
-                    _ => self.decay.wear(counter, weight),
-                };
-                match worn {
+                match self.decay.wear(counter, weight) {
                     Ok(left) => {
                         *cell -= (counter - left) << 16;
                         continue;
@@ -128,7 +147,7 @@ impl<S: Store> HeavyKeeper<S> {
                     Err(weight_left) => weight_left,
                 }
             };
-            *cell = own.min(FULL) << 16 | u64::from(fingerprint);
+            *cell = own.min(FULL) << 16 | fingerprint;
             greatest = greatest.max(own);
         }
         greatest
@@ -145,13 +164,13 @@ impl<S: Store> Engine<S::Key> for HeavyKeeper<S> {
     }
 
     /// In the heap, `upper` stands for the estimate.
-    #[inline]
+    #[inline(always)]
     fn add_hashed(&mut self, key: &S::Key, hash: u64, weight: u64) {
         if weight == 0 {
             return;
         }
         self.total += weight;
-        let counter = self.count(hash, weight);
+        let counter = if weight == 1 { self.count_once(hash) } else { self.count_weighted(hash, weight) };
         if counter <= self.heap.bar().min(FULL) {
             return;
         }

@@ -42,7 +42,7 @@ impl<S: Store> Engine<S::Key> for MisraGries<S> {
         self.0.hasher
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_hashed(&mut self, key: &S::Key, hash: u64, weight: u64) {
         let ceiling = self.ceiling();
         if let Some(bounds) = self.0.get_mut(key, hash) {

@@ -12,11 +12,10 @@ pub const NONE: u32 = u32::MAX;
 pub struct RadixHeap {
     /// No filed count is below this, and none may be filed.
     base: u64,
-    /// The slots whose counts were `base` when they were filed.
-    least: u32,
-    /// List `b` has the slots whose counts then first differed from `base` in bit `b`.
-    lists: [u32; 64],
-    /// A bit for each of `lists` that is not empty.
+    /// List 0 has the slots whose counts were `base` when they were filed, and list `b + 1` those
+    /// whose counts then first differed from it in bit `b`.
+    lists: [u32; 65],
+    /// Bit `b` is set if list `b + 1` is not empty.
     occupied: u64,
     next: Box<[u32]>,
 }
@@ -27,8 +26,7 @@ impl RadixHeap {
     pub fn new(slots: usize) -> Self {
         Self {
             base: 0,
-            least: NONE,
-            lists: [NONE; 64],
+            lists: [NONE; 65],
             occupied: 0,
             next: vec![NONE; slots].into(),
         }
@@ -43,23 +41,18 @@ impl RadixHeap {
     #[inline]
     pub fn push(&mut self, slot: u32, count: u64) {
         debug_assert!(count >= self.base);
-        let head = match (count ^ self.base).checked_ilog2() {
-            Some(bit) => {
-                self.occupied |= 1 << bit;
-                &mut self.lists[bit as usize]
-            }
-            None => &mut self.least,
-        };
-        self.next[slot as usize] = std::mem::replace(head, slot);
+        let list = u64::BITS - (count ^ self.base).leading_zeros();
+        self.occupied |= 1u64.unbounded_shl(list.wrapping_sub(1));
+        self.next[slot as usize] = std::mem::replace(&mut self.lists[list as usize], slot);
     }
 
     /// A slot with the least count, which becomes the base.
-    #[inline]
+    #[inline(always)]
     pub fn peek(&mut self, count: impl Fn(u32) -> u64) -> Option<u32> {
         loop {
-            while self.least != NONE {
-                if count(self.least) == self.base {
-                    return Some(self.least);
+            while self.lists[0] != NONE {
+                if count(self.lists[0]) == self.base {
+                    return Some(self.lists[0]);
                 }
                 let grown = self.pop();
                 self.push(grown, count(grown));
@@ -74,8 +67,8 @@ impl RadixHeap {
     /// Removes the slot that `peek` gave.
     #[inline]
     pub fn pop(&mut self) -> u32 {
-        let slot = self.least;
-        self.least = self.next[slot as usize];
+        let slot = self.lists[0];
+        self.lists[0] = self.next[slot as usize];
         slot
     }
 
@@ -84,7 +77,7 @@ impl RadixHeap {
         let bit = self.occupied.trailing_zeros();
         self.occupied &= !(1 << bit);
         self.base = (self.base >> bit | 1) << bit;
-        let mut slot = std::mem::replace(&mut self.lists[bit as usize], NONE);
+        let mut slot = std::mem::replace(&mut self.lists[bit as usize + 1], NONE);
         while slot != NONE {
             let next = self.next[slot as usize];
             self.push(slot, count(slot));

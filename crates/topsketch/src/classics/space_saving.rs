@@ -48,7 +48,7 @@ impl<S: Store> Engine<S::Key> for SpaceSaving<S> {
         self.0.hasher
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_hashed(&mut self, key: &S::Key, hash: u64, weight: u64) {
         if let Some(bounds) = self.0.get_mut(key, hash) {
             bounds.lower += weight;

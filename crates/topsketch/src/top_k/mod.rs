@@ -99,17 +99,12 @@ impl<K: Key + ?Sized> TopK<K> {
     #[inline]
     pub fn add(&mut self, key: impl AsKey<K>, weight: u64) -> Result<()> {
         self.total = grown(self.total, weight)?;
+        let key = key.as_key().raw();
         match &mut self.engine {
-            AnyEngine::Leaders(leaders) => leaders.add(key.as_key().raw(), weight),
-            _ => self.add_out_of_line(key.as_key().raw(), weight),
+            AnyEngine::Leaders(leaders) => leaders.add(key, weight),
+            classic => with_engine!(classic, engine => engine.add_out_of_line(key, weight)),
         }
         Ok(())
-    }
-
-    /// Keeps the other algorithms' code out of the caller's loop.
-    #[inline(never)]
-    fn add_out_of_line(&mut self, key: &RawOf<K>, weight: u64) {
-        with_engine!(&mut self.engine, engine => engine.add(key, weight));
     }
 
     /// Counts each key once, two or three times as fast as a loop of [`add`](Self::add).
