@@ -67,7 +67,8 @@ impl Decay {
     #[cold]
     #[inline(never)]
     fn strikes_beyond(&mut self, counter: u64, last: u64) -> bool {
-        counter <= last || counter < self.safe && self.uniform() < self.base.powf((counter - last) as f64)
+        counter <= last
+            || counter < self.safe && self.uniform() < self.base.powf((counter - last) as f64)
     }
 
     /// What `weight` events leave of `counter`, or if they take it, the weight that they have left.
@@ -170,7 +171,8 @@ impl<S: Store> Engine<S::Key> for HeavyKeeper<S> {
             return;
         }
         self.total += weight;
-        let counter = if weight == 1 { self.count_once(hash) } else { self.count_weighted(hash, weight) };
+        let counter =
+            if weight == 1 { self.count_once(hash) } else { self.count_weighted(hash, weight) };
         if counter <= self.heap.bar().min(FULL) {
             return;
         }

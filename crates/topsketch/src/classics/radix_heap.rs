@@ -24,12 +24,7 @@ impl RadixHeap {
     pub const SLOT_BYTES: usize = size_of::<u32>();
 
     pub fn new(slots: usize) -> Self {
-        Self {
-            base: 0,
-            lists: [NONE; 65],
-            occupied: 0,
-            next: vec![NONE; slots].into(),
-        }
+        Self { base: 0, lists: [NONE; 65], occupied: 0, next: vec![NONE; slots].into() }
     }
 
     /// At most the least count.
