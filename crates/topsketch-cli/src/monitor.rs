@@ -30,11 +30,19 @@ pub struct Monitor {
 impl Monitor {
     /// From here on, Ctrl-C stops the reading, and a second one ends the process.
     pub fn new() -> Result<Self> {
-        let (progress, interrupted) = (Progress::default(), Arc::new(AtomicBool::new(false)));
-        flag::register_conditional_shutdown(SIGINT, 130, interrupted.clone())?;
-        flag::register(SIGINT, interrupted.clone())?;
-        flag::register(SIGINT, progress.stop_flag())?;
-        Ok(Self { progress, interrupted, screen: Screen::default() })
+        let monitor = Self {
+            progress: Progress::default(),
+            interrupted: Arc::default(),
+            screen: Screen::default(),
+        };
+        monitor.stop_on(SIGINT)?;
+        Ok(monitor)
+    }
+
+    pub fn stop_on(&self, signal: i32) -> io::Result<()> {
+        flag::register_conditional_shutdown(signal, 128 + signal, self.interrupted.clone())?;
+        flag::register(signal, self.interrupted.clone())?;
+        flag::register(signal, self.progress.stop_flag()).map(drop)
     }
 
     pub fn is_interrupted(&self) -> bool {

@@ -27,6 +27,7 @@ mod words;
 pub use events::{Events, Strings};
 pub use extract::MAX_KEY_BYTES;
 pub use filter::Filter;
+pub use number::parse_weight;
 pub use options::{Format, Options};
 pub use progress::Progress;
 pub use report::{Report, Skipped, listed, quoted};

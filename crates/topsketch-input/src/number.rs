@@ -20,6 +20,15 @@ pub fn weight(text: &[u8], column: usize) -> Result<u64, Fault> {
     digits(text).map_or_else(|| unusual_weight(text.trim_ascii(), column), Ok)
 }
 
+/// A weight that came with no record around it.
+#[inline]
+pub fn parse_weight(text: &[u8]) -> Result<u64, String> {
+    weight(text, 0).map_err(|fault| match fault {
+        Fault::Empty(_) => "the weight is empty".into(),
+        Fault::Malformed(cause) | Fault::Fatal(cause) => cause,
+    })
+}
+
 fn unusual_weight(text: &[u8], column: usize) -> Result<u64, Fault> {
     // A log writes `-` for no size.
     if matches!(text, b"" | b"-") {

@@ -13,14 +13,24 @@ use crate::source::Source;
 
 /// What counts events.
 pub trait Sink: Send {
+    /// Comes before each source's events, and after all of the last one's.
+    fn begin(&mut self, _source: &Source) -> Result<()> {
+        Ok(())
+    }
+
     fn accept(&mut self, events: &Events) -> Result<()>;
 }
 
 pub(crate) trait SharedSink: Sync {
+    fn begin(&self, source: &Source) -> Result<()>;
     fn accept(&self, events: &Events) -> Result<()>;
 }
 
 impl<S: Sink> SharedSink for Mutex<S> {
+    fn begin(&self, source: &Source) -> Result<()> {
+        self.lock().unwrap_or_else(PoisonError::into_inner).begin(source)
+    }
+
     fn accept(&self, events: &Events) -> Result<()> {
         self.lock().unwrap_or_else(PoisonError::into_inner).accept(events)
     }
@@ -42,6 +52,7 @@ pub fn scan<S: Sink>(
     let (mut report, mut missing) = (Report::default(), Missing::default());
     for (index, source) in sources.iter().enumerate().take_while(|_| !progress.is_stopped()) {
         let sinks = if source.size().is_some() { &sinks[..] } else { &sinks[..1] };
+        sinks.iter().try_for_each(|sink| sink.begin(source))?;
         let mut part = formats::read(index, source, options, sinks, progress, &mut missing)?;
         part.cut = part
             .cut

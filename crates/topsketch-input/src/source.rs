@@ -81,9 +81,14 @@ impl Source {
         Ok(())
     }
 
+    /// Without its folder. Standard input has an empty one.
+    pub fn file_name(&self) -> String {
+        self.path.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into()
+    }
+
     /// The name's last extension that is not a compressor's, in lower case.
     pub(crate) fn extension(&self) -> Option<String> {
-        let name = self.path.as_ref()?.file_name()?.to_string_lossy().to_lowercase();
+        let name = self.file_name().to_lowercase();
         let mut extensions = name.split('.').skip(1).collect::<Vec<_>>().into_iter().rev();
         extensions.find(|extension| !matches!(*extension, "gz" | "zst" | "zstd")).map(Into::into)
     }

@@ -83,7 +83,7 @@ impl Times {
         })
     }
 
-    pub(crate) fn reader(&self) -> TimeReader<'_> {
+    pub fn reader(&self) -> TimeReader<'_> {
         TimeReader { times: self, last_text: Vec::new(), last: Err(TimeFault::Blank) }
     }
 
@@ -219,7 +219,7 @@ fn has_short_year(text: &[u8]) -> bool {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum TimeFault {
+pub enum TimeFault {
     Blank,
     Unknown,
     NotInFormat,
@@ -244,7 +244,7 @@ impl TimeFault {
 }
 
 /// Remembers the last time, since neighbouring records often share one.
-pub(crate) struct TimeReader<'a> {
+pub struct TimeReader<'a> {
     times: &'a Times,
     last_text: Vec<u8>,
     last: Result<i64, TimeFault>,

@@ -15,6 +15,26 @@ pub fn show_size(bytes: usize) -> String {
     ByteSize(bytes as u64).to_string().replace(".0 ", " ")
 }
 
+/// Such as `32KiB` or `5000B`, which reads back as the same size.
+pub fn show_exact_size(bytes: usize) -> String {
+    in_largest_unit(bytes as i64, &[(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")], "B")
+}
+
+/// Such as `90s` or `7d`, from milliseconds.
+pub fn show_duration(length: i64) -> String {
+    in_largest_unit(
+        length,
+        &[(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")],
+        "ms",
+    )
+}
+
+fn in_largest_unit(amount: i64, units: &[(i64, &str)], least: &str) -> String {
+    let whole = units.iter().copied().find(|(unit, _)| amount >= *unit && amount % unit == 0);
+    let (unit, name) = whole.unwrap_or((1, least));
+    format!("{}{name}", amount / unit)
+}
+
 /// Such as `90s`, `1h30m` or `7d`, in milliseconds. A day is 24 hours.
 pub fn parse_duration(text: &str) -> Result<i64> {
     let span = text.trim().to_lowercase().parse::<Span>().ok().filter(|span| !span.is_negative());

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use crate::error::{Error, Result, grown};
-use crate::key::Sealed;
 use crate::saved::{Header, Reader, Writer};
 use crate::summary::Summary;
 
@@ -132,28 +131,79 @@ impl<S: Summary> Bundle<S> {
 
     /// Loads a saved bundle, or a saved summary as a bundle of one.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let reader = Reader::open(bytes, <S::Key as Sealed>::TYPE)?;
-        if !reader.header.bundle {
+        let Some((header, like, mut parts)) = open(bytes)? else {
             return S::from_bytes(bytes).map(Self::from);
+        };
+        let mut bundle = Self::new(S::from_bytes(like)?);
+        parts.try_for_each(|part| {
+            let (label, saved) = part?;
+            bundle.add(label, S::from_bytes(saved)?)
+        })?;
+        if bundle.total != header.total {
+            return Err(Error::damaged("its parts do not add up to its total"));
         }
-        reader.whole(|reader| {
-            let mut bundle = Self::new(S::from_bytes(reader.bytes()?)?);
-            for _ in 0..reader.length()? {
-                let slice = if reader.flag()? {
-                    Some((reader.number()? as i64, reader.number()? as i64))
-                } else {
-                    None
-                };
-                let group = if reader.flag()? { Some(reader.bytes()?.to_vec()) } else { None };
-                bundle.add(Label { slice, group }, S::from_bytes(reader.bytes()?)?)?;
-            }
-            reader.ensure(
-                bundle.total == reader.header.total,
-                "its parts do not add up to its total",
-            )?;
-            Ok(bundle)
-        })
+        Ok(bundle)
     }
+}
+
+/// Each saved summary in a saved [`Bundle`], with its label, to check or load one at a time. A saved
+/// summary is its own only part.
+///
+/// ```
+/// use topsketch::{TopK, saved_parts};
+///
+/// let received = TopK::<str>::with_memory(1 << 30)?.to_bytes();
+/// for part in saved_parts(&received)? {
+///     let (_label, saved) = part?;
+///     assert!(TopK::<str>::from_bytes_within(saved, 1 << 20).is_err());
+/// }
+/// # Ok::<(), topsketch::Error>(())
+/// ```
+pub fn saved_parts(bytes: &[u8]) -> Result<impl Iterator<Item = Result<(Label, &[u8])>>> {
+    let parts = open(bytes)?.map(|(_, _, parts)| parts);
+    let single = parts.is_none().then(|| Ok((Label::default(), bytes)));
+    Ok(parts.into_iter().flatten().chain(single))
+}
+
+/// A bundle's header, its empty summary and its parts, unless `bytes` are a single summary.
+fn open(bytes: &[u8]) -> Result<Option<(Header, &[u8], Parts<'_>)>> {
+    let mut reader = Reader::new(bytes)?;
+    if !reader.header.bundle {
+        return Ok(None);
+    }
+    let (like, left) = (reader.bytes()?, reader.length()?);
+    Ok(Some((reader.header, like, Parts { reader: Some(reader), left })))
+}
+
+struct Parts<'a> {
+    /// `None` after the last part, or an error.
+    reader: Option<Reader<'a>>,
+    left: usize,
+}
+
+impl<'a> Iterator for Parts<'a> {
+    type Item = Result<(Label, &'a [u8])>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut reader = self.reader.take()?;
+        if self.left == 0 {
+            return reader.whole(|_| Ok(())).err().map(Err);
+        }
+        let part = read_part(&mut reader);
+        (self.left, self.reader) = (self.left - 1, part.is_ok().then_some(reader));
+        Some(part)
+    }
+}
+
+fn read_part<'a>(reader: &mut Reader<'a>) -> Result<(Label, &'a [u8])> {
+    let slice = if reader.flag()? {
+        Some((reader.number()? as i64, reader.number()? as i64))
+    } else {
+        None
+    };
+    reader.ensure(slice.is_none_or(|(start, end)| start < end), "a slice ends before it starts")?;
+    let group = if reader.flag()? { Some(reader.bytes()?.to_vec()) } else { None };
+    Ok((Label { slice, group }, reader.bytes()?))
 }
 
 impl<S: Summary> From<S> for Bundle<S> {

@@ -73,7 +73,7 @@ mod summary;
 mod top_k;
 mod window;
 
-pub use bundle::{Bundle, Label};
+pub use bundle::{Bundle, Label, saved_parts};
 pub use chart::{Bounds, Chart, Row};
 pub use count_min::{Conservative, CountMin, CountMinBuilder, Plain, Update};
 pub use error::{Error, Result};

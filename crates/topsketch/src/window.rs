@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeBounds};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
@@ -16,7 +17,8 @@ const FAR: i64 = 1 << 60;
 ///
 /// Times are milliseconds since the Unix epoch, and slices are half-open and aligned to it. A window
 /// reads no clock, and only [`advance`](Self::advance) moves it, so an event with a wrong time
-/// cannot flush it. A slice takes no memory before its first event.
+/// cannot flush it. A slice takes no memory before its first event. A clone shares each slice until
+/// either side changes it, so a reader can take one under a lock and work outside it.
 ///
 /// ```
 /// use std::time::Duration;
@@ -41,7 +43,7 @@ pub struct Window<S> {
     slice: i64,
     end: i64,
     /// By their starts.
-    slices: BTreeMap<i64, S>,
+    slices: BTreeMap<i64, Arc<S>>,
 }
 
 impl<S: Summary> Window<S> {
@@ -83,12 +85,18 @@ impl<S: Summary> Window<S> {
         if !self.span().contains(&time) {
             return Err(if time < self.end { Error::Late } else { Error::Early });
         }
-        Ok(self.slices.entry(self.start_of(time)).or_insert_with(|| self.empty.clone()))
+        let slice = self.slices.entry(self.start_of(time));
+        Ok(Arc::make_mut(slice.or_insert_with(|| self.empty.clone().into())))
+    }
+
+    /// The summary of the slice that holds `time`, if that is in use.
+    pub fn slice(&self, time: i64) -> Option<&S> {
+        self.span().contains(&time).then(|| self.slices.get(&self.start_of(time)))?.map(Arc::as_ref)
     }
 
     /// Each slice that is in use, with its times, from the oldest.
     pub fn slices(&self) -> impl DoubleEndedIterator<Item = (Range<i64>, &S)> {
-        self.slices.iter().map(|(&start, summary)| (start..start + self.slice, summary))
+        self.slices.iter().map(|(&start, summary)| (start..start + self.slice, &**summary))
     }
 
     /// The slices that start within `times`, read as one. `..` is the whole window.
@@ -97,13 +105,13 @@ impl<S: Summary> Window<S> {
             self.slices
                 .iter()
                 .filter(|(start, _)| times.contains(start))
-                .map(|(_, summary)| summary),
+                .map(|(_, summary)| &**summary),
         )
     }
 
     /// Every byte that its summaries hold.
     pub fn memory_used(&self) -> usize {
-        self.slices.values().chain([&self.empty]).map(S::memory_used).sum()
+        self.slices.values().map(Arc::as_ref).chain([&self.empty]).map(S::memory_used).sum()
     }
 
     fn start_of(&self, time: i64) -> i64 {

@@ -123,6 +123,13 @@ impl Input {
 }
 
 impl InputArguments {
+    /// Whether `--since` or `--until` counts back from now.
+    #[cfg(feature = "service")]
+    pub fn has_relative_range(&self) -> bool {
+        let is_duration = |text: &String| topsketch_input::units::parse_duration(text).is_ok();
+        self.since.iter().chain(&self.until).any(is_duration)
+    }
+
     pub fn open(self) -> Result<Input> {
         let times = Times { format: self.time_format, zone: self.tz };
         let (since, until) = time_range(&times, self.since.as_deref(), self.until.as_deref())?;

@@ -4,8 +4,12 @@ mod cut;
 mod input;
 mod selection;
 mod slicing;
+#[cfg(feature = "service")]
+mod token;
 
-pub use cut::{Cut, CutArguments};
+pub use cut::CutArguments;
 pub use input::{Input, InputArguments};
 pub use selection::{Selection, SelectionArguments};
 pub use slicing::SlicingArguments;
+#[cfg(feature = "service")]
+pub use token::read_token;

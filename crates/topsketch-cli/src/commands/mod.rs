@@ -3,7 +3,11 @@
 mod eval;
 mod manual;
 mod merge;
+#[cfg(feature = "service")]
+mod push;
 mod query;
+#[cfg(feature = "service")]
+mod serve;
 mod show;
 mod simulate;
 mod size;
@@ -31,6 +35,12 @@ pub enum Command {
     Eval(Box<eval::Arguments>),
     /// Print made-up plays of tracks whose popularity follows Zipf's law
     Simulate(simulate::Arguments),
+    /// Serve charts of a sliding window over HTTP
+    #[cfg(feature = "service")]
+    Serve(serve::Arguments),
+    /// Summarise files or a pipe, and send the summaries to a server
+    #[cfg(feature = "service")]
+    Push(Box<push::Arguments>),
     /// Print a shell's completion script
     Completions(manual::Completions),
     /// Print the man page
@@ -48,6 +58,10 @@ impl Command {
             Self::Size(arguments) => size::run(&arguments),
             Self::Eval(arguments) => eval::run(*arguments),
             Self::Simulate(arguments) => simulate::run(&arguments),
+            #[cfg(feature = "service")]
+            Self::Serve(arguments) => serve::run(arguments),
+            #[cfg(feature = "service")]
+            Self::Push(arguments) => push::run(*arguments),
             Self::Completions(arguments) => manual::completions(&arguments),
             Self::Man => manual::man(),
         }

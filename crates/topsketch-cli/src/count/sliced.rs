@@ -1,6 +1,7 @@
 //! A summary for each group in each slice, and the charts that close as time passes.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use anyhow::{Result, ensure};
 use hashbrown::HashMap;
@@ -253,8 +254,8 @@ impl<'a, S: Counter> Sliced<'a, S> {
             self.late += 1;
             return Ok(at + 1);
         }
-        if !self.slices.contains_key(&slice) {
-            self.slices.insert(slice, Groups::new());
+        if let Entry::Vacant(free) = self.slices.entry(slice) {
+            free.insert(Groups::new());
             self.set_deadline();
         }
         let (groups, mut reached) = (self.slices.entry(slice).or_default(), None);

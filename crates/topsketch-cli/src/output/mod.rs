@@ -5,7 +5,6 @@ mod grid;
 mod json;
 mod printer;
 mod records;
-mod sheet;
 pub mod table;
 pub mod text;
 
@@ -15,7 +14,6 @@ use clap::{Args, ValueEnum};
 pub use grid::{Align, Grid};
 pub use printer::{Columns, Printer};
 pub use records::Records;
-pub use sheet::{Line, Sheet};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {

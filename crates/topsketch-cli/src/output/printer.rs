@@ -3,9 +3,11 @@
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 
 use topsketch_input::time;
+use topsketch_wire::Sheet;
+use topsketch_wire::json::Chart;
 
 use super::text::{grouped, plural, split_key};
-use super::{Format, Sheet, delimited, json, table};
+use super::{Format, delimited, json, table};
 use crate::ending::note;
 
 /// The columns that all of a run's charts have.
@@ -42,7 +44,7 @@ impl Printer {
 
     pub fn print(&mut self, sheet: &Sheet) -> io::Result<()> {
         match self.format {
-            Format::Json => json::write(&mut self.out, json::chart(sheet))?,
+            Format::Json => json::write(&mut self.out, &Chart::from(sheet))?,
             Format::Table => write!(
                 self.out,
                 "{}{}",

@@ -7,13 +7,15 @@ use serde_json::{Map, Value};
 use super::text::{grouped, key_for_terminal};
 use super::{Align, Format, Grid, delimited, json};
 
+type Keyed = (Option<Vec<u8>>, Map<String, Value>);
+
 pub struct Records {
     format: Format,
     out: BufWriter<Stdout>,
     is_terminal: bool,
     has_header: bool,
     /// A table needs all its rows before it can align any.
-    held: Vec<(Option<Vec<u8>>, Map<String, Value>)>,
+    held: Vec<Keyed>,
 }
 
 impl Records {
@@ -57,7 +59,7 @@ impl Records {
                 let mut object = Map::new();
                 key.iter().for_each(|key| json::set_bytes(&mut object, "key", key));
                 object.extend(record);
-                json::write(&mut self.out, object)?;
+                json::write(&mut self.out, &object)?;
             }
         }
         Ok(())

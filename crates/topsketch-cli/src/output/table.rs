@@ -2,9 +2,10 @@
 
 use console::{Term, measure_text_width, truncate_str};
 use topsketch_input::time;
+use topsketch_wire::{Line, Sheet};
 
 use super::text::{grouped, key_for_terminal, percent, plural, split_key};
-use super::{Align, Grid, Line, Sheet};
+use super::{Align, Grid};
 
 const BAR_WIDTH: usize = 20;
 const LEAST_KEY_WIDTH: usize = 16;

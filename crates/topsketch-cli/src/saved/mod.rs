@@ -11,9 +11,9 @@ pub use file::{Destination, SavedFile};
 pub use keys::{KeySpelling, TypedKey};
 use serde_json::Value;
 use topsketch::{Conservative, KeyType, Kind, Plain};
+use topsketch_wire::{Cut, Sheet};
 
-use crate::arguments::{Cut, Selection};
-use crate::output::Sheet;
+use crate::arguments::Selection;
 
 /// Answers queries: a record for each key, and the words that explain them.
 pub struct Oracle<'a> {

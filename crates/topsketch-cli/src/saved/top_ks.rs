@@ -3,10 +3,10 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use topsketch::{Bundle, Label, Sum, TopK};
+use topsketch_wire::{Cut, Sheet};
 
 use super::{Oracle, Saved, SavedFile, TypedKey, parts};
-use crate::arguments::{Cut, Selection};
-use crate::output::Sheet;
+use crate::arguments::Selection;
 use crate::output::text::grouped;
 
 pub struct TopKs<K: TypedKey + ?Sized>(Bundle<TopK<K>>);

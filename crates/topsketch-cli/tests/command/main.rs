@@ -11,6 +11,7 @@ mod packets;
 mod parquet_files;
 mod real_data;
 mod saved;
+mod service;
 mod support;
 mod tables;
 mod terminal;

@@ -20,7 +20,7 @@ pub fn shared() -> Option<PathBuf> {
     if folder.is_none() {
         // The test runner holds back what `eprintln` prints.
         let test = std::thread::current().name().unwrap().to_owned();
-        writeln!(std::io::stderr(), "skipped {test}: TOPSKETCH_SHARED is not set").unwrap();
+        _ = writeln!(std::io::stderr(), "skipped {test}: TOPSKETCH_SHARED is not set");
     }
     folder
 }
@@ -95,6 +95,15 @@ impl Running {
     #[track_caller]
     pub fn output_line(&self) -> String {
         self.out.recv_timeout(PATIENCE).unwrap()
+    }
+
+    #[track_caller]
+    pub fn error_line(&self) -> String {
+        self.err.recv_timeout(PATIENCE).unwrap()
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
     }
 
     pub fn signal(&self, name: &str) {

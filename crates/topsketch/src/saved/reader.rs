@@ -22,15 +22,19 @@ impl<R: Raw + ?Sized> Loaded<'_, R> {
 }
 
 impl<'a> Reader<'a> {
+    pub fn new(bytes: &'a [u8]) -> Result<Self> {
+        let header = Header::read(bytes)?;
+        Ok(Self { header, body: &bytes[HEADER_BYTES..bytes.len() - CHECKSUM_BYTES] })
+    }
+
     /// Opens bytes whose keys can be read as `key_type`.
     pub fn open(bytes: &'a [u8], key_type: KeyType) -> Result<Self> {
-        let header = Header::read(bytes)?;
+        let Self { header, body } = Self::new(bytes)?;
         let is_string = |key_type| matches!(key_type, KeyType::Bytes | KeyType::Text);
         if header.key_type != key_type && !(is_string(header.key_type) && is_string(key_type)) {
             let (expected, found) = (key_type.to_string(), header.key_type.to_string());
             return Err(Error::WrongKind { expected, found });
         }
-        let body = &bytes[HEADER_BYTES..bytes.len() - CHECKSUM_BYTES];
         Ok(Self { header: Header { key_type, ..header }, body })
     }
 

@@ -14,7 +14,7 @@ use crate::batch::{Batch, Sink, add_all, add_weighted};
 use crate::chart::{self, Bounds, Chart, Cut, Entry};
 use crate::classics::{CountMinHeap, HeavyKeeper, MisraGries, SpaceSaving};
 use crate::engine::Engine;
-use crate::error::{Result, alike, grown};
+use crate::error::{Result, alike, grown, within};
 use crate::hash::{DEFAULT_SEED, Hasher};
 use crate::key::{AsKey, Key, RawOf};
 use crate::leaders::Leaders;
@@ -258,6 +258,16 @@ impl<K: Key + ?Sized> TopK<K> {
         out.size(self.budget.unwrap_or(0));
         with_engine!(&self.engine, engine => engine.save(&mut out));
         out.finish()
+    }
+
+    /// Loads a summary only if its budget is at most `memory`. Use it for bytes from others, since a
+    /// few of them can describe a large summary.
+    pub fn from_bytes_within(bytes: &[u8], memory: usize) -> Result<Self> {
+        let mut reader = Reader::open(bytes, K::TYPE)?;
+        if matches!(reader.header, Header { kind: Kind::TopK(_), bundle: false, .. }) {
+            within("the summary's memory", reader.size()?, 1 << 10, memory)?;
+        }
+        Self::from_bytes(bytes)
     }
 
     /// Loads what [`to_bytes`](Self::to_bytes) gave. The summary gives the same answers, and can go

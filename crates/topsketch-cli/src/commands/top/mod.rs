@@ -11,13 +11,14 @@ use summary::{SummaryArguments, remedy};
 use topsketch::{Algorithm, Bundle, Label, Sum, TopK};
 use topsketch_input::units::parse_duration;
 use topsketch_input::{Report, time};
+use topsketch_wire::{Cut, Sheet};
 
 use super::sketch::save_if_whole;
-use crate::arguments::{Cut, CutArguments, Input, InputArguments, SlicingArguments};
+use crate::arguments::{CutArguments, Input, InputArguments, SlicingArguments};
 use crate::count::{Periods, Sliced, Slicing, Whole, exact, lock};
 use crate::ending::usage;
 use crate::monitor::Monitor;
-use crate::output::{Columns, OutputArguments, Printer, Sheet, table};
+use crate::output::{Columns, OutputArguments, Printer, table};
 use crate::saved::Destination;
 
 type Top = TopK<[u8]>;

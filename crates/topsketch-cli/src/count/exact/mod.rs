@@ -16,11 +16,11 @@ use podium::Podium;
 use spill::{Buffers, Spill};
 use topsketch::{Bundle, Label, TopK};
 use topsketch_input::{Events, Sink};
+use topsketch_wire::{Cut, Sheet};
 
 use super::{Periods, lock};
-use crate::arguments::{Cut, Input};
+use crate::arguments::Input;
 use crate::monitor::Monitor;
-use crate::output::Sheet;
 
 /// What the second pass does for one chart.
 enum Task {

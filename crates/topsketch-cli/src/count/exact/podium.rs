@@ -4,9 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use topsketch::Label;
-
-use crate::arguments::Cut;
-use crate::output::{Line, Sheet};
+use topsketch_wire::{Cut, Line, Sheet};
 
 pub struct Podium {
     cut: Cut,

@@ -46,6 +46,14 @@ impl Sheet {
         }
     }
 
+    /// Makes a top k the chart of its keys that may exceed `threshold`.
+    pub fn above(mut self, threshold: u64) -> Self {
+        let left_out = self.rows.extract_if(.., |row| row.upper <= threshold);
+        self.unlisted_max = left_out.map(|row| row.upper).fold(self.unlisted_max, u64::max);
+        self.rows.iter_mut().for_each(|row| row.certain = row.lower > threshold);
+        Self { threshold: Some(threshold), ..self }
+    }
+
     pub fn uncertain(&self) -> usize {
         self.rows.iter().filter(|row| !row.certain).count()
     }

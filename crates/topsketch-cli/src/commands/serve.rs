@@ -1,0 +1,145 @@
+//! `serve`: the trending service.
+
+use std::io::{self, Write};
+use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use anyhow::{Context, Result};
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, ValueEnum};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+use topsketch_input::units::parse_size;
+use topsketch_server::{Config, Limits, Ports, Server, Token};
+use tracing_subscriber::filter::LevelFilter;
+
+use crate::arguments::read_token;
+use crate::ending::usage;
+
+#[derive(Args)]
+#[command(after_help = "\
+Example:
+  topsketch serve &
+  curl -X PUT localhost:7070/v1/charts/plays
+  curl localhost:7070/v1/charts/plays/events -d '{\"key\":\"Night Drive\",\"group\":\"DE\"}'
+  curl 'localhost:7070/v1/charts/plays/top?group=DE&k=50'")]
+pub struct Arguments {
+    /// Where to serve HTTP. Port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7070", value_parser = parse_address)]
+    http: SocketAddr,
+
+    /// The folder that keeps the charts
+    #[arg(long, value_name = "DIR", default_value = "topsketch-data")]
+    data: PathBuf,
+
+    /// Keep nothing on disk
+    #[arg(long, conflicts_with_all = ["data", "fsync"])]
+    in_memory: bool,
+
+    /// When writes reach the disk. They survive the server's death either way; this is for power cuts
+    #[arg(long, value_name = "WHEN", value_enum, default_value_t = Fsync::Everysec)]
+    fsync: Fsync,
+
+    /// The least that the log, JSON on standard error, shows: error, warn, info, debug or off
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: LevelFilter,
+
+    /// A file with the token that clients must give. An address beyond loopback needs one
+    #[arg(long, value_name = "F", help_heading = "Access")]
+    token_file: Option<PathBuf>,
+
+    /// Listen beyond loopback with no token, so that whoever reaches the port can read and write
+    #[arg(long, conflicts_with = "token_file", help_heading = "Access")]
+    allow_no_token: bool,
+
+    /// With no token: a name that clients may use for the server, beside localhost and addresses
+    #[arg(long, value_name = "NAME", help_heading = "Access")]
+    allow_host: Vec<String>,
+
+    /// What all summaries and receipts may take
+    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = parse_size, help_heading = "Limits")]
+    max_memory: usize,
+
+    /// The most charts
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.charts, value_parser = count(), help_heading = "Limits")]
+    max_charts: usize,
+
+    /// The most groups in a chart
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.groups, value_parser = count(), help_heading = "Limits")]
+    max_groups: usize,
+
+    /// The most connections to a port
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.connections, value_parser = count(), help_heading = "Limits")]
+    max_connections: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Fsync {
+    /// Within a second
+    Everysec,
+    /// Before each reply
+    Always,
+}
+
+fn count() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=10_000_000)
+}
+
+pub fn parse_address(text: &str) -> Result<SocketAddr> {
+    let addresses = text.to_socket_addrs().context("an address reads like 127.0.0.1:7070")?;
+    addresses.min_by_key(SocketAddr::is_ipv6).context("that name has no address")
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let token = arguments.token_file.as_deref().map(read_token).transpose()?.map(Token);
+    if !arguments.http.ip().is_loopback() && token.is_none() && !arguments.allow_no_token {
+        return Err(usage(format!(
+            "other machines can reach {}; give --token-file, or --allow-no-token to let anyone in",
+            arguments.http
+        )));
+    }
+    let log = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
+    log.with_max_level(arguments.log_level)
+        .log_internal_errors(false)
+        .with_writer(io::stderr)
+        .init();
+    let limits = Limits {
+        memory: arguments.max_memory,
+        charts: arguments.max_charts,
+        groups: arguments.max_groups,
+        connections: arguments.max_connections,
+    };
+    _ = rlimit::increase_nofile_limit(2 * limits.connections as u64 + 512);
+    let server = Server::open(Config {
+        data: Some(arguments.data).filter(|_| !arguments.in_memory),
+        syncs_always: arguments.fsync == Fsync::Always,
+        token,
+        hosts: arguments.allow_host,
+        limits,
+    })?;
+    let stop = stop_flag()?;
+    server.run(Ports { http: listen("http", arguments.http)? }, &stop)
+}
+
+/// Ctrl-C or SIGTERM sets it, and a second one ends the process.
+pub fn stop_flag() -> Result<Arc<AtomicBool>> {
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        flag::register_conditional_shutdown(signal, 128 + signal, stop.clone())?;
+        flag::register(signal, stop.clone())?;
+    }
+    // Past a limit on the size of files, a write must fail as it does on a full disk.
+    #[cfg(unix)]
+    flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
+    Ok(stop)
+}
+
+pub fn listen(scheme: &str, address: SocketAddr) -> Result<TcpListener> {
+    let listener = TcpListener::bind(address).with_context(|| {
+        format!("cannot listen on {address}; --{scheme} chooses another address")
+    })?;
+    _ = writeln!(io::stderr(), "listening on {scheme}://{}", listener.local_addr()?);
+    Ok(listener)
+}

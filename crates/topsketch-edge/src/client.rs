@@ -1,0 +1,144 @@
+//! The requests that an edge makes, and the server's clock as they reveal it.
+
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use anyhow::{Context, Error, Result, anyhow, ensure};
+use serde::de::DeserializeOwned;
+use topsketch_input::time::{self, Times};
+use topsketch_wire::service::{Ack, ChartInfo, Problem, RunInfo, Runs, Stamp};
+use ureq::http::{Response, Uri};
+use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
+use ureq::{Agent, Body, RequestBuilder};
+
+pub struct Client {
+    agent: Agent,
+    url: String,
+    token: Option<String>,
+    /// How far the server's clock is ahead of ours, in milliseconds.
+    offset: AtomicI64,
+}
+
+pub enum Failure {
+    /// It may pass: the request should be made again.
+    Away(Error),
+    NoChart(Error),
+    /// This payload would take the chart past a limit.
+    OverLimit(Error),
+    Fatal(Error),
+}
+
+impl Client {
+    /// `authorities` are certificates in PEM, to trust instead of the public ones.
+    pub fn new(url: &str, token: Option<String>, authorities: Option<&[u8]>) -> Result<Self> {
+        let is_sound = |uri: Uri| {
+            let is_plain = uri.query().is_none()
+                && uri.authority().is_some_and(|host| !host.as_str().contains('@'));
+            matches!(uri.scheme_str(), Some("http" | "https")) && is_plain
+        };
+        ensure!(url.parse().is_ok_and(is_sound), "a server's URL reads like http://127.0.0.1:7070");
+        let roots = authorities.map(roots).transpose()?.unwrap_or(RootCerts::WebPki);
+        let seconds = |seconds| Some(Duration::from_secs(seconds));
+        let config = Agent::config_builder()
+            .tls_config(TlsConfig::builder().root_certs(roots).build())
+            .http_status_as_error(false)
+            .max_redirects(0)
+            // The server closes a connection that has been idle for 10 seconds.
+            .max_idle_age(Duration::from_secs(8))
+            .timeout_connect(seconds(5))
+            .timeout_recv_response(seconds(10))
+            .timeout_global(seconds(120));
+        Ok(Self {
+            agent: config.build().into(),
+            url: url.trim_end_matches('/').into(),
+            token,
+            offset: 0.into(),
+        })
+    }
+
+    /// The server's time.
+    pub fn now(&self) -> i64 {
+        time::now() + self.offset.load(Relaxed)
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    pub(crate) fn chart(&self, chart: &str) -> Result<ChartInfo, Failure> {
+        self.get(chart).inspect(|info: &ChartInfo| self.set_clock(&info.now))
+    }
+
+    pub(crate) fn runs(&self, chart: &str, edge: &str) -> Result<Vec<RunInfo>, Failure> {
+        self.get(&format!("{chart}/edges/{edge}")).map(|Runs { runs }| runs)
+    }
+
+    pub(crate) fn send(&self, chart: &str, stamp: &Stamp, gzipped: &[u8]) -> Result<Ack, Failure> {
+        let query =
+            serde_urlencoded::to_string(stamp).map_err(|error| Failure::Fatal(error.into()))?;
+        let request = self.agent.post(format!("{}/v1/charts/{chart}/sketches?{query}", self.url));
+        let request =
+            request.content_type("application/octet-stream").header("content-encoding", "gzip");
+        self.read(self.signed(request).send(gzipped)).inspect(|ack: &Ack| self.set_clock(&ack.now))
+    }
+
+    fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Failure> {
+        self.read(self.signed(self.agent.get(format!("{}/v1/charts/{path}", self.url))).call())
+    }
+
+    fn signed<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {
+        self.token.iter().fold(request, |request, token| {
+            request.header("authorization", format!("Bearer {token}"))
+        })
+    }
+
+    fn read<T: DeserializeOwned>(
+        &self,
+        reply: Result<Response<Body>, ureq::Error>,
+    ) -> Result<T, Failure> {
+        let away =
+            |error| Failure::Away(Error::new(error).context(format!("cannot reach {}", self.url)));
+        let mut reply = reply.map_err(away)?;
+        let (status, body) = (reply.status(), reply.body_mut().read_to_vec().map_err(away)?);
+        if status.is_success() {
+            let foreign =
+                |_| Failure::Fatal(anyhow!("{} does not answer as a topsketch server", self.url));
+            return serde_json::from_slice(&body).map_err(foreign);
+        }
+        let cause = serde_json::from_slice(&body)
+            .map_or(String::new(), |Problem { error }| format!(": {error}"));
+        let error = anyhow!("{} answers {status}{cause}", self.url);
+        Err(match status.as_u16() {
+            408 | 429 | 500.. => Failure::Away(error),
+            404 => Failure::NoChart(error),
+            422 => Failure::OverLimit(error),
+            401 => Failure::Fatal(anyhow!("{error}; give it with --token-file")),
+            _ => Failure::Fatal(error),
+        })
+    }
+
+    fn set_clock(&self, now: &str) {
+        if let Ok(now) = Times::default().parse_moment(now) {
+            self.offset.store(now - time::now(), Relaxed);
+        }
+    }
+}
+
+fn roots(pem: &[u8]) -> Result<RootCerts> {
+    let items = parse_pem(pem).collect::<Result<Vec<_>, _>>().context("the CA file is not PEM")?;
+    let certificates = items.into_iter().filter_map(|item| match item {
+        PemItem::Certificate(certificate) => Some(certificate),
+        _ => None,
+    });
+    let certificates: Vec<_> = certificates.collect();
+    ensure!(!certificates.is_empty(), "the CA file holds no certificate");
+    Ok(RootCerts::new_with_certs(&certificates))
+}
+
+/// Waits between attempts: briefly at first, then up to two seconds. Edges that lost their server
+/// together do not come back in step.
+pub fn back_off(failures: u32) {
+    let most = 50 << failures.min(5);
+    std::thread::sleep(Duration::from_millis(rand::random_range(most / 2..most)));
+}

@@ -1,0 +1,169 @@
+//! Takes each input's events to every chart's feed.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use topsketch_input::{Events, Progress, Sink, Source};
+
+use crate::client::{Client, Failure, back_off};
+use crate::feed::Feed;
+use crate::outbox::Outbox;
+use crate::position::Position;
+use crate::{Settings, Tally};
+
+pub struct Edge {
+    outbox: Arc<Outbox>,
+    feeds: Vec<Feed>,
+    progress: Progress,
+    position: Position,
+    /// The name of the input, if none of its events has come yet.
+    starting: Option<String>,
+    is_pipe: bool,
+    /// What the names of this push's runs were made from.
+    named: Vec<u64>,
+    sent: Instant,
+}
+
+impl Edge {
+    /// Asks the server for each chart's settings. `progress` is that of the scan that will feed it.
+    pub fn connect(client: Client, settings: Settings, progress: Progress) -> Result<Self> {
+        let ask = |chart: &str| {
+            let info = client.chart(chart)?;
+            Ok((info, settings.id.as_ref().map_or(Ok(Vec::new()), |id| client.runs(chart, id))?))
+        };
+        let (mut feeds, start, mut failures) = (Vec::new(), Instant::now(), 0);
+        while let Some(chart) = settings.charts.get(feeds.len()) {
+            match ask(chart) {
+                Ok((info, runs)) => feeds.push(Feed::new(info, runs)?),
+                Err(Failure::Away(error))
+                    if start.elapsed() < settings.timeout && !progress.is_stopped() =>
+                {
+                    if failures == 0 {
+                        (settings.note)(format!("{error:#}; trying again"));
+                    }
+                    back_off(failures);
+                    failures += 1;
+                }
+                Err(Failure::NoChart(error)) => {
+                    bail!("{error}; make it with: curl -X PUT {}/v1/charts/{chart}", client.url())
+                }
+                Err(Failure::Away(error) | Failure::OverLimit(error) | Failure::Fatal(error)) => {
+                    return Err(error);
+                }
+            }
+        }
+        let (outbox, position, sent) =
+            (Outbox::open(client, settings), Position::unique(), Instant::now());
+        Ok(Self {
+            outbox,
+            feeds,
+            progress,
+            position,
+            starting: None,
+            is_pipe: true,
+            named: Vec::new(),
+            sent,
+        })
+    }
+
+    /// Sends what has been counted, if that is due. While the server is behind, the summaries stay
+    /// open and take in more.
+    pub fn tick(&mut self) -> Result<()> {
+        if self.outbox.is_empty()? && self.sent.elapsed() >= self.outbox.settings.interval {
+            self.seal_all()?;
+        }
+        Ok(())
+    }
+
+    /// Sends the rest and waits for the server. Gives each chart's tally, however that went.
+    pub fn finish(&mut self) -> (Vec<Tally>, Result<()>) {
+        let ended = self.check_known_were_read();
+        // Reading is over, so nothing needs to wait for space.
+        self.progress.stop();
+        let flushed = self.seal_all().and_then(|()| self.outbox.flush());
+        let tallies = self.outbox.close().into_iter().zip(&self.feeds);
+        let tallies = tallies.map(|(tally, feed)| Tally {
+            repeated: feed.repeated,
+            refused: feed.refused,
+            ..tally
+        });
+        (tallies.collect(), flushed.and(ended))
+    }
+
+    fn seal_all(&mut self) -> Result<()> {
+        self.sent = Instant::now();
+        (0..self.feeds.len()).map(|index| self.seal(index)).fold(Ok(()), Result::and)
+    }
+
+    fn seal(&mut self, index: usize) -> Result<()> {
+        let feed = &mut self.feeds[index];
+        if self.position.number <= feed.sealed || feed.known.is_some() {
+            return Ok(());
+        }
+        self.outbox.post(feed.seal(index, &self.position)?, self.is_pipe, &self.progress)
+    }
+
+    fn start_run(&mut self, input: &str, events: &Events) -> Result<()> {
+        let has_own_times = !self.progress.has_arrival_times();
+        // Nothing tells one pipe's events with no times from another's.
+        let is_named = self.outbox.settings.id.is_some() && (has_own_times || !self.is_pipe);
+        if is_named || self.position.is_named() {
+            self.seal_all()?;
+            let named =
+                || Position::named(events, Some(input).filter(|_| !has_own_times), &mut self.named);
+            self.position = is_named.then(named).unwrap_or_else(Position::unique);
+            self.feeds.iter_mut().for_each(|feed| feed.start(&self.position.run));
+        }
+        Ok(())
+    }
+
+    fn check_known_were_read(&self) -> Result<()> {
+        let is_short = self.feeds.iter().any(|feed| feed.known.is_some());
+        ensure!(!is_short || self.progress.is_stopped(), differs("is shorter"));
+        Ok(())
+    }
+}
+
+fn differs(how: &str) -> anyhow::Error {
+    anyhow!(
+        "an input starts like one that was pushed under this --id, but {how}; none of it was counted now. To count it all, give another --id"
+    )
+}
+
+impl Sink for Edge {
+    fn begin(&mut self, source: &Source) -> Result<()> {
+        self.check_known_were_read()?;
+        (self.starting, self.is_pipe) = (Some(source.file_name()), source.size().is_none());
+        Ok(())
+    }
+
+    fn accept(&mut self, events: &Events) -> Result<()> {
+        if let Some(input) = self.starting.take() {
+            self.start_run(&input, events)?;
+        }
+        let (now, by_arrival) = (self.outbox.client.now(), self.progress.has_arrival_times());
+        for (at, key) in events.keys.iter().enumerate() {
+            let (group, weight) = (events.group(at).unwrap_or_default(), events.weight(at));
+            let time = if by_arrival { now } else { events.times[at] };
+            self.position.pass(events, at);
+            for index in 0..self.feeds.len() {
+                let feed = &mut self.feeds[index];
+                if feed.known.is_some() {
+                    ensure!(feed.pass_known(weight, &self.position), differs("then differs"));
+                    continue;
+                }
+                if let Some(cause) = feed.count(key, group, weight, time, now)? {
+                    (self.outbox.settings.note)(format!(
+                        "an event is refused for {}: {cause}",
+                        feed.chart.name
+                    ));
+                }
+                if feed.is_full() {
+                    self.seal(index)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

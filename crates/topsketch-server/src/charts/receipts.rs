@@ -1,0 +1,149 @@
+//! What a chart remembers of past requests, so that a repeated one counts once.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use topsketch_input::time;
+use topsketch_wire::service::RunInfo;
+
+use super::Counts;
+use crate::refusal::{Reason, Result};
+
+/// What a receipt costs in memory, apart from its strings.
+const OVERHEAD: usize = 224;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum ReceiptId {
+    /// An idempotency key.
+    Key(Vec<u8>),
+    /// A bundle that came with no name, by its digest.
+    Content(u128),
+    Run {
+        edge: String,
+        run: String,
+    },
+}
+
+/// How a request names itself. One under a key is number 0, and its mark is its body's digest.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Claim {
+    pub id: ReceiptId,
+    pub number: u64,
+    pub after: Option<u64>,
+    pub mark: Option<String>,
+}
+
+/// The last request that was counted under an id.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Receipt {
+    pub number: u64,
+    pub mark: Option<String>,
+    pub counts: Counts,
+    pub time: i64,
+}
+
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct EdgeInfo {
+    pub edge: String,
+    /// When its last payload was counted.
+    pub reported: String,
+}
+
+#[derive(Default)]
+pub struct Receipts {
+    held: BTreeMap<ReceiptId, Receipt>,
+    used: usize,
+}
+
+impl Receipts {
+    pub fn used(&self) -> usize {
+        self.used
+    }
+
+    pub fn get(&self, id: &ReceiptId) -> Option<&Receipt> {
+        self.held.get(id)
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &ReceiptId> {
+        self.held.keys()
+    }
+
+    /// The earlier reply, if `claim` repeats a request.
+    pub fn repeated(&self, claim: &Claim) -> Result<Option<Counts>> {
+        let Some(last) = self.held.get(&claim.id) else { return Ok(None) };
+        if (claim.number, &claim.mark) == (last.number, &last.mark) {
+            return Ok(Some(last.counts));
+        }
+        if claim.number < last.number && claim.mark.is_none() {
+            return Ok(Some(Counts::default()));
+        }
+        if claim.number > last.number && claim.after.is_none_or(|after| after == last.number) {
+            return Ok(None);
+        }
+        Err(Reason::Conflict.because(match &claim.id {
+            ReceiptId::Run { edge, run } => format!(
+                "run {run} of edge {edge} has reached {}, and this payload does not follow that; is another push using the same id?",
+                last.number
+            ),
+            _ => "this Idempotency-Key came before with another body".into(),
+        }))
+    }
+
+    /// The bytes that keeping `claim` would add.
+    pub fn growth(&self, claim: &Claim) -> usize {
+        if self.held.contains_key(&claim.id) { 0 } else { bytes(&claim.id) }
+    }
+
+    pub fn insert(&mut self, id: ReceiptId, receipt: Receipt) {
+        let bytes = bytes(&id);
+        if self.held.insert(id, receipt).is_none() {
+            self.used += bytes;
+        }
+    }
+
+    /// Forgets those from before `time`, and tells `dropped` of each.
+    pub fn expire(&mut self, time: i64, mut dropped: impl FnMut(ReceiptId)) {
+        for (id, _) in self.held.extract_if(.., |_, receipt| receipt.time < time) {
+            self.used -= bytes(&id);
+            dropped(id);
+        }
+    }
+
+    pub fn edges(&self) -> Vec<EdgeInfo> {
+        let mut latest = BTreeMap::new();
+        for (edge, _, receipt) in self.runs_from("") {
+            let time = latest.entry(edge).or_insert(receipt.time);
+            *time = receipt.time.max(*time);
+        }
+        let info =
+            |(edge, time): (&str, _)| EdgeInfo { edge: edge.into(), reported: time::show(time) };
+        latest.into_iter().map(info).collect()
+    }
+
+    pub fn runs(&self, name: &str) -> Vec<RunInfo> {
+        let own = self.runs_from(name).take_while(|(edge, ..)| *edge == name);
+        own.map(|(_, run, last)| RunInfo {
+            run: run.into(),
+            number: last.number,
+            mark: last.mark.clone(),
+        })
+        .collect()
+    }
+
+    fn runs_from(&self, edge: &str) -> impl Iterator<Item = (&str, &str, &Receipt)> {
+        let first = ReceiptId::Run { edge: edge.into(), run: String::new() };
+        self.held.range(first..).filter_map(|(id, receipt)| match id {
+            ReceiptId::Run { edge, run } => Some((&edge[..], &run[..], receipt)),
+            _ => None,
+        })
+    }
+}
+
+fn bytes(id: &ReceiptId) -> usize {
+    OVERHEAD
+        + match id {
+            ReceiptId::Key(key) => key.len(),
+            ReceiptId::Content(_) => 0,
+            ReceiptId::Run { edge, run } => edge.len() + run.len(),
+        }
+}

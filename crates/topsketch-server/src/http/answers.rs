@@ -1,0 +1,107 @@
+//! Charts, and one key's counts.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::response::IntoResponse;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use futures_util::{StreamExt, stream};
+use serde_json::json;
+use topsketch_wire::Cut;
+use topsketch_wire::json::Chart;
+use topsketch_wire::service::Problem;
+
+use super::App;
+use super::question::{CutQuestion, KeyQuestion, Question, RangeQuestion};
+use super::reply::Named;
+use crate::charts::{KeyAnswer, Range, Snapshot};
+use crate::refusal::Result;
+
+const REFRESH: Duration = Duration::from_secs(1);
+
+/// The chart of a group, or of all groups together.
+#[utoipa::path(get, path = "/v1/charts/{name}/top", operation_id = "get_top",
+    params(("name" = String, Path), RangeQuestion, CutQuestion),
+    responses((status = OK, body = Chart), (status = "default", body = Problem)))]
+pub async fn top(
+    State(app): State<App>,
+    Named(name): Named,
+    Question(range, cut): Question<CutQuestion>,
+) -> Result<Json<Chart>> {
+    let cut = cut.cut()?;
+    answer(&app, name, range, move |snapshot| snapshot.top(cut)).await.map(Json)
+}
+
+/// One key's count and bounds, and its history by slice.
+#[utoipa::path(get, path = "/v1/charts/{name}/query", operation_id = "query_key",
+    params(("name" = String, Path), KeyQuestion, RangeQuestion),
+    responses((status = OK, body = KeyAnswer), (status = "default", body = Problem)))]
+pub async fn query(
+    State(app): State<App>,
+    Named(name): Named,
+    Question(range, key): Question<KeyQuestion>,
+) -> Result<Json<KeyAnswer>> {
+    let key = key.key()?;
+    answer(&app, name, range, move |snapshot| snapshot.query(&key)).await.map(Json)
+}
+
+/// The chart as server-sent events: at once, and then within a second of each change.
+///
+/// If it can no longer be drawn, an event named `problem` says why, and the stream ends.
+#[utoipa::path(get, path = "/v1/charts/{name}/stream", operation_id = "stream_top",
+    params(("name" = String, Path), RangeQuestion, CutQuestion),
+    responses((status = OK, body = Chart, content_type = "text/event-stream"), (status = "default", body = Problem)))]
+pub async fn stream(
+    State(app): State<App>,
+    Named(name): Named,
+    Question(range, cut): Question<CutQuestion>,
+) -> Result<impl IntoResponse> {
+    let (ending, watch) = (app.ending.clone(), Watch { app, name, range, cut: cut.cut()? });
+    let first = watch.draw().await?;
+    let start = stream::iter([Event::default().data(&first)]);
+    let changes = stream::unfold(Some((watch, first)), |state| async {
+        let (watch, last) = state?;
+        loop {
+            tokio::time::sleep(REFRESH).await;
+            match watch.draw().await {
+                Ok(chart) if chart == last => {}
+                Ok(chart) => return Some((Event::default().data(&chart), Some((watch, chart)))),
+                Err(refusal) => {
+                    let problem = json!({ "error": refusal.message }).to_string();
+                    return Some((Event::default().event("problem").data(problem), None));
+                }
+            }
+        }
+    });
+    let events = start.chain(changes).take_until(ending.cancelled_owned());
+    Ok(Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new()))
+}
+
+struct Watch {
+    app: App,
+    name: String,
+    range: Range,
+    cut: Cut,
+}
+
+impl Watch {
+    async fn draw(&self) -> Result<String> {
+        let cut = self.cut;
+        let draw = move |snapshot: Snapshot| Ok(json!(snapshot.top(cut)?).to_string());
+        answer(&self.app, self.name.clone(), self.range.clone(), draw).await
+    }
+}
+
+async fn answer<T: Send + 'static>(
+    app: &App,
+    name: String,
+    range: Range,
+    work: impl FnOnce(Snapshot) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    app.run(&app.queries, move |service| {
+        work(service.read(&name, |chart, now| chart.snapshot(&range, now))?)
+    })
+    .await
+}

@@ -1,0 +1,99 @@
+//! A request's body, within the limits on its size, on its time, and on all bodies together.
+
+use std::time::Duration;
+
+use axum::extract::{FromRequest, Request};
+use axum::http::{HeaderMap, header};
+use futures_util::StreamExt;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::{Instant, timeout_at};
+use topsketch_input::quoted;
+use topsketch_wire::service::MAX_BODY_BYTES;
+
+use super::App;
+use super::connection::PATIENCE;
+use crate::charts::{Claim, ReceiptId};
+use crate::refusal::{Reason, Refusal, Result, invalid};
+
+pub const MAX_BYTES_AT_ONCE: usize = 8 * MAX_BODY_BYTES;
+
+/// The time for a whole body. The largest then needs a little over 2 Mbit/s.
+const WHOLE: Duration = Duration::from_secs(120);
+
+const MAX_KEY_BYTES: usize = 255;
+
+pub struct Body {
+    pub bytes: Vec<u8>,
+    _permits: OwnedSemaphorePermit,
+}
+
+impl FromRequest<App> for Body {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        // The header is gone if the body is being decompressed.
+        if let Some(encoding) =
+            request.headers().get(header::CONTENT_ENCODING).filter(|&name| name != "identity")
+        {
+            return Err(invalid(format!("a body is plain or gzip, not {}", quoted(encoding))));
+        }
+        let too_large =
+            || Reason::TooLarge.because("the body is larger than 32 MiB; send it in parts");
+        let announced = axum::body::HttpBody::size_hint(request.body()).lower();
+        if announced > MAX_BODY_BYTES as u64 {
+            return Err(too_large());
+        }
+        let (mut chunks, deadline) =
+            (request.into_body().into_data_stream(), Instant::now() + WHOLE);
+        let mut bytes = Vec::with_capacity((announced as usize).min(256 << 10));
+        let busy = |_| Reason::Busy.because("the server holds 256 MiB of bodies already");
+        let reserve = |bytes: usize| {
+            app.body_bytes.clone().try_acquire_many_owned(bytes as u32).map_err(busy)
+        };
+        let mut permits = reserve(0)?;
+        let slow =
+            |_| Reason::Slow.because("the body paused for 10 seconds, or took 2 minutes in all");
+        while let Some(chunk) = timeout_at(deadline.min(Instant::now() + PATIENCE), chunks.next())
+            .await
+            .map_err(slow)?
+        {
+            let chunk =
+                chunk.map_err(|error| invalid(format!("the body cannot be read: {error}")))?;
+            if bytes.len() + chunk.len() > MAX_BODY_BYTES {
+                return Err(too_large());
+            }
+            permits.merge(reserve(chunk.len())?);
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok(Self { bytes, _permits: permits })
+    }
+}
+
+impl Body {
+    /// Without a byte order mark.
+    pub fn text(&self) -> Result<&str> {
+        let text = str::from_utf8(&self.bytes)
+            .map_err(|error| invalid(format!("the body is not UTF-8: {error}")))?;
+        Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
+    }
+
+    pub fn digest(&self) -> u128 {
+        let half = |seed| {
+            u128::from(rapidhash::v3::rapidhash_v3_seeded(
+                &self.bytes,
+                &rapidhash::v3::RapidSecrets::seed_cpp(seed),
+            ))
+        };
+        half(0) << 64 | half(1)
+    }
+
+    /// The request's claim under its `Idempotency-Key`, if it has one.
+    pub fn keyed(&self, headers: &HeaderMap) -> Result<Option<Claim>> {
+        let Some(key) = headers.get("idempotency-key") else { return Ok(None) };
+        if !(1..=MAX_KEY_BYTES).contains(&key.len()) {
+            return Err(invalid(format!("an Idempotency-Key takes 1 to {MAX_KEY_BYTES} bytes")));
+        }
+        let (id, mark) = (ReceiptId::Key(key.as_bytes().into()), format!("{:x}", self.digest()));
+        Ok(Some(Claim { id, number: 0, after: None, mark: Some(mark) }))
+    }
+}

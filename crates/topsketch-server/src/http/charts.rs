@@ -1,0 +1,114 @@
+//! Making, listing and removing charts.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::Serialize;
+use topsketch_wire::service::{ChartInfo, Problem, Runs};
+use utoipa::ToSchema;
+
+use super::App;
+use super::body::Body;
+use super::reply::Named;
+use crate::charts::{EdgeInfo, GroupInfo, Settings, SettingsRequest};
+use crate::refusal::{Result, invalid};
+
+#[derive(Serialize, ToSchema)]
+pub struct Charts {
+    charts: Vec<ChartInfo>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Groups {
+    groups: Vec<GroupInfo>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Edges {
+    edges: Vec<EdgeInfo>,
+}
+
+/// List the charts.
+#[utoipa::path(get, path = "/v1/charts", operation_id = "list_charts",
+    responses((status = OK, body = Charts), (status = "default", body = Problem)))]
+pub async fn list(State(app): State<App>) -> Result<Json<Charts>> {
+    app.read(|service| Ok(Json(Charts { charts: service.list() }))).await
+}
+
+/// Make a chart.
+///
+/// The same settings again succeed, and others are a 409.
+#[utoipa::path(put, path = "/v1/charts/{name}", operation_id = "create_chart", params(("name" = String, Path)),
+    request_body = Option<SettingsRequest>,
+    responses(
+        (status = CREATED, body = ChartInfo),
+        (status = OK, description = "It was there already", body = ChartInfo),
+        (status = "default", body = Problem),
+    ))]
+pub async fn create(
+    State(app): State<App>,
+    Named(name): Named,
+    body: Body,
+) -> Result<(StatusCode, Json<ChartInfo>)> {
+    let text = Some(body.text()?.trim()).filter(|text| !text.is_empty()).unwrap_or("{}");
+    let request = serde_json::from_str(text).map_err(|error| {
+        invalid(format!(
+            r#"settings read like {{"window":"1h","every":"1m","memory":"32KiB"}}: {error}"#
+        ))
+    })?;
+    let settings = Settings::new(&request)?;
+    app.run(&app.writes, move |service| {
+        let is_new = service.write(|writer| service.create(writer, &name, settings))?;
+        let info = service.read(&name, |chart, now| Ok(chart.info(now)))?;
+        Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(info)))
+    })
+    .await
+}
+
+/// A chart's settings and usage.
+#[utoipa::path(get, path = "/v1/charts/{name}", operation_id = "get_chart", params(("name" = String, Path)),
+    responses((status = OK, body = ChartInfo), (status = "default", body = Problem)))]
+pub async fn info(State(app): State<App>, Named(name): Named) -> Result<Json<ChartInfo>> {
+    app.read(move |service| service.read(&name, |chart, now| Ok(Json(chart.info(now))))).await
+}
+
+/// Remove a chart and all its counts.
+#[utoipa::path(delete, path = "/v1/charts/{name}", operation_id = "delete_chart", params(("name" = String, Path)),
+    responses((status = NO_CONTENT), (status = "default", body = Problem)))]
+pub async fn delete(State(app): State<App>, Named(name): Named) -> Result<StatusCode> {
+    app.run(&app.writes, move |service| service.write(|writer| service.delete(writer, &name)))
+        .await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// List a chart's groups.
+#[utoipa::path(get, path = "/v1/charts/{name}/groups", operation_id = "list_groups", params(("name" = String, Path)),
+    responses((status = OK, body = Groups), (status = "default", body = Problem)))]
+pub async fn groups(State(app): State<App>, Named(name): Named) -> Result<Json<Groups>> {
+    let groups =
+        app.read(move |service| service.read(&name, |chart, now| chart.groups(now))).await?;
+    Ok(Json(Groups { groups }))
+}
+
+/// List the edges that reported within the window.
+#[utoipa::path(get, path = "/v1/charts/{name}/edges", operation_id = "list_edges", params(("name" = String, Path)),
+    responses((status = OK, body = Edges), (status = "default", body = Problem)))]
+pub async fn edges(State(app): State<App>, Named(name): Named) -> Result<Json<Edges>> {
+    let edges =
+        app.read(move |service| service.read(&name, |chart, _| Ok(chart.receipts.edges()))).await?;
+    Ok(Json(Edges { edges }))
+}
+
+/// How far each of an edge's runs has come.
+#[utoipa::path(get, path = "/v1/charts/{name}/edges/{edge}", operation_id = "list_runs",
+    params(("name" = String, Path), ("edge" = String, Path)),
+    responses((status = OK, body = Runs), (status = "default", body = Problem)))]
+pub async fn runs(
+    State(app): State<App>,
+    Named((name, edge)): Named<(String, String)>,
+) -> Result<Json<Runs>> {
+    let runs = app
+        .read(move |service| service.read(&name, |chart, _| Ok(chart.receipts.runs(&edge))))
+        .await?;
+    Ok(Json(Runs { runs }))
+}

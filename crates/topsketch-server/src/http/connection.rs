@@ -1,0 +1,87 @@
+//! One connection, and the time that its client may take.
+
+use std::io;
+use std::net::TcpListener;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use serde_json::json;
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+use tokio_io_timeout::TimeoutStream;
+use tokio_util::sync::CancellationToken;
+
+use super::{App, reply, router};
+use crate::listener;
+use crate::refusal::{Reason, Refusal};
+use crate::service::Service;
+
+/// How long a client may take over a request's head, or pause in a body or in reading a reply.
+pub const PATIENCE: Duration = Duration::from_secs(10);
+
+const MAX_HEAD_BYTES: usize = 64 << 10;
+
+pub async fn serve(
+    port: TcpListener,
+    service: Arc<Service>,
+    ending: CancellationToken,
+) -> io::Result<()> {
+    let routes = TowerToHyperService::new(router(App::new(service.clone(), ending.clone())));
+    let serve = |mut stream: TcpStream| {
+        let (routes, service, ending) = (routes.clone(), service.clone(), ending.clone());
+        async move {
+            if converse(&mut stream, routes, &ending).await == Outcome::SlowHead {
+                let refusal = Reason::Slow.because("the request's head took over 10 seconds");
+                service.metrics.refuse(&refusal);
+                _ = timeout(PATIENCE, stream.write_all(&last_reply(&refusal))).await;
+            }
+            stream
+        }
+    };
+    listener::accept(port, &service, &ending, last_reply, serve).await
+}
+
+#[derive(PartialEq)]
+enum Outcome {
+    Ended,
+    SlowHead,
+}
+
+async fn converse(
+    stream: &mut TcpStream,
+    routes: TowerToHyperService<axum::Router>,
+    ending: &CancellationToken,
+) -> Outcome {
+    let mut stream = TimeoutStream::new(stream);
+    stream.set_write_timeout(Some(PATIENCE));
+    let stream = pin!(stream);
+    let mut connection = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(PATIENCE)
+        .max_buf_size(MAX_HEAD_BYTES)
+        .serve_connection(TokioIo::new(stream), routes);
+    let Some(served) = ending.run_until_cancelled(&mut connection).await else {
+        Pin::new(&mut connection).graceful_shutdown();
+        _ = connection.await;
+        return Outcome::Ended;
+    };
+    // A connection that is merely idle has sent nothing to reply to.
+    let is_slow = served.is_err_and(|error| error.is_timeout());
+    if is_slow && !connection.into_parts().read_buf.is_empty() {
+        Outcome::SlowHead
+    } else {
+        Outcome::Ended
+    }
+}
+
+fn last_reply(refusal: &Refusal) -> Vec<u8> {
+    let (status, body) =
+        (reply::status(refusal.reason), json!({ "error": refusal.message }).to_string());
+    let head = "content-type: application/json\r\nconnection: close";
+    format!("HTTP/1.1 {status}\r\n{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).into()
+}

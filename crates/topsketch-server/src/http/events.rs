@@ -1,0 +1,156 @@
+//! Events as JSON.
+
+use std::borrow::Cow;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::HeaderMap;
+use serde::Deserialize;
+use serde::de::{self, Deserializer as _, SeqAccess, Visitor};
+use serde_json::Deserializer;
+use serde_json::value::RawValue;
+use topsketch_input::time::{TimeReader, Times};
+use topsketch_input::{parse_weight, quoted};
+use topsketch_wire::service::Problem;
+use utoipa::ToSchema;
+
+use super::App;
+use super::body::Body;
+use super::reply::Named;
+use crate::charts::{Batch, Counts, Delivery};
+use crate::refusal::{Result, invalid};
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, expecting = r#"an event such as {"key":"Night Drive"}"#)]
+pub struct Event<'a> {
+    /// Text of at most 1 MiB, or an integer.
+    #[serde(borrow)]
+    #[schema(value_type = String)]
+    key: Text<'a>,
+    /// Text of at most 1,024 bytes, or an integer.
+    #[serde(borrow)]
+    #[schema(value_type = Option<String>)]
+    group: Option<Text<'a>>,
+    /// 1 by default.
+    #[serde(borrow)]
+    #[schema(value_type = Option<u64>)]
+    weight: Option<&'a RawValue>,
+    /// RFC 3339, or Unix seconds as a number. The default is the time of arrival.
+    #[serde(borrow)]
+    #[schema(value_type = Option<String>)]
+    time: Option<&'a RawValue>,
+}
+
+/// Count events: all of them, or none.
+#[utoipa::path(post, path = "/v1/charts/{name}/events", operation_id = "add_events",
+    params(
+        ("name" = String, Path),
+        ("Idempotency-Key" = Option<String>, Header, description = "A request with the same key counts once, for as long as the window lasts"),
+    ),
+    request_body(content((Vec<Event> = "application/json"), (Event = "application/x-ndjson"))),
+    responses((status = OK, body = Counts), (status = "default", body = Problem)))]
+pub async fn add(
+    State(app): State<App>,
+    Named(name): Named,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Counts>> {
+    app.run(&app.writes, move |service| {
+        let (claim, batch) = (body.keyed(&headers)?, parse(body.text()?)?);
+        Ok(Json(service.deliver(&name, Delivery::Events(batch), claim)?.counts))
+    })
+    .await
+}
+
+/// Reads an array of events, or events one after another.
+fn parse(text: &str) -> Result<Batch> {
+    let (times, mut json) = (Times::default(), Deserializer::from_str(text));
+    let mut events = Events { batch: Batch::default(), times: times.reader() };
+    let parsed = if text.trim_start().starts_with('[') {
+        json.deserialize_seq(&mut events).and_then(|()| json.end())
+    } else {
+        json.into_iter().try_for_each(|event| events.push(&event?).map_err(de::Error::custom))
+    };
+    parsed.map_err(|error| invalid(format!("event {}: {error}", events.batch.len() + 1)))?;
+    Ok(events.batch)
+}
+
+struct Events<'a> {
+    batch: Batch,
+    times: TimeReader<'a>,
+}
+
+impl Events<'_> {
+    #[inline]
+    fn push(&mut self, event: &Event) -> Result<()> {
+        let weight =
+            event.weight.map_or(Ok(1), |raw| parse_weight(&unquoted(raw)).map_err(invalid))?;
+        let time = event.time.map(|raw| {
+            let text = unquoted(raw);
+            let wrong =
+                |_| invalid(format!("the time {} is not RFC 3339 or Unix seconds", quoted(&text)));
+            self.times.read(&text).map_err(wrong)
+        });
+        let group = event.group.as_ref().map_or("", |group| &group.0);
+        self.batch.push(event.key.0.as_bytes(), group.as_bytes(), weight, time.transpose()?)
+    }
+}
+
+/// A string's content, or any other value as it is written.
+fn unquoted(raw: &RawValue) -> Cow<'_, [u8]> {
+    match raw.get().as_bytes() {
+        [b'"', content @ .., b'"'] if !content.contains(&b'\\') => content.into(),
+        written => serde_json::from_slice(written)
+            .map_or(written.into(), |text: String| text.into_bytes().into()),
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Events<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("an array of events")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut events: A) -> Result<(), A::Error> {
+        while let Some(event) = events.next_element()? {
+            self.push(&event).map_err(de::Error::custom)?;
+        }
+        Ok(())
+    }
+}
+
+/// A string, or an integer in decimal: 42 is the same key as in every file.
+struct Text<'a>(Cow<'a, str>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
+    fn deserialize<D: serde::Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        json.deserialize_any(TextVisitor).map(Self)
+    }
+}
+
+struct TextVisitor;
+
+impl<'de> Visitor<'de> for TextVisitor {
+    type Value = Cow<'de, str>;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a string or an integer")
+    }
+
+    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {
+        Ok(text.into())
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(text.to_owned().into())
+    }
+
+    fn visit_u64<E>(self, integer: u64) -> Result<Self::Value, E> {
+        Ok(integer.to_string().into())
+    }
+
+    fn visit_i64<E>(self, integer: i64) -> Result<Self::Value, E> {
+        Ok(integer.to_string().into())
+    }
+}

@@ -1,0 +1,113 @@
+//! The HTTP API: one module for each group of routes, behind one guard.
+
+mod answers;
+mod body;
+mod charts;
+mod connection;
+mod events;
+mod guard;
+mod operation;
+mod question;
+mod reply;
+mod sketches;
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use axum::routing::get;
+use axum::{Json, Router, middleware};
+pub use connection::serve;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tower_http::decompression::RequestDecompressionLayer;
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::refusal::{Reason, Result};
+use crate::service::Service;
+
+#[derive(Clone)]
+struct App {
+    service: Arc<Service>,
+    ending: CancellationToken,
+    /// A permit for each byte of the request bodies in memory.
+    body_bytes: Arc<Semaphore>,
+    /// Turns at work that takes a core or much memory.
+    writes: Arc<Semaphore>,
+    reads: Arc<Semaphore>,
+    queries: Arc<Semaphore>,
+    exports: Arc<Semaphore>,
+}
+
+impl App {
+    fn new(service: Arc<Service>, ending: CancellationToken) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(16);
+        // Writes that wait for the disk take no core, and share a sync.
+        let writers = if service.config.syncs_always { 32 } else { cores.min(4) };
+        let [body_bytes, writes, reads, queries, exports] =
+            [body::MAX_BYTES_AT_ONCE, writers, 2, cores, 1]
+                .map(|count| Arc::new(Semaphore::new(count)));
+        Self { service, ending, body_bytes, writes, reads, queries, exports }
+    }
+
+    /// Runs brief work that may wait for a lock. Long queries do not hold it up.
+    async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Service) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.run(&self.reads, work).await
+    }
+
+    /// Runs `work` in its turn, on a thread that may block.
+    async fn run<T: Send + 'static>(
+        &self,
+        turns: &Arc<Semaphore>,
+        work: impl FnOnce(&Service) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (turn, service) = (turns.clone().acquire_owned().await, self.service.clone());
+        let done = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work(&service)
+        });
+        done.await.map_err(|error| Reason::Busy.because(error))?
+    }
+}
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "topsketch", description = "The most frequent keys of a sliding window, with bounds that always hold."),
+    security((), ("token" = []))
+)]
+struct Api;
+
+fn router(app: App) -> Router {
+    let (guarded, mut api) = OpenApiRouter::with_openapi(Api::openapi())
+        .routes(routes!(charts::list))
+        .routes(routes!(charts::create, charts::info, charts::delete))
+        .routes(routes!(charts::groups))
+        .routes(routes!(charts::edges))
+        .routes(routes!(charts::runs))
+        .routes(routes!(events::add))
+        .routes(routes!(sketches::add, sketches::export))
+        .routes(routes!(answers::top))
+        .routes(routes!(answers::query))
+        .routes(routes!(answers::stream))
+        .routes(routes!(operation::metrics))
+        .split_for_parts();
+    let (open, open_api) =
+        OpenApiRouter::new().routes(routes!(operation::health)).split_for_parts();
+    api.merge(open_api);
+    let token = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    api.components.get_or_insert_default().add_security_scheme("token", token);
+    guarded
+        .route("/openapi.json", get(Json(api)))
+        .method_not_allowed_fallback(reply::wrong_method)
+        .fallback(reply::no_route)
+        .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
+        .layer(middleware::from_fn_with_state(app.clone(), guard::check))
+        .merge(open)
+        .layer(middleware::from_fn_with_state(app.clone(), operation::observe))
+        .with_state(app)
+}

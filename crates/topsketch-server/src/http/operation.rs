@@ -1,0 +1,55 @@
+//! What an operator watches: liveness, metrics and each request's line in the log.
+
+use std::time::Instant;
+
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use super::App;
+use crate::refusal::{Refusal, Result};
+
+/// Whether the server is alive. It needs no token.
+#[utoipa::path(get, path = "/healthz", security(()), responses((status = OK, body = String)))]
+pub async fn health() -> &'static str {
+    "ok\n"
+}
+
+/// Metrics for Prometheus.
+#[utoipa::path(get, path = "/metrics", responses((status = OK, body = String)))]
+pub async fn metrics(State(app): State<App>) -> Result<impl IntoResponse> {
+    let text = app
+        .read(|service| Ok(service.metrics.render(&service.list(), service.config.limits.memory)));
+    let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    Ok(([(header::CONTENT_TYPE, kind)], text.await?))
+}
+
+/// Only a route's pattern is noted. Its names and its query are users' text.
+pub async fn observe(State(app): State<App>, request: Request, next: Next) -> Response {
+    let route = request
+        .extensions()
+        .get::<MatchedPath>()
+        .map(|path| format!("{} {}", request.method(), path.as_str()));
+    let start = Instant::now();
+    let mut response = next.run(request).await;
+    let (metrics, status) = (&app.service.metrics, response.status());
+    response.extensions().get::<Refusal>().into_iter().for_each(|refusal| metrics.refuse(refusal));
+    // These may come with any method, and so would make labels without end.
+    let is_routed =
+        ![StatusCode::METHOD_NOT_ALLOWED, StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN]
+            .contains(&status);
+    if let Some(route) = route.filter(|_| is_routed) {
+        tracing::debug!(
+            route,
+            status = status.as_u16(),
+            seconds = start.elapsed().as_secs_f64(),
+            "request"
+        );
+        metrics.time(route, start.elapsed());
+    }
+    response
+        .headers_mut()
+        .insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}

@@ -1,0 +1,113 @@
+//! The query strings of the routes that answer from a range of slices. An empty value is no value.
+
+use anyhow::Context;
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use topsketch_input::time::Times;
+use topsketch_input::units::parse_duration;
+use topsketch_wire::Cut;
+use utoipa::IntoParams;
+
+use super::reply::Asked;
+use crate::charts::{MAX_ROWS, Range};
+use crate::refusal::{Refusal, Result, invalid};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RangeQuestion {
+    /// Without it, all groups together.
+    group: Option<String>,
+    /// A group that is not UTF-8, in hexadecimal.
+    group_hex: Option<String>,
+    /// Whole slices, such as `15m`. The default is the chart's window.
+    window: Option<String>,
+    /// A time, or a duration before now, rounded up to a slice's end. The default is the end of the
+    /// current slice.
+    end: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct CutQuestion {
+    /// The rows, from 1 to 10,000. The default is 10.
+    #[param(value_type = Option<usize>)]
+    k: Option<String>,
+    /// Instead of the top k, every tracked key that may exceed this count, or a share such as `1%`.
+    above: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct KeyQuestion {
+    key: Option<String>,
+    /// Instead, a key that is not UTF-8, in hexadecimal.
+    key_hex: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoMore {}
+
+/// A range, and the route's other parameters.
+pub struct Question<T>(pub Range, pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Question<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let Asked(pairs) = Asked::<Vec<(String, String)>>::from_request_parts(parts, state).await?;
+        let given = pairs.into_iter().filter(|(_, value)| !value.is_empty());
+        let (range, rest) = given
+            .partition(|(name, _)| matches!(&name[..], "group" | "group_hex" | "window" | "end"));
+        Ok(Self(from_pairs::<RangeQuestion>(range)?.range().map_err(invalid)?, from_pairs(rest)?))
+    }
+}
+
+fn from_pairs<T: DeserializeOwned>(pairs: Vec<(String, String)>) -> Result<T> {
+    let values = pairs.into_iter().map(|(name, value)| (name, value.into()));
+    let object = serde_json::Map::from_iter(values);
+    serde_json::from_value(object.into()).map_err(|error| invalid(format!("in the query: {error}")))
+}
+
+impl RangeQuestion {
+    fn range(self) -> anyhow::Result<Range> {
+        // A query string turns the `+` of a zone into a blank.
+        let moment = |text: &str| {
+            let times = Times::default();
+            times.parse_moment(text).or_else(|_| times.parse_moment(&text.replace(' ', "+")))
+        };
+        Ok(Range {
+            group: bytes("group", self.group, self.group_hex)?,
+            window: self.window.as_deref().map(parse_duration).transpose().context("window")?,
+            end: self.end.as_deref().map(moment).transpose().context("end")?,
+        })
+    }
+}
+
+impl CutQuestion {
+    pub fn cut(self) -> Result<Cut> {
+        match (self.k.as_deref().map(str::parse), self.above) {
+            (None, None) => Ok(Cut::Top(10)),
+            (Some(Ok(k @ 1..=MAX_ROWS)), None) => Ok(Cut::Top(k)),
+            (Some(_), None) => Err(invalid(format!("k must be from 1 to {MAX_ROWS}"))),
+            (None, Some(above)) => Cut::above(&above).context("above").map_err(invalid),
+            (Some(_), Some(_)) => Err(invalid("give k or above, not both")),
+        }
+    }
+}
+
+impl KeyQuestion {
+    pub fn key(self) -> Result<Vec<u8>> {
+        bytes("key", self.key, self.key_hex).map_err(invalid)?.ok_or_else(|| invalid("give a key"))
+    }
+}
+
+fn bytes(name: &str, text: Option<String>, hex: Option<String>) -> anyhow::Result<Option<Vec<u8>>> {
+    anyhow::ensure!(text.is_none() || hex.is_none(), "give {name} or {name}_hex, not both");
+    let decoded = hex.map(hex::decode).transpose().with_context(|| format!("{name}_hex"))?;
+    Ok(decoded.or(text.map(Vec::from)))
+}

@@ -1,0 +1,71 @@
+//! Refusals as replies, and the extractors whose failures become refusals.
+
+use axum::Json;
+use axum::extract::{FromRequestParts, Path, Query};
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use serde::de::DeserializeOwned;
+use topsketch_input::quoted;
+use topsketch_wire::service::Problem;
+
+use crate::refusal::{Reason, Refusal, Result, invalid};
+
+pub fn status(reason: Reason) -> StatusCode {
+    match reason {
+        Reason::Invalid => StatusCode::BAD_REQUEST,
+        Reason::Unauthorized => StatusCode::UNAUTHORIZED,
+        Reason::Forbidden => StatusCode::FORBIDDEN,
+        Reason::NotFound => StatusCode::NOT_FOUND,
+        Reason::Slow => StatusCode::REQUEST_TIMEOUT,
+        Reason::Conflict => StatusCode::CONFLICT,
+        Reason::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        Reason::OverLimit => StatusCode::UNPROCESSABLE_ENTITY,
+        Reason::Memory | Reason::Disk | Reason::Busy => StatusCode::SERVICE_UNAVAILABLE,
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let (status, problem) = (status(self.reason), Problem { error: self.message.clone() });
+        let hint = match status {
+            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
+            StatusCode::SERVICE_UNAVAILABLE => Some([(header::RETRY_AFTER, "1")]),
+            _ => None,
+        };
+        (status, hint, axum::Extension(self), Json(problem)).into_response()
+    }
+}
+
+pub async fn no_route(uri: Uri) -> Refusal {
+    Reason::NotFound
+        .because(format!("there is no route {}; /openapi.json lists them", quoted(uri.path())))
+}
+
+pub async fn wrong_method(method: Method) -> impl IntoResponse {
+    (StatusCode::METHOD_NOT_ALLOWED, invalid(format!("this route takes no {method}")))
+}
+
+/// The names in a route's path.
+pub struct Named<T = String>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Named<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let path = Path::from_request_parts(parts, state).await;
+        path.map(|Path(names)| Self(names)).map_err(|error| invalid(error.body_text()))
+    }
+}
+
+/// The query string.
+pub struct Asked<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Asked<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let query = Query::try_from_uri(&parts.uri);
+        query.map(|Query(asked)| Self(asked)).map_err(|error| invalid(error.body_text()))
+    }
+}

@@ -1,0 +1,77 @@
+//! Accepts connections up to the limit, and lets them finish at the end.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::refusal::{Reason, Refusal};
+use crate::service::Service;
+
+/// How long requests may take to finish once the server stops.
+const GRACE: Duration = Duration::from_secs(10);
+
+const LINGER: Duration = Duration::from_secs(2);
+
+/// Connections over the limit that may linger at once. Still more are just closed.
+const MOST_TURNED_AWAY: usize = 128;
+
+/// `serve` gives the connection back when it is done. `turn_away` words a refusal in its protocol.
+pub async fn accept<F: Future<Output = TcpStream> + Send + 'static>(
+    listener: std::net::TcpListener,
+    service: &Service,
+    ending: &CancellationToken,
+    turn_away: impl Fn(&Refusal) -> Vec<u8>,
+    serve: impl Fn(TcpStream) -> F,
+) -> io::Result<()> {
+    listener.set_nonblocking(true)?;
+    let (listener, tasks, most) =
+        (TcpListener::from_std(listener)?, TaskTracker::new(), service.config.limits.connections);
+    let [places, exits] = [most, MOST_TURNED_AWAY].map(|count| Arc::new(Semaphore::new(count)));
+    while let Some(accepted) = ending.run_until_cancelled(listener.accept()).await {
+        let Ok((mut stream, _)) = accepted else {
+            // The process is short of files or memory, and would only fail again at once.
+            sleep(Duration::from_millis(50)).await;
+            continue;
+        };
+        _ = stream.set_nodelay(true);
+        if let Ok(place) = places.clone().try_acquire_owned() {
+            let (serving, open, ending) =
+                (serve(stream), service.metrics.connections.clone(), ending.clone());
+            tasks.spawn(async move {
+                open.inc();
+                ending.run_until_cancelled(close(serving.await)).await;
+                open.dec();
+                drop(place);
+            });
+            continue;
+        }
+        let refusal =
+            Reason::Busy.because(format!("the server has its --max-connections of {most}"));
+        service.metrics.refuse(&refusal);
+        if let Ok(exit) = exits.clone().try_acquire_owned() {
+            let reply = turn_away(&refusal);
+            tokio::spawn(async move {
+                _ = timeout(LINGER, stream.write_all(&reply)).await;
+                close(stream).await;
+                drop(exit);
+            });
+        }
+    }
+    drop(listener);
+    tasks.close();
+    _ = timeout(GRACE, tasks.wait()).await;
+    Ok(())
+}
+
+/// Closing with input unread would reset the connection, and the client could lose the last reply.
+async fn close(mut stream: TcpStream) {
+    _ = stream.shutdown().await;
+    _ = timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+}

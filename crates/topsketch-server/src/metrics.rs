@@ -1,0 +1,117 @@
+//! What Prometheus sees.
+
+use std::time::Duration;
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+use topsketch_wire::service::ChartInfo;
+
+use crate::refusal::{Reason, Refusal};
+
+type By<M> = Family<[(&'static str, String); 1], M>;
+
+pub struct Metrics {
+    refused_requests: By<Counter>,
+    refused_events: By<Counter>,
+    latency: By<Histogram>,
+    pub duplicates: Counter,
+    pub store_failures: Counter,
+    pub connections: Gauge,
+    pub journal_bytes: Gauge,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        Self {
+            refused_requests: By::default(),
+            refused_events: By::default(),
+            latency: By::new_with_constructor(|| {
+                Histogram::new(exponential_buckets(0.000_25, 2.0, 15))
+            }),
+            duplicates: Counter::default(),
+            store_failures: Counter::default(),
+            connections: Gauge::default(),
+            journal_bytes: Gauge::default(),
+        }
+    }
+}
+
+impl Metrics {
+    pub fn refuse(&self, refusal: &Refusal) {
+        let reason = refusal.reason.name();
+        let before = self.refused_requests.get_or_create(&[("reason", reason.into())]).inc();
+        // A flood of refusals must not become a flood of lines.
+        if matches!(
+            refusal.reason,
+            Reason::Memory | Reason::Disk | Reason::Busy | Reason::OverLimit
+        ) && (before + 1).is_power_of_two()
+        {
+            tracing::warn!(reason, count = before + 1, cause = refusal.message, "refused");
+        } else {
+            tracing::debug!(reason, cause = refusal.message, "refused");
+        }
+    }
+
+    pub fn refuse_events(&self, reason: Reason, events: u64) {
+        self.refused_events.get_or_create(&[("reason", reason.name().into())]).inc_by(events);
+    }
+
+    pub fn time(&self, route: String, time: Duration) {
+        self.latency.get_or_create(&[("route", route)]).observe(time.as_secs_f64());
+    }
+
+    /// In the OpenMetrics text format.
+    pub fn render(&self, charts: &[ChartInfo], max_memory: usize) -> String {
+        let [accepted, late] = [(); 2].map(|()| By::<Counter>::default());
+        let [groups, used] = [(); 2].map(|()| By::<Gauge>::default());
+        for chart in charts {
+            let label = [("chart", chart.name.clone())];
+            accepted.get_or_create(&label).inc_by(chart.accepted);
+            late.get_or_create(&label).inc_by(chart.late);
+            groups.get_or_create(&label).set(chart.groups as i64);
+            used.get_or_create(&label).set(chart.used_bytes as i64);
+        }
+        let limit: Gauge = Gauge::default();
+        limit.set(max_memory.try_into().unwrap_or(i64::MAX));
+
+        let mut all = Registry::with_prefix("topsketch");
+        all.register("accepted_events", "Events counted; an edge's by their weights", accepted);
+        all.register("late_events", "Events from before the window", late);
+        all.register(
+            "refused_events",
+            "Events of well-formed requests that were refused",
+            self.refused_events.clone(),
+        );
+        all.register(
+            "refused_requests",
+            "Requests and connections refused",
+            self.refused_requests.clone(),
+        );
+        all.register(
+            "duplicate_requests",
+            "Requests that had been counted before",
+            self.duplicates.clone(),
+        );
+        all.register("groups", "Groups with a slice in memory", groups);
+        all.register("memory_bytes", "What counts against the limit", used);
+        all.register("memory_limit_bytes", "The limit of --max-memory", limit);
+        all.register(
+            "request_duration_seconds",
+            "From a request's head to its reply's",
+            self.latency.clone(),
+        );
+        all.register("connections", "Open connections", self.connections.clone());
+        all.register("journal_bytes", "What a restart would replay", self.journal_bytes.clone());
+        all.register(
+            "store_failures",
+            "Checkpoints and syncs that failed",
+            self.store_failures.clone(),
+        );
+        let mut text = String::new();
+        _ = prometheus_client::encoding::text::encode(&mut text, &all);
+        text
+    }
+}

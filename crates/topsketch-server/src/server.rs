@@ -1,0 +1,68 @@
+//! A server's threads, from its start to its graceful end.
+
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::runtime::Builder;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Config;
+use crate::http;
+use crate::service::Service;
+
+const TICK: Duration = Duration::from_millis(100);
+
+/// Half of the second that a power cut may cost, which leaves the other half for the sync itself.
+const SYNC_EVERY: Duration = Duration::from_millis(500);
+
+pub struct Server(Arc<Service>);
+
+pub struct Ports {
+    pub http: TcpListener,
+}
+
+impl Server {
+    /// Restores what is stored.
+    pub fn open(config: Config) -> Result<Self> {
+        Ok(Self(Service::open(config)?.into()))
+    }
+
+    /// Serves until `stop` is set. Requests under way then finish, and all is saved.
+    pub fn run(self, ports: Ports, stop: &AtomicBool) -> Result<()> {
+        let (service, ending) = (self.0, CancellationToken::new());
+        let runtime = Builder::new_multi_thread().max_blocking_threads(64).enable_all().build()?;
+        let repeat = |period, what, work: &dyn Fn() -> Result<()>| {
+            while !stop.load(Relaxed) {
+                if let Err(error) = work() {
+                    service.metrics.store_failures.inc();
+                    tracing::error!(cause = format!("{error:#}"), "{what} failed");
+                }
+                thread::sleep(period);
+            }
+        };
+        tracing::info!(charts = service.list().len(), "started");
+        thread::scope(|scope| {
+            scope.spawn(|| repeat(SYNC_EVERY, "a sync", &|| Ok(service.sync()?)));
+            scope.spawn(|| {
+                repeat(TICK, "a checkpoint", &|| service.tend(false));
+                ending.cancel();
+            });
+            let served = runtime.block_on(http::serve(ports.http, service.clone(), ending.clone()));
+            stop.store(true, Relaxed);
+            served
+        })?;
+        drop(runtime);
+        // The journal has every change, so a checkpoint only makes the next start quicker.
+        if let Err(error) = service.tend(true) {
+            tracing::warn!(cause = format!("{error:#}"), "the last checkpoint failed");
+        }
+        service.sync().context("cannot sync the store")?;
+        tracing::info!("stopped");
+        Ok(())
+    }
+}

@@ -1,0 +1,188 @@
+//! The service behind every port: it admits a change, journals it, and only then makes it.
+//!
+//! Writers take turns under one lock. Readers take only the charts' own lock, and only to copy a
+//! snapshot, so a query holds up no writer.
+
+use std::sync::Arc;
+
+use parking_lot::{Mutex, RwLock};
+use topsketch_input::time;
+use topsketch_input::units::show_size;
+use topsketch_wire::service::{ChartInfo, check_name};
+
+use crate::charts::{Chart, Claim, Counts, Delivery, Settings};
+use crate::config::Config;
+use crate::metrics::Metrics;
+use crate::refusal::{Reason, Refusal, Result, invalid};
+use crate::state::{Change, Charts};
+use crate::store::{Dirty, Store, Stored, Syncer};
+
+pub struct Service {
+    pub config: Config,
+    pub metrics: Metrics,
+    writer: Mutex<Writer>,
+    charts: RwLock<Charts>,
+    syncer: Option<Arc<Syncer>>,
+}
+
+pub struct Writer {
+    store: Option<Store>,
+    dirty: Dirty,
+}
+
+pub struct Added {
+    pub counts: Counts,
+    pub is_duplicate: bool,
+}
+
+impl Service {
+    pub fn open(config: Config) -> anyhow::Result<Self> {
+        let (mut charts, mut dirty) = (Charts::default(), Dirty::new(config.data.is_some()));
+        let restore = |stored: Stored<Change>| match stored {
+            Stored::Object(name, bytes) => charts.restore(name, bytes),
+            Stored::Change(change) => Ok(charts.apply(change, &mut dirty)?),
+        };
+        let store =
+            config.data.as_deref().map(|folder| Store::open(folder, restore)).transpose()?;
+        let syncer = store.as_ref().map(Store::syncer);
+        charts.0.values_mut().for_each(|chart| chart.advance(time::now(), &mut dirty));
+        let (writer, metrics) = (Writer { store, dirty }.into(), Metrics::default());
+        Ok(Self { config, metrics, writer, charts: charts.into(), syncer })
+    }
+
+    /// Reads one chart, with the time. `read` must be brief.
+    pub fn read<T>(&self, name: &str, read: impl FnOnce(&Chart, i64) -> Result<T>) -> Result<T> {
+        read(self.charts.read().get(name)?, time::now())
+    }
+
+    pub fn list(&self) -> Vec<ChartInfo> {
+        self.charts.read().0.values().map(|chart| chart.info(time::now())).collect()
+    }
+
+    /// Makes changes, and returns once they will survive.
+    pub fn write<T>(&self, change: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        let done = change(&mut self.writer.lock())?;
+        self.sync_if_always()?;
+        Ok(done)
+    }
+
+    fn sync_if_always(&self) -> Result<()> {
+        let syncer = self.syncer.as_ref().filter(|_| self.config.syncs_always);
+        syncer.map_or(Ok(()), |syncer| syncer.sync().map_err(|error| disk(&error.into())))
+    }
+
+    /// Says whether the chart is new.
+    pub fn create(&self, writer: &mut Writer, name: &str, settings: Settings) -> Result<bool> {
+        check_name(name).map_err(invalid)?;
+        let (mut charts, most) = (self.charts.write(), self.config.limits.charts);
+        match charts.get(name).map(|chart| chart.head.settings) {
+            Ok(held) if held == settings => return Ok(false),
+            Ok(held) => {
+                return Err(
+                    Reason::Conflict.because(format!("chart {name} has other settings: {held}"))
+                );
+            }
+            Err(_) if charts.0.len() >= most => {
+                return Err(Reason::OverLimit.because(format!(
+                    "there are {most} charts already; the server's --max-charts sets that"
+                )));
+            }
+            Err(_) => {}
+        }
+        let change = Change::Create { chart: name.into(), settings, now: time::now() };
+        writer.journal(&change)?;
+        charts.apply(change, &mut writer.dirty)?;
+        tracing::info!(chart = name, %settings, "chart created");
+        Ok(true)
+    }
+
+    pub fn delete(&self, writer: &mut Writer, name: &str) -> Result<()> {
+        let mut charts = self.charts.write();
+        let change = Change::Delete { chart: charts.get(name)?.name.clone() };
+        writer.journal(&change)?;
+        charts.apply(change, &mut writer.dirty)?;
+        tracing::info!(chart = name, "chart deleted");
+        Ok(())
+    }
+
+    /// [`Self::add`] as a write of its own, which the metrics see.
+    pub fn deliver(&self, name: &str, delivery: Delivery, claim: Option<Claim>) -> Result<Added> {
+        let events = delivery.events();
+        let added = self.write(|writer| self.add(writer, name, delivery, claim));
+        match &added {
+            Ok(added) => _ = self.metrics.duplicates.inc_by(added.is_duplicate.into()),
+            Err(refusal) => self.metrics.refuse_events(refusal.reason, events),
+        }
+        added
+    }
+
+    /// Counts all of a delivery, or none of it.
+    pub fn add(
+        &self,
+        writer: &mut Writer,
+        name: &str,
+        delivery: Delivery,
+        claim: Option<Claim>,
+    ) -> Result<Added> {
+        let mut charts = self.charts.write();
+        let chart = charts.get_mut(name)?;
+        chart.advance(time::now(), &mut writer.dirty);
+        if let Some(claim) = &claim
+            && let Some(counts) = chart.receipts.repeated(claim)?
+        {
+            return Ok(Added { counts, is_duplicate: true });
+        }
+        let (settings, now) = (chart.head.settings, chart.head.now);
+        let change = Change::Add { chart: chart.name.clone(), now, claim, delivery };
+        drop(charts);
+
+        let Change::Add { claim, delivery, .. } = &change else { unreachable!() };
+        let (sorted, limits) = (delivery.sort(&settings, now)?, self.config.limits);
+        let charts = self.charts.read();
+        let room = limits.memory.saturating_sub(charts.used());
+        if !charts.get(name)?.admit(&sorted, claim.as_ref(), limits.groups, room)? {
+            return Err(self.out_of_memory());
+        }
+        drop(charts);
+        writer.journal(&change)?;
+        self.charts.write().get_mut(name)?.count(&sorted, claim.as_ref(), &mut writer.dirty)?;
+        Ok(Added { counts: sorted.counts, is_duplicate: false })
+    }
+
+    pub fn out_of_memory(&self) -> Refusal {
+        let most = show_size(self.config.limits.memory);
+        Reason::Memory
+            .because(format!("this would take the server past its --max-memory of {most}"))
+    }
+
+    /// Moves the windows on, and makes a checkpoint if one is due or this `is_last`.
+    pub fn tend(&self, is_last: bool) -> anyhow::Result<()> {
+        let Writer { store, dirty } = &mut *self.writer.lock();
+        self.charts.write().0.values_mut().for_each(|chart| chart.advance(time::now(), dirty));
+        let Some(store) = store else { return Ok(()) };
+        self.metrics.journal_bytes.set(store.journal_bytes() as i64);
+        if is_last || store.is_due(dirty) {
+            let charts = self.charts.read();
+            store.checkpoint(dirty.names().map(|name| (name, charts.save(name))))?;
+            tracing::debug!(objects = dirty.names().len(), "checkpoint");
+            *dirty = Dirty::new(true);
+        }
+        Ok(())
+    }
+
+    pub fn sync(&self) -> std::io::Result<()> {
+        self.syncer.as_ref().map_or(Ok(()), |syncer| syncer.sync())
+    }
+}
+
+impl Writer {
+    fn journal(&mut self, change: &Change) -> Result<()> {
+        self.store
+            .as_mut()
+            .map_or(Ok(()), |store| store.write(change).map_err(|error| disk(&error)))
+    }
+}
+
+fn disk(error: &anyhow::Error) -> Refusal {
+    Reason::Disk.because(format!("the server cannot write to its disk, which may be full: {error}"))
+}
