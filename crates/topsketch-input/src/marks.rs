@@ -104,7 +104,11 @@ mod tests {
         #[test]
         fn every_mark_is_found(text in prop_oneof!["[a,\n]{0,9000}", "[a-z,]{0,9000}", ",{4000,4200}"]) {
             let mut found = Vec::new();
-            super::for_each::<2, ()>(text.as_bytes(), [b',', b'\n'], |at| Ok(found.push(at))).unwrap();
+            super::for_each::<2, ()>(text.as_bytes(), [b',', b'\n'], |at| {
+                found.push(at);
+                Ok(())
+            })
+            .unwrap();
             assert_eq!(found, text.match_indices([',', '\n']).map(|(at, _)| at).collect::<Vec<_>>());
         }
     }

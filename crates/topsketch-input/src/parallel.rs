@@ -94,7 +94,8 @@ impl Job<'_> {
         unit: &mut R::Unit,
         out: &mut Output,
     ) -> Result<bool> {
-        if self.progress.is_stopped() {
+        // A pipe cannot be read again, so it first gives what it holds.
+        if self.progress.is_stopped() && self.plan.source.size().is_some() {
             return Ok(false);
         }
         match reader.next(unit)? {

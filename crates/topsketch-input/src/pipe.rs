@@ -6,12 +6,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::progress::Progress;
 
 const CHUNK_BYTES: usize = 64 << 10;
 const CHUNKS_AHEAD: usize = 16;
+/// What was written before a stop is still read: the chunks ahead, and the system's own buffer.
+const CHUNKS_AFTER_STOP: usize = 2 * CHUNKS_AHEAD + 2;
 const IDLE: Duration = Duration::from_millis(200);
 
 pub struct Pipe {
@@ -19,6 +21,8 @@ pub struct Pipe {
     chunk: io::Cursor<Vec<u8>>,
     failure: Option<io::Error>,
     progress: Progress,
+    /// Once it is stopped: until when it waits, and the chunks that it still takes.
+    grace: Option<(Instant, usize)>,
     /// While this is set, an idle pipe gives `WouldBlock`.
     impatient: Arc<AtomicBool>,
 }
@@ -49,18 +53,25 @@ impl Pipe {
                 _ = sender.send(Err(error));
             }
         });
-        Self { chunks, chunk: io::Cursor::default(), failure: None, progress, impatient }
+        Self {
+            chunks,
+            chunk: io::Cursor::default(),
+            failure: None,
+            progress,
+            grace: None,
+            impatient,
+        }
     }
 
-    /// The next chunk, or `None` at the end.
-    fn wait(&self) -> Option<io::Result<Vec<u8>>> {
-        loop {
+    /// The next chunk, or `None` at the end, and if it must not wait also when none has come.
+    fn next(&mut self, waits: bool) -> Option<io::Result<Vec<u8>>> {
+        while !self.progress.is_stopped() {
+            if !waits {
+                return self.chunks.try_recv().ok();
+            }
             match self.chunks.recv_timeout(IDLE) {
                 Ok(chunk) => return Some(chunk),
-                // Ctrl-C also ends the writer, perhaps in the middle of a record.
-                Err(_) if self.progress.is_stopped() => {
-                    return Some(Err(io::Error::other("interrupted")));
-                }
+                Err(_) if self.progress.is_stopped() => {}
                 Err(RecvTimeoutError::Disconnected) => return None,
                 Err(_) if self.impatient.load(Relaxed) => {
                     return Some(Err(ErrorKind::WouldBlock.into()));
@@ -68,6 +79,12 @@ impl Pipe {
                 Err(_) => {}
             }
         }
+        let (deadline, left) = self.grace.get_or_insert((Instant::now() + IDLE, CHUNKS_AFTER_STOP));
+        *left = left.saturating_sub(1);
+        let wait = deadline.saturating_duration_since(Instant::now());
+        let chunk = (*left > 0).then(|| self.chunks.recv_timeout(wait).ok()).flatten();
+        // This is no end, as Ctrl-C also stops the writer, perhaps in the middle of a record.
+        chunk.or_else(|| Some(Err(io::Error::other("interrupted"))))
     }
 }
 
@@ -76,7 +93,7 @@ impl Read for Pipe {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let mut len = self.chunk.read(out)?;
         while len < out.len() && self.failure.is_none() {
-            match if len == 0 { self.wait() } else { self.chunks.try_recv().ok() } {
+            match self.next(len == 0) {
                 Some(Ok(chunk)) => self.chunk = io::Cursor::new(chunk),
                 Some(Err(error)) => self.failure = Some(error),
                 None => break,

@@ -48,7 +48,13 @@ impl Stream {
     }
 
     /// As UTF-8, with no byte order mark. Bytes that are not UTF-8 pass as they are.
-    pub fn decoded(self, encoding: Option<&'static Encoding>) -> io::Result<Self> {
+    pub fn decoded(mut self, encoding: Option<&'static Encoding>) -> io::Result<Self> {
+        // The decoder waits for three bytes, which would hold back a pipe's short first line.
+        if encoding.is_none()
+            && ![b"\xef", b"\xfe", b"\xff"].iter().any(|bom| self.starts_with(*bom))
+        {
+            return Ok(self);
+        }
         let mut decoder = DecodeReaderBytesBuilder::new();
         let encoding = encoding.filter(|&encoding| encoding != encoding_rs::UTF_8);
         decoder.encoding(encoding).utf8_passthru(true).strip_bom(true).bom_override(true);

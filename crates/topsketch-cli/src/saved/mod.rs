@@ -15,9 +15,11 @@ use topsketch_wire::{Cut, Sheet};
 
 use crate::arguments::Selection;
 
+type Answer<'a> = Box<dyn Fn(&[u8]) -> Result<Value> + 'a>;
+
 /// Answers queries: a record for each key, and the words that explain them.
 pub struct Oracle<'a> {
-    pub answer: Box<dyn Fn(&[u8]) -> Result<Value> + 'a>,
+    pub answer: Answer<'a>,
     pub legend: String,
 }
 

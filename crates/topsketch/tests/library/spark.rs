@@ -28,7 +28,9 @@ fn key(item: &Value) -> Result<i64, Vec<u8>> {
 #[test]
 fn every_recorded_sketch_is_built_and_read_alike() {
     let Some(shared) = std::env::var_os("TOPSKETCH_SHARED") else {
-        return eprintln!("skipped: TOPSKETCH_SHARED is not set");
+        // The test runner holds back what `eprintln` prints.
+        let skipped = b"skipped Spark's recorded sketches: TOPSKETCH_SHARED is not set\n";
+        return std::io::Write::write_all(&mut std::io::stderr(), skipped).unwrap();
     };
     let cases =
         std::fs::read_to_string(std::path::Path::new(&shared).join("compat/spark-golden.jsonl"))

@@ -136,7 +136,6 @@ fn a_pipe_is_sent_as_it_comes_kept_while_the_server_is_away_and_flushed_on_sigte
     let mut edge = folder.start(&server.push("--interval 1h"));
     // More than a pipe holds, so the edge is reading once this returns.
     edge.send("c\n".repeat(100_000));
-    std::thread::sleep(std::time::Duration::from_secs(1));
     edge.signal("TERM");
     assert_eq!(edge.wait().ok().object()["accepted"], 100_000);
     assert_eq!(server.total(), 100_003);
@@ -213,7 +212,9 @@ fn https_needs_a_certificate_that_is_trusted() {
     let server = Server::with_chart("", "");
     let own = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
     let key = PrivateKeyDer::try_from(own.signing_key.serialize_der()).unwrap();
-    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    let config = rustls::ServerConfig::builder_with_provider(
+        rustls::crypto::ring::default_provider().into(),
+    );
     let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let config = Arc::new(config.with_single_cert(vec![own.cert.der().clone()], key).unwrap());
     let address = server.address.clone();

@@ -83,12 +83,12 @@ fn a_store_in_use_damaged_or_newer_is_refused_and_left_as_it_is() {
     let folder = Folder::new();
     let server = stored(&folder, "");
     server.add(plays()).is(200);
-    folder.run(SERVE).ends(1, "topsketch-data is in use by another server");
+    folder.start(SERVE).wait().ends(1, "topsketch-data is in use by another server");
     server.stop();
 
     let whole = folder.read(STORE);
     let changed = |at: usize, byte| [&whole[..at], &[byte], &whole[at + 1..]].concat();
-    let summary = whole.windows(5).position(|bytes| bytes == b"TOPSK").unwrap();
+    let summary = whole.windows(5).rposition(|bytes| bytes == b"TOPSK").unwrap();
     for (content, cause) in [
         (changed(summary + 50, !whole[summary + 50]), "is damaged"),
         (changed(4096, 0xff), "is damaged"),
@@ -98,7 +98,7 @@ fn a_store_in_use_damaged_or_newer_is_refused_and_left_as_it_is() {
         (changed(63, 2), "has format version 2"),
     ] {
         folder.write(STORE, &content);
-        folder.run(SERVE).ends(1, &format!("store.sqlite {cause}"));
+        folder.start(SERVE).wait().ends(1, &format!("store.sqlite {cause}"));
         assert!(folder.read(STORE) == content);
     }
     folder.write(STORE, whole);
