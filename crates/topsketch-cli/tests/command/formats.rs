@@ -159,3 +159,8 @@ fn weights_are_whole_and_not_negative() {
     );
     folder.run("topsketch top a.csv -f w --weight k").ends(1, "every record was skipped");
 }
+
+#[test]
+fn lines_that_end_in_a_carriage_return_are_not_read_as_one_record() {
+    Folder::with("a", "a 1\rb 2\r").run("topsketch top a -f 1").ends(1, "carriage return alone");
+}

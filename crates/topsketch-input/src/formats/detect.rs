@@ -51,6 +51,12 @@ pub fn detect(source: &Source, stream: Stream, options: &Options) -> Result<Foun
         None => extension
             .map_or_else(|| (by_first_lines(&mut stream, options), true), |format| (format, false)),
     };
+    if format == Format::Log || (format == Format::Lines && has_fields) {
+        let text = stream.head().text.trim_ascii_end();
+        if text.contains(&b'\r') && !text.contains(&b'\n') {
+            bail!(r"its lines end with a carriage return alone; pipe it in through tr '\r' '\n'");
+        }
+    }
     Ok(Found { format, stream, guessed, compressed })
 }
 
