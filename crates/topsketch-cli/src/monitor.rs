@@ -132,7 +132,7 @@ impl Monitor {
         match last {
             Some(error) => Err(error),
             None if self.is_interrupted() => {
-                note("interrupted; the answer is for the input read so far");
+                note("interrupted; only the input read so far counts");
                 Err(Interrupted.into())
             }
             None => Ok(()),

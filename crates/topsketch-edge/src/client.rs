@@ -26,6 +26,8 @@ pub enum Failure {
     NoChart(Error),
     /// This payload would take the chart past a limit.
     OverLimit(Error),
+    /// The server's run is not where the payload follows on.
+    Conflict(Error),
     Fatal(Error),
 }
 
@@ -33,7 +35,7 @@ impl Client {
     /// `authorities` are certificates in PEM, to trust instead of the public ones.
     pub fn new(url: &str, token: Option<String>, authorities: Option<&[u8]>) -> Result<Self> {
         let is_sound = |uri: Uri| {
-            let is_plain = uri.query().is_none()
+            let is_plain = uri.query().is_none() && !uri.path().contains("/v1/charts")
                 && uri.authority().is_some_and(|host| !host.as_str().contains('@'));
             matches!(uri.scheme_str(), Some("http" | "https")) && is_plain
         };
@@ -112,6 +114,7 @@ impl Client {
         Err(match status.as_u16() {
             408 | 429 | 500.. => Failure::Away(error),
             404 => Failure::NoChart(error),
+            409 => Failure::Conflict(error),
             422 => Failure::OverLimit(error),
             401 => Failure::Fatal(anyhow!("{error}; give it with --token-file")),
             _ => Failure::Fatal(error),

@@ -48,7 +48,7 @@ impl Edge {
                 Err(Failure::NoChart(error)) => {
                     bail!("{error}; make it with: curl -X PUT {}/v1/charts/{chart}", client.url())
                 }
-                Err(Failure::Away(error) | Failure::OverLimit(error) | Failure::Fatal(error)) => {
+                Err(Failure::Away(error) | Failure::Conflict(error) | Failure::OverLimit(error) | Failure::Fatal(error)) => {
                     return Err(error);
                 }
             }
@@ -82,13 +82,9 @@ impl Edge {
         // Reading is over, so nothing needs to wait for space.
         self.progress.stop();
         let flushed = self.seal_all().and_then(|()| self.outbox.flush());
-        let tallies = self.outbox.close().into_iter().zip(&self.feeds);
-        let tallies = tallies.map(|(tally, feed)| Tally {
-            repeated: feed.repeated,
-            refused: feed.refused,
-            ..tally
-        });
-        (tallies.collect(), flushed.and(ended))
+        let mut tallies = self.outbox.close();
+        tallies.iter_mut().zip(&self.feeds).for_each(|(tally, feed)| tally.add(feed.tally));
+        (tallies, flushed.and(ended))
     }
 
     fn seal_all(&mut self) -> Result<()> {
@@ -127,7 +123,7 @@ impl Edge {
 
 fn differs(how: &str) -> anyhow::Error {
     anyhow!(
-        "an input starts like one that was pushed under this --id, but {how}; none of it was counted now. To count it all, give another --id"
+        "an input starts like one that was pushed under this --id, but {how}; none of it was counted now. Another --id would count all of it, also what the two share"
     )
 }
 

@@ -14,6 +14,7 @@ use topsketch_wire::service::{
 
 use crate::outbox::Payload;
 use crate::position::Position;
+use crate::{Tally, add};
 
 /// A summary's saved form is at most half as large again as it is in memory.
 const MOST_BYTES: usize = MAX_BODY_BYTES / 2;
@@ -41,8 +42,10 @@ pub struct Feed {
     parts: usize,
     bytes: usize,
     late: u64,
-    pub repeated: u64,
-    pub refused: u64,
+    /// The weight of the run's late events and of its refused ones, which its mark keeps.
+    run_left_out: [u64; 2],
+    /// Of the events that no payload accounts for.
+    pub tally: Tally,
 }
 
 impl Feed {
@@ -66,15 +69,14 @@ impl Feed {
             parts: 0,
             bytes: 0,
             late: 0,
-            repeated: 0,
-            refused: 0,
+            run_left_out: [0; 2], tally: Tally::default(),
         })
     }
 
     pub fn start(&mut self, run: &str) {
         self.known = self.runs.iter().find(|known| known.run == run).cloned();
         self.first = self.known.as_ref().map_or(0, |known| known.number);
-        self.sealed = self.first;
+        (self.sealed, self.run_left_out) = (self.first, [0; 2]);
     }
 
     /// Passes over an event that the server should have. Gives false if it turns out to have others.
@@ -84,9 +86,14 @@ impl Feed {
         else {
             return true;
         };
-        let is_same = known.mark == position.mark();
+        let mut mark = known.mark.as_deref().unwrap_or_default().split('.');
+        let is_same = mark.next() == position.digest().as_deref();
         if is_same {
-            self.repeated = self.repeated.saturating_add(std::mem::take(&mut self.passed));
+            // What the earlier push left out is still not counted, and is told again.
+            self.run_left_out = [(); 2].map(|()| mark.next().and_then(|weight| weight.parse().ok()).unwrap_or(0));
+            let [late, refused] = self.run_left_out;
+            let counted = std::mem::take(&mut self.passed).saturating_sub(late).saturating_sub(refused);
+            self.tally.add(Tally { late, refused, repeated: counted, ..Tally::default() });
             self.known = None;
         }
         is_same
@@ -105,7 +112,8 @@ impl Feed {
         let (every, window) = (1000 * self.chart.every_seconds, 1000 * self.chart.window_seconds);
         let start = time - time.rem_euclid(every);
         if start + window <= now {
-            self.late = self.late.saturating_add(weight);
+            add(&mut self.late, weight);
+            add(&mut self.run_left_out[0], weight);
         } else if time >= now + MOST_AHEAD_MS {
             return Ok(self.refuse(weight, || {
                 format!(
@@ -133,8 +141,9 @@ impl Feed {
 
     #[cold]
     fn refuse(&mut self, weight: u64, cause: impl FnOnce() -> String) -> Option<String> {
-        let is_first = self.refused == 0;
-        self.refused = self.refused.saturating_add(weight);
+        let is_first = self.tally.refused == 0;
+        add(&mut self.tally.refused, weight);
+        add(&mut self.run_left_out[1], weight);
         is_first.then(cause)
     }
 
@@ -156,12 +165,13 @@ impl Feed {
         let mut gzipped = GzEncoder::new(Vec::new(), Compression::new(3));
         gzipped.write_all(&bundle.to_bytes())?;
         (self.parts, self.bytes, self.sealed) = (0, 0, position.number);
+        let [late, refused] = self.run_left_out;
         Ok(Payload {
             chart: index,
             run: position.run.clone(),
             first: self.first,
             number: position.number,
-            mark: position.mark(),
+            mark: position.digest().map(|digest| format!("{digest}.{late}.{refused}")),
             weight: bundle.total(),
             late: std::mem::take(&mut self.late),
             gzipped: gzipped.finish()?,

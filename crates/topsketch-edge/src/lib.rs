@@ -45,3 +45,18 @@ pub struct Tally {
     /// Not acknowledged. The server may have the first payload of these.
     pub unsent: u64,
 }
+
+impl Tally {
+    fn add(&mut self, other: Self) {
+        add(&mut self.accepted, other.accepted);
+        add(&mut self.late, other.late);
+        add(&mut self.repeated, other.repeated);
+        add(&mut self.refused, other.refused);
+        add(&mut self.dropped, other.dropped);
+        add(&mut self.unsent, other.unsent);
+    }
+}
+
+fn add(sum: &mut u64, weight: u64) {
+    *sum = sum.saturating_add(weight);
+}

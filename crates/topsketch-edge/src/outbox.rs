@@ -9,10 +9,10 @@ use hashbrown::HashMap;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use topsketch_input::Progress;
 use topsketch_input::units::{show_duration, show_size};
-use topsketch_wire::service::Stamp;
+use topsketch_wire::service::{RunInfo, Stamp};
 
 use crate::client::{Client, Failure, back_off};
-use crate::{Settings, Tally};
+use crate::{Settings, Tally, add};
 
 /// A server that is silent for this long counts as away, even before the request times out.
 const SILENCE: Duration = Duration::from_secs(10);
@@ -162,6 +162,20 @@ impl Outbox {
         state.queue.front().filter(|_| !state.is_closed && state.failure.is_none()).cloned()
     }
 
+    /// A restore or a power cut can set the server's run back. A file can be pushed again, but a pipe
+    /// can only go on from there. Says whether it does.
+    fn step_back(&self, payload: &Payload, after: &mut u64) -> bool {
+        let chart = &self.settings.charts[payload.chart];
+        let runs = self.client.runs(chart, &self.name).unwrap_or_default();
+        let mut state = self.state.lock();
+        let is_behind = |run: &&RunInfo| run.run == payload.run && run.number < *after;
+        let Some(run) = runs.iter().find(is_behind).filter(|_| state.may_drop) else { return false };
+        let lost = std::mem::replace(after, run.number) - run.number;
+        add(&mut state.tallies[payload.chart].dropped, lost);
+        (self.settings.note)(format!("the server has lost {lost} events of {chart} that it had acknowledged; going on"));
+        true
+    }
+
     fn send_all(&self) {
         let (mut reached, mut failures) = (HashMap::new(), 0);
         while let Some(payload) = self.next() {
@@ -177,6 +191,9 @@ impl Outbox {
             };
             let sent =
                 self.client.send(&self.settings.charts[payload.chart], &stamp, &payload.gzipped);
+            if matches!(sent, Err(Failure::Conflict(_))) && self.step_back(&payload, after) {
+                continue;
+            }
             let mut state = self.state.lock();
             match sent {
                 Ok(ack) => {
@@ -198,7 +215,7 @@ impl Outbox {
                 Err(Failure::OverLimit(error)) if state.may_drop => {
                     self.give_up(&mut state, &payload, &format!("{error:#}"))
                 }
-                Err(Failure::OverLimit(error) | Failure::Fatal(error)) => {
+                Err(Failure::Conflict(error) | Failure::OverLimit(error) | Failure::Fatal(error)) => {
                     state.failure = Some(format!("{error:#}"));
                     return;
                 }
@@ -221,8 +238,4 @@ impl State {
     fn remove(&mut self, at: usize) -> Option<Arc<Payload>> {
         self.queue.remove(at).inspect(|payload| self.bytes -= payload.gzipped.len())
     }
-}
-
-fn add(sum: &mut u64, weight: u64) {
-    *sum = sum.saturating_add(weight);
 }

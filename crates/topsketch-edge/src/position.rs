@@ -41,7 +41,7 @@ impl Position {
         self.digest.is_some()
     }
 
-    pub fn mark(&self) -> Option<String> {
+    pub fn digest(&self) -> Option<String> {
         self.digest.map(|digest| format!("{digest:016x}"))
     }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use regex::bytes::Regex;
 
 use crate::number::Number;
@@ -41,6 +41,9 @@ impl Filter {
         let (field, operator, written) = (condition.char_indices().find_map(split))
             .filter(|(field, ..)| !field.is_empty())
             .context("a condition is a field, one of = != < <= > >= ~ !~, and a value, such as 'status>=400'")?;
+        if operator == "=" && written.starts_with(['<', '>']) {
+            bail!("the operators are written <= and >=; for a value that starts with < or >, write ==");
+        }
         // Blanks after the operator are padding only if there are some before it too.
         let text = if condition[field.len()..].starts_with(' ') { written.trim() } else { written };
         let value = |as_time: bool| {

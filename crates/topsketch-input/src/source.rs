@@ -81,6 +81,12 @@ impl Source {
         Ok(())
     }
 
+    /// Whether it is the file at `path`, by any name that leads there.
+    pub fn is_at(&self, path: &Path) -> bool {
+        let own = self.path.as_ref().and_then(|own| own.canonicalize().ok());
+        self.size().is_some() && own.is_some() && own == path.canonicalize().ok()
+    }
+
     /// Without its folder. Standard input has an empty one.
     pub fn file_name(&self) -> String {
         self.path.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into()

@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind, Read};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -11,6 +12,9 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 /// A format is told from this many lines, or from fewer if they are very long or slow to come.
 const HEAD_LINES: usize = 100;
 const HEAD_BYTES: usize = 1 << 20;
+
+/// A pipe's first records wait this long for others, and their times of arrival are off by as much.
+const HEAD_WAIT: Duration = Duration::from_millis(200);
 
 pub struct Stream {
     reader: Box<dyn Read + Send>,
@@ -70,13 +74,20 @@ impl Stream {
         self.head.get_ref().starts_with(magic)
     }
 
-    /// Reads ahead, at least to the end of one more line, and on a pipe until it falls idle.
+    /// Reads ahead, at least to the end of one more line, and on a pipe only briefly beyond.
     pub fn head(&mut self) -> Head<'_> {
         let lines = |head: &[u8]| memchr::memchr_iter(b'\n', head).count();
         let is_full = |head: &[u8]| head.len() >= HEAD_BYTES || lines(head) >= HEAD_LINES;
         let before = lines(self.head.get_ref());
-        while !is_full(self.head.get_ref()) && self.read_ahead() {
-            self.set_impatient(lines(self.head.get_ref()) > before);
+        let mut deadline = None;
+        while !is_full(self.head.get_ref())
+            && deadline.is_none_or(|deadline| Instant::now() < deadline)
+            && self.read_ahead()
+        {
+            if self.is_live() && lines(self.head.get_ref()) > before {
+                self.set_impatient(true);
+                deadline.get_or_insert(Instant::now() + HEAD_WAIT);
+            }
         }
         self.set_impatient(false);
         let head = self.head.get_ref();

@@ -1,7 +1,7 @@
 //! The options of every command that reads events.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum, value_parser};
@@ -12,6 +12,7 @@ use topsketch_input::time::Times;
 use topsketch_input::{Filter, Format, Options, Source};
 
 use crate::ending::usage;
+use crate::saved::Destination;
 
 /// Threads take turns at reading, so more than this gain little.
 const MOST_DEFAULT_THREADS: NonZeroUsize = NonZeroUsize::new(8).unwrap();
@@ -117,6 +118,14 @@ pub struct Input {
 }
 
 impl Input {
+    /// Where to write, unless that would replace an input.
+    pub fn destination(&self, path: &Path) -> Result<Destination> {
+        if self.sources.iter().any(|source| source.is_at(path)) {
+            return Err(usage(format!("{} is an input, and would be replaced", path.display())));
+        }
+        Destination::new(path)
+    }
+
     pub fn has_pipe(&self) -> bool {
         self.sources.iter().any(|source| source.size().is_none())
     }

@@ -87,6 +87,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments { save, sizing, conservative, layout, key_type, seed, input, slicing } =
         arguments;
     let mut input = input.open()?;
+    let destination = input.destination(&save)?;
     let slicing = slicing.apply(&mut input)?;
     if layout == Layout::Spark && (conservative || slicing.is_some()) {
         return Err(usage("Spark's layout has no conservative updates, groups or slices"));
@@ -94,7 +95,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let job = Job {
         input,
         slicing,
-        destination: Destination::new(&save)?,
+        destination,
         sizing,
         conservative,
         layout,

@@ -164,3 +164,8 @@ fn weights_are_whole_and_not_negative() {
 fn lines_that_end_in_a_carriage_return_are_not_read_as_one_record() {
     Folder::with("a", "a 1\rb 2\r").run("topsketch top a -f 1").ends(1, "carriage return alone");
 }
+
+#[test]
+fn an_operator_written_backwards_is_refused() {
+    Folder::with("a", "a 1\n").run("topsketch top a --where '2=>1'").ends(2, "<= and >=");
+}

@@ -178,3 +178,12 @@ fn sparks_recorded_sketches_are_written_and_read() {
     assert!(written > 3);
     folder.run("topsketch query theirs 1").ends(2, "--key-type");
 }
+
+#[test]
+fn an_input_is_never_saved_over() {
+    let folder = Folder::with("a", "x\n");
+    for command in ["top a --save a", "sketch a --save ./a", "eval a --plot a"] {
+        folder.run(&format!("topsketch {command}")).ends(2, "is an input");
+    }
+    assert_eq!(folder.text("a"), "x\n");
+}

@@ -72,7 +72,7 @@ impl Chart {
         if end - window < first || end > last {
             let [start, end, first, last] = [end - window, end, first, last].map(time::show);
             return Err(invalid(format!(
-                "{start} to {end} reaches outside what is kept, which is {first} to {last}"
+                "{start} to {end} reaches outside what is kept, which is {first} to {last}; an earlier end needs a shorter window"
             )));
         }
         let (ring, start) = (self.rings.get(range.group.as_deref()).clone(), end - window);

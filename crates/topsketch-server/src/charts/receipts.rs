@@ -81,9 +81,14 @@ impl Receipts {
             return Ok(None);
         }
         Err(Reason::Conflict.because(match &claim.id {
-            ReceiptId::Run { edge, run } => format!(
-                "run {run} of edge {edge} has reached {}, and this payload does not follow that; is another push using the same id?",
-                last.number
+            ReceiptId::Run { edge, .. } => format!(
+                "this run of edge {edge} has reached {}, and the payload does not follow that: {}",
+                last.number,
+                if claim.after > Some(last.number) {
+                    "the server has lost writes, as after a restore; push again"
+                } else {
+                    "is another push using the same id?"
+                }
             ),
             _ => "this Idempotency-Key came before with another body".into(),
         }))

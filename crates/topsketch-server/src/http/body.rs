@@ -1,9 +1,11 @@
 //! A request's body, within the limits on its size, on its time, and on all bodies together.
 
+use std::io::Read;
 use std::time::Duration;
 
 use axum::extract::{FromRequest, Request};
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, HeaderValue, header};
+use flate2::read::MultiGzDecoder;
 use futures_util::StreamExt;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout_at};
@@ -31,14 +33,11 @@ impl FromRequest<App> for Body {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
-        // The header is gone if the body is being decompressed.
-        if let Some(encoding) =
-            request.headers().get(header::CONTENT_ENCODING).filter(|&name| name != "identity")
-        {
-            return Err(invalid(format!("a body is plain or gzip, not {}", quoted(encoding))));
-        }
-        let too_large =
-            || Reason::TooLarge.because("the body is larger than 32 MiB; send it in parts");
+        let is_gzip = match request.headers().get(header::CONTENT_ENCODING).map(HeaderValue::as_bytes) {
+            None | Some(b"identity") => false,
+            Some(name) if name.eq_ignore_ascii_case(b"gzip") => true,
+            Some(name) => return Err(invalid(format!("a body is plain or gzip, not {}", quoted(name)))),
+        };
         let announced = axum::body::HttpBody::size_hint(request.body()).lower();
         if announced > MAX_BODY_BYTES as u64 {
             return Err(too_large());
@@ -46,11 +45,7 @@ impl FromRequest<App> for Body {
         let (mut chunks, deadline) =
             (request.into_body().into_data_stream(), Instant::now() + WHOLE);
         let mut bytes = Vec::with_capacity((announced as usize).min(256 << 10));
-        let busy = |_| Reason::Busy.because("the server holds 256 MiB of bodies already");
-        let reserve = |bytes: usize| {
-            app.body_bytes.clone().try_acquire_many_owned(bytes as u32).map_err(busy)
-        };
-        let mut permits = reserve(0)?;
+        let mut permits = reserve(app, 0)?;
         let slow =
             |_| Reason::Slow.because("the body paused for 10 seconds, or took 2 minutes in all");
         while let Some(chunk) = timeout_at(deadline.min(Instant::now() + PATIENCE), chunks.next())
@@ -62,11 +57,34 @@ impl FromRequest<App> for Body {
             if bytes.len() + chunk.len() > MAX_BODY_BYTES {
                 return Err(too_large());
             }
-            permits.merge(reserve(chunk.len())?);
+            permits.merge(reserve(app, chunk.len())?);
             bytes.extend_from_slice(&chunk);
+        }
+        if is_gzip {
+            bytes = app.run(&app.writes, move |_| unzipped(&bytes)).await?;
+            permits = reserve(app, bytes.len())?;
+        } else if bytes.starts_with(b"\x1f\x8b") {
+            return Err(invalid("the body is in gzip; say so with Content-Encoding: gzip"));
         }
         Ok(Self { bytes, _permits: permits })
     }
+}
+
+fn too_large() -> Refusal {
+    Reason::TooLarge.because("the body is larger than 32 MiB; send it in parts")
+}
+
+fn reserve(app: &App, bytes: usize) -> Result<OwnedSemaphorePermit> {
+    let permits = app.body_bytes.clone().try_acquire_many_owned(bytes as u32);
+    permits.map_err(|_| Reason::Busy.because("the server holds 256 MiB of bodies already"))
+}
+
+/// Files that were zipped apart and then joined are one body.
+fn unzipped(gzip: &[u8]) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = MultiGzDecoder::new(gzip).take(MAX_BODY_BYTES as u64 + 1).read_to_end(&mut bytes);
+    read.map_err(|error| invalid(format!("the body cannot be read as gzip: {error}")))?;
+    if bytes.len() > MAX_BODY_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
 impl Body {

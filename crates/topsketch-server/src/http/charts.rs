@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::body::Body;
-use super::reply::Named;
+use super::reply::OnlyNamed;
 use crate::charts::{EdgeInfo, GroupInfo, Settings, SettingsRequest};
 use crate::refusal::{Result, invalid};
 
@@ -47,7 +47,7 @@ pub async fn list(State(app): State<App>) -> Result<Json<Charts>> {
     ))]
 pub async fn create(
     State(app): State<App>,
-    Named(name): Named,
+    OnlyNamed(name): OnlyNamed,
     body: Body,
 ) -> Result<(StatusCode, Json<ChartInfo>)> {
     let text = Some(body.text()?.trim()).filter(|text| !text.is_empty()).unwrap_or("{}");
@@ -68,14 +68,14 @@ pub async fn create(
 /// A chart's settings and usage.
 #[utoipa::path(get, path = "/v1/charts/{name}", operation_id = "get_chart", params(("name" = String, Path)),
     responses((status = OK, body = ChartInfo), (status = "default", body = Problem)))]
-pub async fn info(State(app): State<App>, Named(name): Named) -> Result<Json<ChartInfo>> {
+pub async fn info(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Result<Json<ChartInfo>> {
     app.read(move |service| service.read(&name, |chart, now| Ok(Json(chart.info(now))))).await
 }
 
 /// Remove a chart and all its counts.
 #[utoipa::path(delete, path = "/v1/charts/{name}", operation_id = "delete_chart", params(("name" = String, Path)),
     responses((status = NO_CONTENT), (status = "default", body = Problem)))]
-pub async fn delete(State(app): State<App>, Named(name): Named) -> Result<StatusCode> {
+pub async fn delete(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Result<StatusCode> {
     app.run(&app.writes, move |service| service.write(|writer| service.delete(writer, &name)))
         .await?;
     Ok(StatusCode::NO_CONTENT)
@@ -84,7 +84,7 @@ pub async fn delete(State(app): State<App>, Named(name): Named) -> Result<Status
 /// List a chart's groups.
 #[utoipa::path(get, path = "/v1/charts/{name}/groups", operation_id = "list_groups", params(("name" = String, Path)),
     responses((status = OK, body = Groups), (status = "default", body = Problem)))]
-pub async fn groups(State(app): State<App>, Named(name): Named) -> Result<Json<Groups>> {
+pub async fn groups(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Result<Json<Groups>> {
     let groups =
         app.read(move |service| service.read(&name, |chart, now| chart.groups(now))).await?;
     Ok(Json(Groups { groups }))
@@ -93,7 +93,7 @@ pub async fn groups(State(app): State<App>, Named(name): Named) -> Result<Json<G
 /// List the edges that reported within the window.
 #[utoipa::path(get, path = "/v1/charts/{name}/edges", operation_id = "list_edges", params(("name" = String, Path)),
     responses((status = OK, body = Edges), (status = "default", body = Problem)))]
-pub async fn edges(State(app): State<App>, Named(name): Named) -> Result<Json<Edges>> {
+pub async fn edges(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Result<Json<Edges>> {
     let edges =
         app.read(move |service| service.read(&name, |chart, _| Ok(chart.receipts.edges()))).await?;
     Ok(Json(Edges { edges }))
@@ -105,7 +105,7 @@ pub async fn edges(State(app): State<App>, Named(name): Named) -> Result<Json<Ed
     responses((status = OK, body = Runs), (status = "default", body = Problem)))]
 pub async fn runs(
     State(app): State<App>,
-    Named((name, edge)): Named<(String, String)>,
+    OnlyNamed((name, edge)): OnlyNamed<(String, String)>,
 ) -> Result<Json<Runs>> {
     let runs = app
         .read(move |service| service.read(&name, |chart, _| Ok(chart.receipts.runs(&edge))))

@@ -24,7 +24,7 @@ use crate::service::Service;
 /// How long a client may take over a request's head, or pause in a body or in reading a reply.
 pub const PATIENCE: Duration = Duration::from_secs(10);
 
-const MAX_HEAD_BYTES: usize = 64 << 10;
+pub const MAX_HEAD_BYTES: usize = 64 << 10;
 
 pub async fn serve(
     port: TcpListener,

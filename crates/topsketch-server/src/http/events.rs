@@ -16,7 +16,7 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::body::Body;
-use super::reply::Named;
+use super::reply::OnlyNamed;
 use crate::charts::{Batch, Counts, Delivery};
 use crate::refusal::{Result, invalid};
 
@@ -51,7 +51,7 @@ pub struct Event<'a> {
     responses((status = OK, body = Counts), (status = "default", body = Problem)))]
 pub async fn add(
     State(app): State<App>,
-    Named(name): Named,
+    OnlyNamed(name): OnlyNamed,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Json<Counts>> {

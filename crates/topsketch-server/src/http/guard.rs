@@ -10,10 +10,15 @@ use axum::response::Response;
 use topsketch_input::quoted;
 
 use super::App;
+use super::connection::MAX_HEAD_BYTES;
 use crate::config::Token;
 use crate::refusal::{Reason, Result};
 
 pub async fn check(State(app): State<App>, request: Request, next: Next) -> Result<Response> {
+    let head = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
+    if head.sum::<usize>() + request.uri().query().map_or(0, str::len) > MAX_HEAD_BYTES {
+        return Err(Reason::TooLarge.because("the request's head is larger than 64 KiB"));
+    }
     match &app.service.config.token {
         Some(token) => check_token(request.headers(), token),
         None => check_site(request.headers(), &app.service.config.hosts),

@@ -19,7 +19,6 @@ use axum::{Json, Router, middleware};
 pub use connection::serve;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
-use tower_http::decompression::RequestDecompressionLayer;
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa_axum::router::OpenApiRouter;
@@ -105,7 +104,6 @@ fn router(app: App) -> Router {
         .route("/openapi.json", get(Json(api)))
         .method_not_allowed_fallback(reply::wrong_method)
         .fallback(reply::no_route)
-        .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
         .layer(middleware::from_fn_with_state(app.clone(), guard::check))
         .merge(open)
         .layer(middleware::from_fn_with_state(app.clone(), operation::observe))

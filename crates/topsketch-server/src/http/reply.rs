@@ -58,6 +58,20 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Named<T
     }
 }
 
+/// The name in a route's path, where the route takes no query string.
+pub struct OnlyNamed<T = String>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for OnlyNamed<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        if let Some(query) = parts.uri.query().filter(|query| !query.is_empty()) {
+            return Err(invalid(format!("this route takes no parameters, and was given {}", quoted(query))));
+        }
+        Named::from_request_parts(parts, state).await.map(|Named(names)| Self(names))
+    }
+}
+
 /// The query string.
 pub struct Asked<T>(pub T);
 

@@ -21,7 +21,6 @@ use crate::ending::usage;
 use crate::monitor::Monitor;
 use crate::output::text::{grouped, plural};
 use crate::output::{OutputArguments, Records};
-use crate::saved::Destination;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -89,7 +88,7 @@ impl Sink for Contest {
 pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments { k, memory, plot, seed, max_exact, output, input } = arguments;
     let (k, input) = (k as usize, input.open()?);
-    let destination = plot.as_deref().map(Destination::new).transpose()?;
+    let destination = plot.as_deref().map(|path| input.destination(path)).transpose()?;
     let mut entrants = Vec::new();
     for &algorithm in Algorithm::ALL {
         for conservative in

@@ -84,7 +84,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let periods = slicing.as_ref().and_then(|slicing| slicing.periods.as_ref());
     let (overlap, options) = (periods.is_some_and(Periods::overlap), &input.options);
     let empty = summary.build(cut.rows(), slicing.as_ref(), options.group.is_some())?;
-    let destination = save.as_deref().map(Destination::new).transpose()?;
+    let destination = save.as_deref().map(|path| input.destination(path)).transpose()?;
     for (wrong, why) in [
         (
             exact && overlap,

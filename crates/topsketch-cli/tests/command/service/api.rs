@@ -46,11 +46,12 @@ fn events_come_as_lines_or_an_array_and_in_gzip() {
     assert_eq!(server.add(json!([])).is(200), counts(0, 0));
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     gzip.write_all(lines.as_bytes()).unwrap();
-    server
-        .request("POST", "c/events", &[("content-encoding", "gzip")], &gzip.finish().unwrap())
-        .is(200);
+    let joined = gzip.finish().unwrap().repeat(2);
+    server.request("POST", "c/events", &[("content-encoding", "gzip")], &joined).is(200);
+    server.send("POST", "c/events", &joined).refuses(400, "Content-Encoding");
+    server.send("POST", "c/events?group=DE", &lines).refuses(400, "takes no parameters");
 
-    let first = json!({"key": "42", "count": 8, "lower": 8, "upper": 8, "certain": true, "previous_rank": null});
+    let first = json!({"key": "42", "count": 12, "lower": 12, "upper": 12, "certain": true, "previous_rank": null});
     assert_eq!(server.get("c/top?group=&k=&above=&window=&end=")["rows"][0], first);
     assert_eq!(keys(&server.get("c/top?group=DE")), ["b"]);
     assert_eq!(server.get("c/top?group=FR")["total"], 0);

@@ -233,3 +233,47 @@ fn https_needs_a_certificate_that_is_trusted() {
     folder.run(&format!("{push} --ca-file ca.pem")).quiet();
     assert_eq!(server.total(), 1);
 }
+
+#[test]
+fn a_rerun_tells_again_what_was_left_out() {
+    let (server, folder) = (Server::with_chart("", ""), Folder::new());
+    folder.write("a.csv", format!("time,track\n1000000000,a\n{},b\n{},c\n", now(), now() + 9999));
+    for (accepted, repeated) in [(1, 0), (0, 1)] {
+        let push = folder.run(&server.push("a.csv -f track --time time --id x"));
+        let tally = push.ends(1, "could not be counted").object();
+        let shown = ["accepted", "repeated", "late", "refused"].map(|name| &tally[name]);
+        assert_eq!(shown, [accepted, repeated, 1, 1]);
+    }
+}
+
+#[test]
+fn a_slow_steady_pipe_is_sent_from_its_start() {
+    let (server, folder) = (Server::with_chart("", ""), Folder::new());
+    let mut edge = folder.start(&server.push("--interval 0s"));
+    let has_arrived = (0..90).any(|_| {
+        edge.send("key\n");
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        server.total() > 0
+    });
+    assert!(has_arrived);
+}
+
+#[test]
+fn a_pipe_goes_on_after_a_restore_and_tells_what_was_lost() {
+    let folder = Folder::new();
+    let server = Server::start(&folder, "");
+    server.send("PUT", "c", "").is(201);
+    let mut edge = folder.start(&server.push("--interval 0s"));
+    edge.send("a\n");
+    server.await_total(1);
+    let server = server.restart(&folder, "", || _ = folder.run("cp -r topsketch-data backup").ok());
+    edge.send("b\nb\n");
+    server.await_total(3);
+    // With one payload in flight at a time, this one shows that the last was acknowledged.
+    edge.send("c\n");
+    server.await_total(4);
+    let server = server.restart(&folder, "--data backup", || ());
+    edge.send("d\n");
+    edge.finish().ends(1, "the server has lost");
+    assert!(keys(&server.get("c/top")).ends_with(&["d"]));
+}
