@@ -35,7 +35,8 @@ impl Client {
     /// `authorities` are certificates in PEM, to trust instead of the public ones.
     pub fn new(url: &str, token: Option<String>, authorities: Option<&[u8]>) -> Result<Self> {
         let is_sound = |uri: Uri| {
-            let is_plain = uri.query().is_none() && !uri.path().contains("/v1/charts")
+            let is_plain = uri.query().is_none()
+                && !uri.path().contains("/v1/charts")
                 && uri.authority().is_some_and(|host| !host.as_str().contains('@'));
             matches!(uri.scheme_str(), Some("http" | "https")) && is_plain
         };

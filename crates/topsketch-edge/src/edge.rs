@@ -48,7 +48,12 @@ impl Edge {
                 Err(Failure::NoChart(error)) => {
                     bail!("{error}; make it with: curl -X PUT {}/v1/charts/{chart}", client.url())
                 }
-                Err(Failure::Away(error) | Failure::Conflict(error) | Failure::OverLimit(error) | Failure::Fatal(error)) => {
+                Err(
+                    Failure::Away(error)
+                    | Failure::Conflict(error)
+                    | Failure::OverLimit(error)
+                    | Failure::Fatal(error),
+                ) => {
                     return Err(error);
                 }
             }

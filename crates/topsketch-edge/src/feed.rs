@@ -69,7 +69,8 @@ impl Feed {
             parts: 0,
             bytes: 0,
             late: 0,
-            run_left_out: [0; 2], tally: Tally::default(),
+            run_left_out: [0; 2],
+            tally: Tally::default(),
         })
     }
 
@@ -90,9 +91,11 @@ impl Feed {
         let is_same = mark.next() == position.digest().as_deref();
         if is_same {
             // What the earlier push left out is still not counted, and is told again.
-            self.run_left_out = [(); 2].map(|()| mark.next().and_then(|weight| weight.parse().ok()).unwrap_or(0));
+            self.run_left_out =
+                [(); 2].map(|()| mark.next().and_then(|weight| weight.parse().ok()).unwrap_or(0));
             let [late, refused] = self.run_left_out;
-            let counted = std::mem::take(&mut self.passed).saturating_sub(late).saturating_sub(refused);
+            let counted =
+                std::mem::take(&mut self.passed).saturating_sub(late).saturating_sub(refused);
             self.tally.add(Tally { late, refused, repeated: counted, ..Tally::default() });
             self.known = None;
         }

@@ -169,10 +169,14 @@ impl Outbox {
         let runs = self.client.runs(chart, &self.name).unwrap_or_default();
         let mut state = self.state.lock();
         let is_behind = |run: &&RunInfo| run.run == payload.run && run.number < *after;
-        let Some(run) = runs.iter().find(is_behind).filter(|_| state.may_drop) else { return false };
+        let Some(run) = runs.iter().find(is_behind).filter(|_| state.may_drop) else {
+            return false;
+        };
         let lost = std::mem::replace(after, run.number) - run.number;
         add(&mut state.tallies[payload.chart].dropped, lost);
-        (self.settings.note)(format!("the server has lost {lost} events of {chart} that it had acknowledged; going on"));
+        (self.settings.note)(format!(
+            "the server has lost {lost} events of {chart} that it had acknowledged; going on"
+        ));
         true
     }
 
@@ -215,7 +219,9 @@ impl Outbox {
                 Err(Failure::OverLimit(error)) if state.may_drop => {
                     self.give_up(&mut state, &payload, &format!("{error:#}"))
                 }
-                Err(Failure::Conflict(error) | Failure::OverLimit(error) | Failure::Fatal(error)) => {
+                Err(
+                    Failure::Conflict(error) | Failure::OverLimit(error) | Failure::Fatal(error),
+                ) => {
                     state.failure = Some(format!("{error:#}"));
                     return;
                 }

@@ -42,7 +42,9 @@ impl Filter {
             .filter(|(field, ..)| !field.is_empty())
             .context("a condition is a field, one of = != < <= > >= ~ !~, and a value, such as 'status>=400'")?;
         if operator == "=" && written.starts_with(['<', '>']) {
-            bail!("the operators are written <= and >=; for a value that starts with < or >, write ==");
+            bail!(
+                "the operators are written <= and >=; for a value that starts with < or >, write =="
+            );
         }
         // Blanks after the operator are padding only if there are some before it too.
         let text = if condition[field.len()..].starts_with(' ') { written.trim() } else { written };

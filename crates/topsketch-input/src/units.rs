@@ -43,6 +43,8 @@ pub fn parse_duration(text: &str) -> Result<i64> {
         Some(duration) if duration.subsec_nanos() % 1_000_000 == 0 => {
             Ok(duration.as_millis().try_into()?)
         }
-        _ => Err(anyhow!("a duration reads like 90s, 15m, 1h or 7d, in units from ms to weeks, up to 10,000 years")),
+        _ => Err(anyhow!(
+            "a duration reads like 90s, 15m, 1h or 7d, in units from ms to weeks, up to 10,000 years"
+        )),
     }
 }

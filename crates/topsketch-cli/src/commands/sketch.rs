@@ -92,15 +92,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if layout == Layout::Spark && (conservative || slicing.is_some()) {
         return Err(usage("Spark's layout has no conservative updates, groups or slices"));
     }
-    let job = Job {
-        input,
-        slicing,
-        destination,
-        sizing,
-        conservative,
-        layout,
-        seed,
-    };
+    let job = Job { input, slicing, destination, sizing, conservative, layout, seed };
     match key_type {
         KeySpelling::Text => job.run::<[u8]>(),
         KeySpelling::Integer => job.run::<i64>(),

@@ -85,6 +85,17 @@ fn check_group(group: &[u8]) -> Result<()> {
 }
 
 impl Batch {
+    /// With space for the events that a text of `len` bytes usually has.
+    pub fn with_space(len: usize) -> Self {
+        let (events, groups) = (len / 40, (len / 40).min(256));
+        Self {
+            groups: Vec::with_capacity(groups),
+            keys: ByteBuf::with_capacity(len / 2),
+            events: Vec::with_capacity(events),
+            places: HashMap::with_capacity(groups),
+        }
+    }
+
     pub fn len(&self) -> usize {
         self.events.len()
     }
@@ -263,11 +274,12 @@ impl<'a> Sorted<'a> {
 const LEAST_BATCH: usize = 24;
 
 pub fn count(top: &mut Top, items: &[Item]) -> topsketch::Result<()> {
-    let (mut keys, mut weights) = (Vec::new(), Vec::new());
+    let len = if items.len() < LEAST_BATCH { 0 } else { items.len() };
+    let (mut keys, mut weights) = (Vec::with_capacity(len), Vec::with_capacity(len));
     for item in items {
         match item.content {
             Content::Summary(summary) => top.merge(summary)?,
-            Content::Event(key, weight) if items.len() < LEAST_BATCH => top.add(key, weight)?,
+            Content::Event(key, weight) if len == 0 => top.add(key, weight)?,
             Content::Event(key, weight) => {
                 keys.push(key);
                 weights.push(weight);

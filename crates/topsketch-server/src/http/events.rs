@@ -65,7 +65,7 @@ pub async fn add(
 /// Reads an array of events, or events one after another.
 fn parse(text: &str) -> Result<Batch> {
     let (times, mut json) = (Times::default(), Deserializer::from_str(text));
-    let mut events = Events { batch: Batch::default(), times: times.reader() };
+    let mut events = Events { batch: Batch::with_space(text.len()), times: times.reader() };
     let parsed = if text.trim_start().starts_with('[') {
         json.deserialize_seq(&mut events).and_then(|()| json.end())
     } else {
@@ -100,8 +100,9 @@ impl Events<'_> {
 fn unquoted(raw: &RawValue) -> Cow<'_, [u8]> {
     match raw.get().as_bytes() {
         [b'"', content @ .., b'"'] if !content.contains(&b'\\') => content.into(),
-        written => serde_json::from_slice(written)
-            .map_or(written.into(), |text: String| text.into_bytes().into()),
+        string @ [b'"', ..] => serde_json::from_slice(string)
+            .map_or(string.into(), |text: String| text.into_bytes().into()),
+        other => other.into(),
     }
 }
 

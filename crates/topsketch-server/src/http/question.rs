@@ -70,7 +70,8 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Question<T> {
 fn from_pairs<T: DeserializeOwned>(pairs: Vec<(String, String)>) -> Result<T> {
     let values = pairs.into_iter().map(|(name, value)| (name, value.into()));
     let object = serde_json::Map::from_iter(values);
-    serde_json::from_value(object.into()).map_err(|error| invalid(format!("in the query, beside group, window and end: {error}")))
+    serde_json::from_value(object.into())
+        .map_err(|error| invalid(format!("in the query, beside group, window and end: {error}")))
 }
 
 impl RangeQuestion {

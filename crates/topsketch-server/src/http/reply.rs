@@ -66,7 +66,10 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for OnlyNam
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         if let Some(query) = parts.uri.query().filter(|query| !query.is_empty()) {
-            return Err(invalid(format!("this route takes no parameters, and was given {}", quoted(query))));
+            return Err(invalid(format!(
+                "this route takes no parameters, and was given {}",
+                quoted(query)
+            )));
         }
         Named::from_request_parts(parts, state).await.map(|Named(names)| Self(names))
     }
