@@ -1,18 +1,33 @@
 //! The trending service. This crate is internal to topsketch: its API may change.
 //!
-//! `http` turns requests into calls on the `service`, which admits each change to the `charts` and
-//! journals it in the `store` first.
+//! `http` and `redis` turn requests into calls on the `service`. That admits each change to the
+//! `charts` or to Redis's `keys`, and has the `store` journal it before any reply.
 
 mod charts;
 mod config;
 mod http;
+mod keys;
 mod listener;
 mod metrics;
+mod redis;
 mod refusal;
 mod server;
 mod service;
 mod state;
 mod store;
+mod writer;
 
 pub use config::{Config, Limits, Token};
 pub use server::{Ports, Server};
+
+/// Property tests draw the same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

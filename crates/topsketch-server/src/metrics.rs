@@ -21,6 +21,8 @@ pub struct Metrics {
     pub store_failures: Counter,
     pub connections: Gauge,
     pub journal_bytes: Gauge,
+    pub commands: Counter,
+    pub key_bytes: Gauge,
 }
 
 impl Default for Metrics {
@@ -35,6 +37,8 @@ impl Default for Metrics {
             store_failures: Counter::default(),
             connections: Gauge::default(),
             journal_bytes: Gauge::default(),
+            commands: Counter::default(),
+            key_bytes: Gauge::default(),
         }
     }
 }
@@ -109,6 +113,12 @@ impl Metrics {
             "store_failures",
             "Checkpoints and syncs that failed",
             self.store_failures.clone(),
+        );
+        all.register("redis_commands", "Requests to the Redis port", self.commands.clone());
+        all.register(
+            "redis_memory_bytes",
+            "What Redis's keys take of the limit",
+            self.key_bytes.clone(),
         );
         let mut text = String::new();
         _ = prometheus_client::encoding::text::encode(&mut text, &all);

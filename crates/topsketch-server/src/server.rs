@@ -12,8 +12,8 @@ use tokio::runtime::Builder;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
-use crate::http;
 use crate::service::Service;
+use crate::{http, redis};
 
 const TICK: Duration = Duration::from_millis(100);
 
@@ -24,6 +24,7 @@ pub struct Server(Arc<Service>);
 
 pub struct Ports {
     pub http: TcpListener,
+    pub redis: Option<TcpListener>,
 }
 
 impl Server {
@@ -52,9 +53,15 @@ impl Server {
                 repeat(TICK, "a checkpoint", &|| service.tend(false));
                 ending.cancel();
             });
-            let served = runtime.block_on(http::serve(ports.http, service.clone(), ending.clone()));
-            stop.store(true, Relaxed);
-            served
+            // If either port fails, the whole server stops.
+            let end =
+                |served: std::io::Result<()>| served.inspect_err(|_| stop.store(true, Relaxed));
+            let (for_redis, redis_ending) = (service.clone(), ending.clone());
+            let redis = ports
+                .redis
+                .map(|port| scope.spawn(move || end(redis::serve(port, for_redis, redis_ending))));
+            end(runtime.block_on(http::serve(ports.http, service.clone(), ending.clone())))?;
+            redis.map_or(Ok(()), |thread| thread.join().expect("the Redis port panicked"))
         })?;
         drop(runtime);
         // The journal has every change, so a checkpoint only makes the next start quicker.

@@ -1,4 +1,4 @@
-//! The service behind every port: it admits a change, journals it, and only then makes it.
+//! The service behind every port: it admits a change, journals it and makes it.
 //!
 //! Writers take turns under one lock. Readers take only the charts' own lock, and only to copy a
 //! snapshot, so a query holds up no writer.
@@ -12,10 +12,12 @@ use topsketch_wire::service::{ChartInfo, check_name};
 
 use crate::charts::{Chart, Claim, Counts, Delivery, Settings};
 use crate::config::Config;
+use crate::keys::Keyspace;
 use crate::metrics::Metrics;
 use crate::refusal::{Reason, Refusal, Result, invalid};
 use crate::state::{Change, Charts};
-use crate::store::{Dirty, Store, Stored, Syncer};
+use crate::store::{Store, Syncer};
+use crate::writer::{Writer, disk};
 
 pub struct Service {
     pub config: Config,
@@ -25,11 +27,6 @@ pub struct Service {
     syncer: Option<Arc<Syncer>>,
 }
 
-pub struct Writer {
-    store: Option<Store>,
-    dirty: Dirty,
-}
-
 pub struct Added {
     pub counts: Counts,
     pub is_duplicate: bool,
@@ -37,17 +34,11 @@ pub struct Added {
 
 impl Service {
     pub fn open(config: Config) -> anyhow::Result<Self> {
-        let (mut charts, mut dirty) = (Charts::default(), Dirty::new(config.data.is_some()));
-        let restore = |stored: Stored<Change>| match stored {
-            Stored::Object(name, bytes) => charts.restore(name, bytes),
-            Stored::Change(change) => Ok(charts.apply(change, &mut dirty)?),
-        };
-        let store =
-            config.data.as_deref().map(|folder| Store::open(folder, restore)).transpose()?;
-        let syncer = store.as_ref().map(Store::syncer);
-        charts.0.values_mut().for_each(|chart| chart.advance(time::now(), &mut dirty));
-        let (writer, metrics) = (Writer { store, dirty }.into(), Metrics::default());
-        Ok(Self { config, metrics, writer, charts: charts.into(), syncer })
+        let (mut charts, metrics) = (Charts::default(), Metrics::default());
+        let mut writer = Writer::open(config.data.as_deref(), &mut charts)?;
+        let syncer = writer.store.as_ref().map(Store::syncer);
+        charts.0.values_mut().for_each(|chart| chart.advance(time::now(), &mut writer.dirty));
+        Ok(Self { config, metrics, writer: writer.into(), charts: charts.into(), syncer })
     }
 
     /// Reads one chart, with the time. `read` must be brief.
@@ -64,6 +55,33 @@ impl Service {
         let done = change(&mut self.writer.lock())?;
         self.sync_if_always()?;
         Ok(done)
+    }
+
+    /// Makes changes at the present time. They survive only once [`Self::commit`] has followed.
+    #[inline]
+    pub fn with_keys<T>(&self, work: impl FnOnce(&mut Writer, i64) -> T) -> T {
+        let mut writer = self.writer.lock();
+        let now = time::now();
+        writer.expire(now);
+        writer.defers = true;
+        let done = work(&mut writer, now);
+        writer.defers = false;
+        writer.end_requests();
+        done
+    }
+
+    pub fn commit(&self) -> Result<()> {
+        self.write(Writer::commit)
+    }
+
+    /// What the charts take, and `keys`.
+    pub fn used(&self, keys: &Keyspace) -> usize {
+        self.charts.read().used() + keys.used()
+    }
+
+    /// What the charts leave of the memory.
+    pub fn cap_on_keys(&self) -> usize {
+        self.config.limits.memory.saturating_sub(self.charts.read().used())
     }
 
     fn sync_if_always(&self) -> Result<()> {
@@ -139,7 +157,7 @@ impl Service {
         let Change::Add { claim, delivery, .. } = &change else { unreachable!() };
         let (sorted, limits) = (delivery.sort(&settings, now)?, self.config.limits);
         let charts = self.charts.read();
-        let room = limits.memory.saturating_sub(charts.used());
+        let room = limits.memory.saturating_sub(charts.used() + writer.keys.used());
         if !charts.get(name)?.admit(&sorted, claim.as_ref(), limits.groups, room)? {
             return Err(self.out_of_memory());
         }
@@ -157,32 +175,21 @@ impl Service {
 
     /// Moves the windows on, and makes a checkpoint if one is due or this `is_last`.
     pub fn tend(&self, is_last: bool) -> anyhow::Result<()> {
-        let Writer { store, dirty } = &mut *self.writer.lock();
-        self.charts.write().0.values_mut().for_each(|chart| chart.advance(time::now(), dirty));
-        let Some(store) = store else { return Ok(()) };
+        let mut writer = self.writer.lock();
+        let now = time::now();
+        writer.expire(now);
+        self.charts.write().0.values_mut().for_each(|chart| chart.advance(now, &mut writer.dirty));
+        self.metrics.key_bytes.set(writer.keys.used() as i64);
+        let Some(store) = &writer.store else { return Ok(()) };
         self.metrics.journal_bytes.set(store.journal_bytes() as i64);
-        if is_last || store.is_due(dirty) {
-            let charts = self.charts.read();
-            store.checkpoint(dirty.names().map(|name| (name, charts.save(name))))?;
-            tracing::debug!(objects = dirty.names().len(), "checkpoint");
-            *dirty = Dirty::new(true);
+        if is_last || store.is_due(&writer.dirty) {
+            writer.checkpoint(&self.charts.read())
+        } else {
+            Ok(())
         }
-        Ok(())
     }
 
     pub fn sync(&self) -> std::io::Result<()> {
         self.syncer.as_ref().map_or(Ok(()), |syncer| syncer.sync())
     }
-}
-
-impl Writer {
-    fn journal(&mut self, change: &Change) -> Result<()> {
-        self.store
-            .as_mut()
-            .map_or(Ok(()), |store| store.write(change).map_err(|error| disk(&error)))
-    }
-}
-
-fn disk(error: &anyhow::Error) -> Refusal {
-    Reason::Disk.because(format!("the server cannot write to its disk, which may be full: {error}"))
 }

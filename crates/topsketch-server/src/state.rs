@@ -1,4 +1,4 @@
-//! All that a server holds, the changes that it goes through, and its stored form.
+//! All the charts, the changes that they go through, and their stored form.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::charts::{Chart, Claim, Counts, Delivery, Head, Settings, Top};
 use crate::refusal::{Reason, Result};
-use crate::store::{Dirty, Name};
+use crate::store::{Dirty, Name, encoded};
 
-/// An entry of the journal. Only add to the end.
+/// The journal holds these. Only add to the end.
 #[derive(Serialize, Deserialize)]
 pub enum Change {
     Create { chart: Arc<str>, settings: Settings, now: i64 },
@@ -75,6 +75,7 @@ impl Charts {
                 rings.get(group.as_deref()).slice(*start).filter(|_| is_aligned).map(Top::to_bytes)
             }
             Name::Receipt(chart, id) => self.0.get(chart)?.receipts.get(id).map(encoded),
+            Name::Key(..) => None,
         }
     }
 
@@ -93,11 +94,8 @@ impl Charts {
             Name::Receipt(chart, id) => {
                 self.get_mut(&chart)?.receipts.insert(id, postcard::from_bytes(bytes)?)
             }
+            Name::Key(..) => {}
         }
         Ok(())
     }
-}
-
-fn encoded(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("it has no sequence of unknown length")
 }

@@ -35,7 +35,7 @@ pub enum Command {
     Eval(Box<eval::Arguments>),
     /// Print made-up plays of tracks whose popularity follows Zipf's law
     Simulate(simulate::Arguments),
-    /// Serve charts of a sliding window over HTTP
+    /// Serve charts of a sliding window over HTTP, and Redis's CMS and TOPK commands
     #[cfg(feature = "service")]
     Serve(serve::Arguments),
     /// Summarise files or a pipe, and send the summaries to a server

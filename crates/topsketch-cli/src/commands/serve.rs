@@ -30,7 +30,11 @@ pub struct Arguments {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7070", value_parser = parse_address)]
     http: SocketAddr,
 
-    /// The folder that keeps the charts
+    /// Also answer Redis's CMS and TOPK commands here, such as 127.0.0.1:6379
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
+    redis: Option<SocketAddr>,
+
+    /// The folder that keeps the charts and Redis's keys
     #[arg(long, value_name = "DIR", default_value = "topsketch-data")]
     data: PathBuf,
 
@@ -58,7 +62,7 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME", help_heading = "Access")]
     allow_host: Vec<String>,
 
-    /// What all summaries and receipts may take
+    /// What all charts and Redis's keys may take
     #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = parse_size, help_heading = "Limits")]
     max_memory: usize,
 
@@ -94,10 +98,14 @@ pub fn parse_address(text: &str) -> Result<SocketAddr> {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let token = arguments.token_file.as_deref().map(read_token).transpose()?.map(Token);
-    if !arguments.http.ip().is_loopback() && token.is_none() && !arguments.allow_no_token {
+    let open = arguments
+        .redis
+        .into_iter()
+        .chain([arguments.http])
+        .find(|address| !address.ip().is_loopback());
+    if let Some(address) = open.filter(|_| token.is_none() && !arguments.allow_no_token) {
         return Err(usage(format!(
-            "other machines can reach {}; give --token-file, or --allow-no-token to let anyone in",
-            arguments.http
+            "other machines can reach {address}; give --token-file, or --allow-no-token to let anyone in"
         )));
     }
     let log = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
@@ -120,7 +128,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         limits,
     })?;
     let stop = stop_flag()?;
-    server.run(Ports { http: listen("http", arguments.http)? }, &stop)
+    server.run(listen(arguments.http, arguments.redis)?, &stop)
 }
 
 /// Ctrl-C or SIGTERM sets it, and a second one ends the process.
@@ -136,10 +144,20 @@ pub fn stop_flag() -> Result<Arc<AtomicBool>> {
     Ok(stop)
 }
 
-pub fn listen(scheme: &str, address: SocketAddr) -> Result<TcpListener> {
-    let listener = TcpListener::bind(address).with_context(|| {
-        format!("cannot listen on {address}; --{scheme} chooses another address")
-    })?;
-    _ = writeln!(io::stderr(), "listening on {scheme}://{}", listener.local_addr()?);
-    Ok(listener)
+/// Says so only once every port is open.
+pub fn listen(http: SocketAddr, redis: Option<SocketAddr>) -> Result<Ports> {
+    let bind = |flag, address| {
+        TcpListener::bind(address)
+            .with_context(|| format!("cannot listen on {address}; {flag} chooses another address"))
+    };
+    let ports = Ports {
+        http: bind("--http", http)?,
+        redis: redis.map(|address| bind("--redis", address)).transpose()?,
+    };
+    for (scheme, port) in
+        [("http", &ports.http)].into_iter().chain(ports.redis.iter().map(|port| ("redis", port)))
+    {
+        _ = writeln!(io::stderr(), "listening on {scheme}://{}", port.local_addr()?);
+    }
+    Ok(ports)
 }

@@ -10,6 +10,7 @@ mod output;
 mod packets;
 mod parquet_files;
 mod real_data;
+mod redis;
 mod saved;
 mod service;
 mod support;

@@ -27,7 +27,7 @@ pub struct Counts {
     pub late: u64,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Batch {
     /// Events with no group are in the empty one.
     groups: Vec<ByteBuf>,
@@ -38,7 +38,7 @@ pub struct Batch {
     places: HashMap<Vec<u8>, u32>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Event {
     key_len: u32,
     group: u32,
@@ -98,6 +98,21 @@ impl Batch {
 
     pub fn len(&self) -> usize {
         self.events.len()
+    }
+
+    /// Each event as a batch of its own.
+    pub fn singles(&self) -> impl Iterator<Item = Result<Self>> {
+        let mut keys = &self.keys[..];
+        self.events.iter().map(move |event| {
+            let (mut single, key) = (Self::default(), keys.split_off(..event.key_len as usize));
+            single.push(
+                key.unwrap_or_default(),
+                &self.groups[event.group as usize],
+                event.weight,
+                event.time,
+            )?;
+            Ok(single)
+        })
     }
 
     #[inline]

@@ -9,15 +9,15 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer as _, SeqAccess, Visitor};
 use serde_json::Deserializer;
 use serde_json::value::RawValue;
+use topsketch_input::parse_weight;
 use topsketch_input::time::{TimeReader, Times};
-use topsketch_input::{parse_weight, quoted};
 use topsketch_wire::service::Problem;
 use utoipa::ToSchema;
 
 use super::App;
 use super::body::Body;
 use super::reply::OnlyNamed;
-use crate::charts::{Batch, Counts, Delivery};
+use crate::charts::{Batch, Counts, Delivery, parse_time};
 use crate::refusal::{Result, invalid};
 
 #[derive(Deserialize, ToSchema)]
@@ -85,12 +85,7 @@ impl Events<'_> {
     fn push(&mut self, event: &Event) -> Result<()> {
         let weight =
             event.weight.map_or(Ok(1), |raw| parse_weight(&unquoted(raw)).map_err(invalid))?;
-        let time = event.time.map(|raw| {
-            let text = unquoted(raw);
-            let wrong =
-                |_| invalid(format!("the time {} is not RFC 3339 or Unix seconds", quoted(&text)));
-            self.times.read(&text).map_err(wrong)
-        });
+        let time = event.time.map(|raw| parse_time(&mut self.times, &unquoted(raw)));
         let group = event.group.as_ref().map_or("", |group| &group.0);
         self.batch.push(event.key.0.as_bytes(), group.as_bytes(), weight, time.transpose()?)
     }

@@ -5,13 +5,11 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use topsketch_input::time::Times;
-use topsketch_input::units::parse_duration;
 use topsketch_wire::Cut;
 use utoipa::IntoParams;
 
 use super::reply::Asked;
-use crate::charts::{MAX_ROWS, Range};
+use crate::charts::{Range, parse_cut};
 use crate::refusal::{Refusal, Result, invalid};
 
 #[derive(Deserialize, IntoParams)]
@@ -63,7 +61,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Question<T> {
         let given = pairs.into_iter().filter(|(_, value)| !value.is_empty());
         let (range, rest) = given
             .partition(|(name, _)| matches!(&name[..], "group" | "group_hex" | "window" | "end"));
-        Ok(Self(from_pairs::<RangeQuestion>(range)?.range().map_err(invalid)?, from_pairs(rest)?))
+        Ok(Self(from_pairs::<RangeQuestion>(range)?.range()?, from_pairs(rest)?))
     }
 }
 
@@ -75,29 +73,15 @@ fn from_pairs<T: DeserializeOwned>(pairs: Vec<(String, String)>) -> Result<T> {
 }
 
 impl RangeQuestion {
-    fn range(self) -> anyhow::Result<Range> {
-        // A query string turns the `+` of a zone into a blank.
-        let moment = |text: &str| {
-            let times = Times::default();
-            times.parse_moment(text).or_else(|_| times.parse_moment(&text.replace(' ', "+")))
-        };
-        Ok(Range {
-            group: bytes("group", self.group, self.group_hex)?,
-            window: self.window.as_deref().map(parse_duration).transpose().context("window")?,
-            end: self.end.as_deref().map(moment).transpose().context("end")?,
-        })
+    fn range(self) -> Result<Range> {
+        let group = bytes("group", self.group, self.group_hex).map_err(invalid)?;
+        Range::parse(group, self.window.as_deref(), self.end.as_deref())
     }
 }
 
 impl CutQuestion {
     pub fn cut(self) -> Result<Cut> {
-        match (self.k.as_deref().map(str::parse), self.above) {
-            (None, None) => Ok(Cut::Top(10)),
-            (Some(Ok(k @ 1..=MAX_ROWS)), None) => Ok(Cut::Top(k)),
-            (Some(_), None) => Err(invalid(format!("k must be from 1 to {MAX_ROWS}"))),
-            (None, Some(above)) => Cut::above(&above).context("above").map_err(invalid),
-            (Some(_), Some(_)) => Err(invalid("give k or above, not both")),
-        }
+        parse_cut(self.k.as_deref(), self.above.as_deref())
     }
 }
 

@@ -14,6 +14,8 @@ pub enum Name {
     /// A chart, a group or `None` for all, and the slice's start.
     Slice(Arc<str>, Option<Arc<[u8]>>, i64),
     Receipt(Arc<str>, ReceiptId),
+    /// One of Redis's, in its database.
+    Key(u8, Arc<[u8]>),
 }
 
 pub struct Dirty {

@@ -102,6 +102,10 @@ impl Store {
         self.journal_bytes
     }
 
+    pub fn has_pending(&self) -> bool {
+        !self.pending.is_empty()
+    }
+
     /// Adds a change to the next commit.
     pub fn append(&mut self, change: &impl Serialize) {
         let pending = postcard::to_extend(change, std::mem::take(&mut self.pending));
@@ -117,7 +121,7 @@ impl Store {
 
     /// If it fails, the changes wait for the next.
     pub fn commit(&mut self) -> Result<()> {
-        if !self.pending.is_empty() {
+        if self.has_pending() {
             let mut insert = self
                 .database
                 .prepare_cached("insert into journal (changes, checksum) values (?, ?)")?;
@@ -171,4 +175,8 @@ fn checksum(name: &[u8], bytes: &[u8]) -> u32 {
     hasher.update(name);
     hasher.update(bytes);
     hasher.finalize()
+}
+
+pub fn encoded(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("it has no sequence of unknown length")
 }

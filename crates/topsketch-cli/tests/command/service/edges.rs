@@ -208,6 +208,7 @@ fn a_payload_whose_reply_is_lost_counts_once() {
 }
 
 #[test]
+#[allow(deprecated, reason = "the edge itself uses ring, so the test needs no second provider")]
 fn https_needs_a_certificate_that_is_trusted() {
     let server = Server::with_chart("", "");
     let own = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();

@@ -1,0 +1,135 @@
+//! `CHART.*`: the charts that HTTP serves, with the same options and the same fields.
+
+use serde_json::json;
+use topsketch_input::time::Times;
+use topsketch_input::{parse_weight, quoted};
+
+use super::database::charge;
+use super::is;
+use crate::charts::{Batch, Delivery, Range, Settings, SettingsRequest, Snapshot, parse_cut};
+use crate::redis::replies::Outcome;
+use crate::redis::request::Words;
+use crate::redis::session::Turn;
+use crate::refusal::{Result, invalid};
+
+/// An answer's work is done apart from the turn. This ends the turn, and bounds a transaction's.
+const ANSWER_WORK: u64 = 1 << 23;
+
+/// The values of options that each come as a name and a value, in any order.
+#[inline]
+fn options<'a, const N: usize>(
+    words: Words<'a>,
+    names: [&str; N],
+) -> Outcome<[Option<&'a [u8]>; N]> {
+    let (mut values, known) = ([None; N], || names.join(", ").to_uppercase());
+    for (name, value) in words.pairs() {
+        let at = names.iter().position(|known| is(name, known));
+        let at = at.ok_or_else(|| {
+            format!("ERR there is no option {}; the options are {}", quoted(name), known())
+        })?;
+        if values[at].replace(value).is_some() {
+            return Err(format!("ERR option {} is given twice", quoted(name)).into());
+        }
+    }
+    if !words.len().is_multiple_of(2) {
+        return Err(format!("ERR each option takes a value; the options are {}", known()).into());
+    }
+    Ok(values)
+}
+
+fn text(word: &[u8]) -> String {
+    String::from_utf8_lossy(word).into()
+}
+
+pub fn create(turn: &mut Turn, words: Words) -> Outcome {
+    let [window, every, memory] =
+        options(words.skip(1), ["window", "every", "memory"])?.map(|value| value.map(text));
+    let settings = Settings::new(&SettingsRequest { window, every, memory })?;
+    turn.service.create(turn.writer, &text(&words[0]), settings)?;
+    turn.has_written = true;
+    turn.out.ok()
+}
+
+pub fn info(turn: &mut Turn, words: Words) -> Outcome {
+    let info = turn.service.read(&text(&words[0]), |chart, now| Ok(chart.info(now)))?;
+    turn.out.json(&json!(info));
+    Ok(())
+}
+
+/// A pipeline's run of events for one chart. They are counted together, and then answered.
+#[derive(Default)]
+pub struct Adds {
+    chart: Vec<u8>,
+    batch: Batch,
+}
+
+pub fn add(turn: &mut Turn, words: Words) -> Outcome {
+    let [group, weight, time] = options(words.skip(2), ["group", "weight", "time"])?;
+    let weight = weight.map_or(Ok(1), parse_weight).map_err(invalid)?;
+    let time = time
+        .map(|time| crate::charts::parse_time(&mut Times::default().reader(), time))
+        .transpose()?;
+    // An event with a time may be late, and goes alone so that its reply can say so.
+    if time.is_some() || turn.adds.chart != words[0] {
+        turn.flush_adds();
+        turn.adds.chart = words[0].into();
+    }
+    turn.adds.batch.push(&words[1], group.unwrap_or_default(), weight, time)?;
+    turn.work += 256;
+    time.inspect(|_| turn.flush_adds());
+    Ok(())
+}
+
+impl Adds {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.batch.len() == 0
+    }
+
+    /// If they are refused together, each is tried alone.
+    pub fn deliver(self, turn: &mut Turn) {
+        let (chart, service) = (text(&self.chart), turn.service);
+        let add = |turn: &mut Turn, batch: Batch| {
+            let counts = service.add(turn.writer, &chart, Delivery::Events(batch), None)?.counts;
+            turn.has_written = true;
+            (0..counts.accepted + counts.late)
+                .for_each(|at| turn.out.integer(u8::from(at < counts.accepted)));
+            Result::Ok(())
+        };
+        if self.batch.len() > 1 && add(turn, self.batch.clone()).is_ok() {
+            return;
+        }
+        for single in self.batch.singles() {
+            if let Err(refusal) = single.and_then(|single| add(turn, single)) {
+                service.metrics.refuse(&refusal);
+                service.metrics.refuse_events(refusal.reason, 1);
+                turn.out.error(refusal);
+            }
+        }
+    }
+}
+
+pub fn top(turn: &mut Turn, words: Words) -> Outcome {
+    let [k, above, range @ ..] = options(words.skip(1), ["k", "above", "group", "window", "end"])?;
+    let cut = parse_cut(k.map(text).as_deref(), above.map(text).as_deref())?;
+    answer(turn, &words[0], range, move |snapshot| Ok(json!(snapshot.top(cut)?)))
+}
+
+pub fn query(turn: &mut Turn, words: Words) -> Outcome {
+    let (key, range) = (words[1].to_vec(), options(words.skip(2), ["group", "window", "end"])?);
+    answer(turn, &words[0], range, move |snapshot| Ok(json!(snapshot.query(&key)?)))
+}
+
+fn answer(
+    turn: &mut Turn,
+    chart: &[u8],
+    [group, window, end]: [Option<&[u8]>; 3],
+    work: impl FnOnce(Snapshot) -> Result<serde_json::Value> + Send + 'static,
+) -> Outcome {
+    let range =
+        Range::parse(group.map(Vec::from), window.map(text).as_deref(), end.map(text).as_deref())?;
+    charge(Some(&mut turn.work), ANSWER_WORK)?;
+    let snapshot = turn.service.read(&text(chart), |chart, now| chart.snapshot(&range, now))?;
+    turn.out.defer(Box::new(|| work(snapshot)));
+    Ok(())
+}

@@ -1,0 +1,218 @@
+//! The table of commands: one module a family.
+
+mod chart;
+mod client;
+mod count_min;
+mod database;
+mod expiry;
+mod keys;
+mod pattern;
+mod server;
+mod top_k;
+mod transaction;
+
+pub use chart::Adds;
+pub use database::Database;
+
+use super::replies::{Error, Outcome, Replies};
+use super::request::{Limits, Parser, Words};
+use super::session::Turn;
+use crate::keys::Keyspace;
+use crate::store::Dirty;
+
+#[derive(Clone, Copy)]
+pub enum Run {
+    /// It sees only the keys and the time, so the journal can replay it.
+    Keys(fn(&mut Database, Words, &mut Replies) -> Outcome),
+    Turn(fn(&mut Turn, Words) -> Outcome),
+    /// It joins the events that wait to be counted together.
+    Adding(fn(&mut Turn, Words) -> Outcome),
+}
+
+pub struct Command {
+    name: &'static str,
+    /// The fewest and the most arguments that can be queued.
+    arguments: (usize, usize),
+    pub run: Run,
+    pub writes: bool,
+    /// It needs no token.
+    pub is_open: bool,
+    /// It is never queued in a transaction.
+    pub is_immediate: bool,
+}
+
+const ANY: usize = usize::MAX;
+
+impl Command {
+    const fn new(name: &'static str, least: usize, most: usize, run: Run) -> Self {
+        Self {
+            name,
+            arguments: (least, most),
+            run,
+            writes: false,
+            is_open: false,
+            is_immediate: false,
+        }
+    }
+
+    const fn writing(self) -> Self {
+        Self { writes: true, ..self }
+    }
+
+    const fn open(self) -> Self {
+        Self { is_open: true, ..self }
+    }
+
+    const fn immediate(self) -> Self {
+        Self { is_immediate: true, ..self }
+    }
+}
+
+/// It is searched in order, so the busiest come first.
+static COMMANDS: &[Command] = {
+    use Run::{Adding, Keys, Turn};
+    &[
+        Command::new("cms.incrby", 3, ANY, Keys(count_min::add)).writing(),
+        Command::new("topk.add", 2, ANY, Keys(top_k::add)).writing(),
+        Command::new("cms.query", 2, ANY, Keys(count_min::query)),
+        Command::new("chart.add", 2, 8, Adding(chart::add)).writing(),
+        Command::new("topk.incrby", 3, ANY, Keys(top_k::add_weighted)).writing(),
+        Command::new("topk.query", 2, ANY, Keys(top_k::query)),
+        Command::new("topk.count", 2, ANY, Keys(top_k::count)),
+        Command::new("topk.list", 1, ANY, Keys(top_k::list)),
+        Command::new("topk.info", 1, 1, Keys(top_k::info)),
+        Command::new("topk.reserve", 2, ANY, Keys(top_k::reserve)).writing(),
+        Command::new("cms.initbydim", 3, 3, Keys(count_min::with_dimensions)).writing(),
+        Command::new("cms.initbyprob", 3, 3, Keys(count_min::with_error)).writing(),
+        Command::new("cms.merge", 3, ANY, Keys(count_min::merge)).writing(),
+        Command::new("cms.info", 1, 1, Keys(count_min::info)),
+        Command::new("chart.create", 1, 7, Turn(chart::create)).writing(),
+        Command::new("chart.top", 1, 9, Turn(chart::top)),
+        Command::new("chart.query", 2, 8, Turn(chart::query)),
+        Command::new("chart.info", 1, 1, Turn(chart::info)),
+        Command::new("del", 1, ANY, Keys(keys::delete)).writing(),
+        Command::new("unlink", 1, ANY, Keys(keys::delete)).writing(),
+        Command::new("exists", 1, ANY, Keys(keys::exists)),
+        Command::new("type", 1, 1, Keys(keys::type_of)),
+        Command::new("rename", 2, 2, Keys(keys::rename)).writing(),
+        Command::new("renamenx", 2, 2, Keys(keys::rename_if_free)).writing(),
+        Command::new("copy", 2, ANY, Keys(keys::copy)).writing(),
+        Command::new("keys", 1, 1, Keys(keys::list)),
+        Command::new("scan", 1, ANY, Keys(keys::scan)),
+        Command::new("dbsize", 0, 0, Keys(keys::size)),
+        Command::new("flushdb", 0, ANY, Keys(keys::flush)).writing(),
+        Command::new("flushall", 0, ANY, Keys(keys::flush_all)).writing(),
+        Command::new("set", 2, ANY, Keys(keys::set)).writing(),
+        Command::new("dump", 1, 1, Keys(keys::dump)),
+        Command::new("restore", 3, ANY, Keys(keys::restore)).writing(),
+        Command::new("expire", 2, ANY, Keys(expiry::set::<1000, false>)).writing(),
+        Command::new("pexpire", 2, ANY, Keys(expiry::set::<1, false>)).writing(),
+        Command::new("expireat", 2, ANY, Keys(expiry::set::<1000, true>)).writing(),
+        Command::new("pexpireat", 2, ANY, Keys(expiry::set::<1, true>)).writing(),
+        Command::new("ttl", 1, 1, Keys(expiry::get::<1000, false>)),
+        Command::new("pttl", 1, 1, Keys(expiry::get::<1, false>)),
+        Command::new("expiretime", 1, 1, Keys(expiry::get::<1000, true>)),
+        Command::new("pexpiretime", 1, 1, Keys(expiry::get::<1, true>)),
+        Command::new("persist", 1, 1, Keys(expiry::persist)).writing(),
+        Command::new("multi", 0, 0, Turn(transaction::begin)).immediate(),
+        Command::new("exec", 0, 0, Turn(transaction::execute)).immediate(),
+        Command::new("discard", 0, 0, Turn(transaction::discard)).immediate(),
+        Command::new("watch", 1, ANY, Turn(transaction::watch)).immediate(),
+        Command::new("unwatch", 0, 0, Turn(transaction::unwatch)),
+        Command::new("ping", 0, ANY, Turn(client::ping)),
+        Command::new("echo", 1, 1, Turn(client::ping)),
+        Command::new("hello", 0, ANY, Turn(client::hello)).open(),
+        Command::new("auth", 1, ANY, Turn(client::authenticate)).open(),
+        Command::new("select", 1, 1, Turn(client::select)),
+        Command::new("client", 1, ANY, Turn(client::client)),
+        Command::new("reset", 0, 0, Turn(client::reset)).open().immediate(),
+        Command::new("quit", 0, ANY, Turn(client::quit)).open().immediate(),
+        Command::new("info", 0, ANY, Turn(server::info)),
+        Command::new("config", 1, ANY, Turn(server::config)),
+        Command::new("command", 0, ANY, Turn(server::command)),
+        Command::new("module", 1, ANY, Turn(server::module)),
+        Command::new("memory", 1, ANY, Keys(server::memory)),
+        Command::new("debug", 1, ANY, Turn(server::debug)),
+    ]
+};
+
+/// The command that `words` name, if they are enough for it.
+#[inline]
+pub fn find(words: Words) -> Outcome<&'static Command> {
+    let name = &words[0];
+    match COMMANDS.iter().find(|command| is(name, command.name)) {
+        Some(command)
+            if (command.arguments.0..=command.arguments.1).contains(&(words.len() - 1)) =>
+        {
+            Ok(command)
+        }
+        Some(command) => Err(wrong_arguments(command.name)),
+        None => Err(unknown(words)),
+    }
+}
+
+/// Whether `word` is `keyword`, which is in lower case.
+#[inline]
+fn is(word: &[u8], keyword: &str) -> bool {
+    word.eq_ignore_ascii_case(keyword.as_bytes())
+}
+
+fn wrong_arguments(command: &str) -> Error {
+    format!("ERR wrong number of arguments for '{command}' command").into()
+}
+
+const SYNTAX: &str = "ERR syntax error";
+const NOT_AN_INTEGER: &str = "ERR value is not an integer or out of range";
+
+/// Redis quotes at most this many bytes of a name, and of the arguments.
+const QUOTED: usize = 128;
+
+fn quoted(word: &[u8], most: usize) -> Vec<u8> {
+    let shown = word.iter().take(most).take_while(|&&byte| byte != 0);
+    [b'\''].iter().chain(shown).chain(b"'").copied().collect()
+}
+
+fn unknown(words: Words) -> Error {
+    let mut arguments = Vec::new();
+    for word in words.skip(1).iter() {
+        if arguments.len() < QUOTED {
+            arguments.extend(quoted(word, QUOTED - arguments.len()).into_iter().chain(*b" "));
+        }
+    }
+    let lead = if words.len() > 1 { &b", with args beginning with: "[..] } else { b"" };
+    Error(
+        [&b"ERR unknown command "[..], &quoted(&words[0], QUOTED), lead, &arguments]
+            .concat()
+            .into(),
+    )
+}
+
+fn unknown_subcommand(command: &str, word: &[u8]) -> Error {
+    let hint = format!(". Try {command} HELP.");
+    Error([&b"ERR unknown subcommand "[..], &quoted(word, QUOTED), hint.as_bytes()].concat().into())
+}
+
+/// Runs journalled requests again, at their time and with no limit.
+pub fn replay(
+    keys: &mut Keyspace,
+    dirty: &mut Dirty,
+    index: u8,
+    now: i64,
+    mut requests: &[u8],
+) -> anyhow::Result<()> {
+    keys.expire(now, dirty);
+    let (mut parser, mut out) = (Parser::default(), Replies::default());
+    let mut database = Database { keys, dirty, index, now, cap: usize::MAX, work: None };
+    while let Some(request) = parser.next(requests, Limits::USUAL).map_err(anyhow::Error::msg)? {
+        let replayed = find(request.words).and_then(|command| match command.run {
+            Run::Keys(run) => run(&mut database, request.words.skip(1), &mut out),
+            _ => Err("it is no command on keys".into()),
+        });
+        replayed.map_err(|Error(text)| {
+            anyhow::anyhow!("a command fails: {}", String::from_utf8_lossy(&text))
+        })?;
+        requests = &requests[request.raw.len()..];
+        out.bytes.clear();
+    }
+    Ok(())
+}

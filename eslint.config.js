@@ -1,0 +1,8 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  { ignores: ["target", "bench/work"] },
+  js.configs.recommended,
+  { files: ["tests/**"], languageOptions: { globals: globals.node } },
+];

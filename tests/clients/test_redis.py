@@ -1,0 +1,128 @@
+"""The Redis port, with redis-py and redis-cli."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+import redis
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = os.environ.get("TOPSKETCH", ROOT / "target/debug/topsketch")
+MANUAL = (ROOT / "docs/redis.md").read_text()
+
+
+@contextmanager
+def server(*options):
+    command = [BINARY, "serve", "--in-memory", "--http", "127.0.0.1:0", "--redis", "127.0.0.1:0"]
+    with subprocess.Popen([*command, *options], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            line = next(line for line in process.stderr if "redis://" in line)
+            yield int(line.rpartition(":")[2])
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def port():
+    with server() as port:
+        yield port
+
+
+@pytest.fixture(params=[2, 3])
+def client(request, tmp_path):
+    (tmp_path / "token").write_text("open-sesame\n")
+    with server("--token-file", tmp_path / "token") as port:
+        options = {"password": "open-sesame", "client_name": "tests", "db": 1}
+        yield redis.Redis("127.0.0.1", port, protocol=request.param, **options)
+
+
+def field(info, name):
+    """redis-py gives an object or a dict, by its protocol."""
+    return info[name.encode()] if isinstance(info, dict) else getattr(info, name)
+
+
+def test_count_min(client):
+    sketch = client.cms()
+    assert sketch.initbydim("a", 1000, 5) and sketch.initbydim("b", 1000, 5)
+    assert sketch.incrby("a", ["x", "y"], [5, 3]) == [5, 3]
+    assert sketch.merge("b", 2, ["a", "a"], ["2", "1"])
+    assert sketch.query("b", "x", "y", "z") == [15, 9, 0]
+    assert field(sketch.info("b"), "count") == 24
+    with pytest.raises(redis.ResponseError, match="key does not exist"):
+        sketch.query("c", "x")
+
+
+def test_top_k(client):
+    top = client.topk()
+    assert top.reserve("t", 2, 50, 4, 0.9)
+    assert top.add("t", "a", "a", "b") == [None, None, None]
+    assert len([item for item in top.incrby("t", ["c"], [9]) if item]) == 1
+    assert top.query("t", "a", "b") == [1, 0]
+    assert top.list("t", withcount=True)[1::2] == [9, 2]
+    assert float(field(top.info("t"), "decay")) == 0.9
+
+
+def test_a_sketch_a_minute_in_a_transaction(client):
+    with client.cms().pipeline() as transaction:
+        for minute in range(3):
+            transaction.initbyprob(f"plays:{minute}", 0.01, 0.01).expire(f"plays:{minute}", 3600)
+        assert all(transaction.execute())
+    assert sorted(client.scan_iter("plays:*", count=2)) == [b"plays:0", b"plays:1", b"plays:2"]
+    assert 3590 < client.ttl("plays:1") <= 3600
+
+
+def test_a_long_pipeline(client):
+    client.cms().initbydim("a", 100, 2)
+    with client.cms().pipeline(transaction=False) as pipeline:
+        for _ in range(50_000):
+            pipeline.incrby("a", ["x"], [1])
+        assert pipeline.execute()[-1] == [50_000]
+
+
+def test_what_suites_ask_of_the_server(client):
+    info = client.info()
+    assert (info["redis_version"], info["cluster_enabled"]) == ("8.8.0", 0)
+    assert (info["modules"][0]["name"], info["modules"][0]["ver"]) == ("bf", 80800)
+    assert client.config_get("append*")["appendonly"] == "no"
+
+
+def cli(port, *words, typed=None):
+    command = ["redis-cli", "-p", str(port), *words]
+    return subprocess.run(command, input=typed, capture_output=True, text=True, check=True).stdout
+
+
+def test_redis_cli(port):
+    piped = 'TOPK.RESERVE t 2\n\nTOPK.ADD t "Night Drive" "Night Drive" b\n'
+    assert "errors: 0, replies: 2" in cli(port, "--pipe", typed=piped)
+    assert cli(port, "TOPK.LIST", "t", "WITHCOUNT") == "Night Drive\n2\nb\n1\n"
+    assert cli(port, "-3", "TOPK.QUERY", "t", "b") == "(true)\n"
+    assert cli(port, "--scan") == "t\n"
+
+
+def test_the_manuals_commands_run(port):
+    commands = re.findall(r"^redis-cli (.*)", MANUAL, re.MULTILINE)
+    assert len(commands) > 5
+    printed = cli(port, "--no-raw", typed="\n".join(commands))
+    assert "(error)" not in printed and "Night Drive" in printed
+
+
+def test_the_manuals_migration_moves_sketches_and_their_expiry(port):
+    script = MANUAL.split("```python\n")[1].split("```")[0]
+    with server() as other:
+        old, new = redis.Redis("127.0.0.1", port), redis.Redis("127.0.0.1", other)
+        old.cms().initbydim(b"odd\xff key", 100, 3)
+        old.cms().incrby(b"odd\xff key", ["a"], [7])
+        old.topk().reserve("t", 2, 8, 3, 0.9)
+        old.topk().add("t", "x", "y", "x")
+        old.expire("t", 1000)
+        old.set("other", "stays")
+        urls = [f"redis://127.0.0.1:{each}" for each in (port, other)]
+        subprocess.run([sys.executable, "-c", script, *urls], check=True)
+        assert new.cms().query(b"odd\xff key", "a") == [7]
+        assert new.topk().list("t", withcount=True) == old.topk().list("t", withcount=True)
+        assert 990 < new.ttl("t") <= 1000 and new.ttl(b"odd\xff key") == -1
+        assert new.dbsize() == 2
