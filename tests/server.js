@@ -4,7 +4,8 @@ import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
-export const binary = process.env.TOPSKETCH ?? fileURLToPath(new URL("../target/debug/topsketch", import.meta.url));
+export const binary =
+  process.env.TOPSKETCH ?? fileURLToPath(new URL("../target/debug/topsketch", import.meta.url));
 
 // Gives the process, and its URL for `scheme` once it listens.
 export async function start(scheme, ...options) {

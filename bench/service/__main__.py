@@ -5,7 +5,13 @@ import sys
 import charts
 import commands
 
-JOBS = {"memory": charts.memory, "ingest": charts.ingest, "query": charts.query, "edge": charts.edge, "redis": commands.run}
+JOBS = {
+    "memory": charts.memory,
+    "ingest": charts.ingest,
+    "query": charts.query,
+    "edge": charts.edge,
+    "redis": commands.run,
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(JOBS):

@@ -71,7 +71,9 @@ def ingest() -> None:
         with folder() as data, topsketch("--data", data) as server:
             http = Http(server)
             http.call("PUT", "plays")
-            assert sum(http.call("POST", "plays/events", b)["accepted"] for b in bodies) == load.HOUR
+            assert (
+                sum(http.call("POST", "plays/events", b)["accepted"] for b in bodies) == load.HOUR
+            )
             ours.append(load.HOUR / server.cpu_seconds())
         with redis(is_stored=True) as peer:
             assert "errors: 0" in redis_cli(peer.port, "--pipe", piped=commands)
@@ -120,10 +122,14 @@ def query() -> None:
         rate = (http.call("GET", "plays")["accepted"] - load.HOUR) / sum(ours)
         writer.kill()
     median, slow = statistics.median(ours), statistics.quantiles(ours, n=100)[98]
-    print(f"topsketch: median {1000 * median:.2f} ms, 99th percentile {1000 * slow:.2f} ms,", end="")
+    print(
+        f"topsketch: median {1000 * median:.2f} ms, 99th percentile {1000 * slow:.2f} ms,", end=""
+    )
     print(f" beside {rate:,.0f} events a second\nRedis, idle: {1000 * min(theirs):.0f} ms")
     ratio = min(theirs) / median
-    print(f"{ratio:.0f}x (target 100x: {verdict(ratio >= 100)}); {min(theirs) / slow:.0f}x the 99th")
+    print(
+        f"{ratio:.0f}x (target 100x: {verdict(ratio >= 100)}); {min(theirs) / slow:.0f}x the 99th"
+    )
 
 
 @contextmanager

@@ -10,7 +10,15 @@ import { start } from "../server.js";
 for (const RESP of [2, 3]) {
   test(`node-redis in RESP${RESP}`, async (context) => {
     const free = "127.0.0.1:0";
-    const { server, url } = await start("redis", "serve", "--in-memory", "--http", free, "--redis", free);
+    const { server, url } = await start(
+      "redis",
+      "serve",
+      "--in-memory",
+      "--http",
+      free,
+      "--redis",
+      free,
+    );
     context.after(() => server.kill());
     const client = await createClient({ url, RESP, name: "tests", database: 2 }).connect();
 
@@ -26,7 +34,10 @@ for (const RESP of [2, 3]) {
     assert.deepEqual((await client.topK.listWithCount("top"))[0], { item: "a", count: 2 });
     assert.equal((await client.topK.info("top")).decay, 0.9);
 
-    assert.deepEqual(await client.multi().expire("top", 60).cms.query("plays", "a").exec(), [1, [6]]);
+    assert.deepEqual(await client.multi().expire("top", 60).cms.query("plays", "a").exec(), [
+      1,
+      [6],
+    ]);
     const keys = [];
     for await (const some of client.scanIterator({ COUNT: 1 })) keys.push(...some);
     assert.deepEqual(keys, ["plays", "top"]);

@@ -33,6 +33,7 @@ pub use progress::Progress;
 pub use report::{Report, Skipped, listed, quoted};
 pub use scan::{Sink, scan};
 pub use source::Source;
+pub use words::split_words;
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

@@ -66,3 +66,23 @@ pub fn push_track(rank: u32, out: &mut Vec<u8>) {
     }
     out.extend((0..8).rev().map(|digit| b"0123456789abcdef"[(id >> (4 * digit)) as usize % 16]));
 }
+
+/// Appends a title and a band, such as `Night Drive · Paper Lantern`. Each of 160,000 tracks in a row
+/// has its own.
+pub fn push_title(track: u32, out: &mut Vec<u8>) {
+    // The factor shares none with 160,000, and parts neighbours in every word.
+    let id = (track as usize % 160_000 * 61_813 + 3_388) % 160_000;
+    let words =
+        [ADJECTIVES[id % 20], NOUNS[id / 20 % 20], ADJECTIVES[id / 400 % 20], NOUNS[id / 8000]];
+    for (word, after) in words.into_iter().zip([" ", " · ", " ", ""]) {
+        out.push(word.as_bytes()[0].to_ascii_uppercase());
+        out.extend_from_slice(&word.as_bytes()[1..]);
+        out.extend_from_slice(after.as_bytes());
+    }
+}
+
+pub fn title(track: u32) -> String {
+    let mut title = Vec::new();
+    push_title(track, &mut title);
+    String::from_utf8_lossy(&title).into()
+}

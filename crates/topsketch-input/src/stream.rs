@@ -24,6 +24,8 @@ pub struct Stream {
     end: Option<io::Result<()>>,
     /// A pipe's switch for giving up while it is idle.
     impatient: Option<Arc<AtomicBool>>,
+    /// When a pipe's first line has waited long enough for others.
+    deadline: Option<Instant>,
 }
 
 /// The first lines of a text.
@@ -35,7 +37,7 @@ pub struct Head<'a> {
 
 impl Stream {
     pub fn new(reader: Box<dyn Read + Send>, impatient: Option<Arc<AtomicBool>>) -> Self {
-        Self { reader, head: io::Cursor::default(), end: None, impatient }
+        Self { reader, head: io::Cursor::default(), end: None, impatient, deadline: None }
     }
 
     /// Whether it is a pipe, whose records should be counted as they come.
@@ -74,19 +76,27 @@ impl Stream {
         self.head.get_ref().starts_with(magic)
     }
 
-    /// Reads ahead, at least to the end of one more line, and on a pipe only briefly beyond.
+    /// Reads ahead, at least to the end of a line, and on a pipe only briefly beyond.
     pub fn head(&mut self) -> Head<'_> {
-        let lines = |head: &[u8]| memchr::memchr_iter(b'\n', head).count();
+        self.head_past(0)
+    }
+
+    /// The same, with at least one more line than it had.
+    pub fn longer_head(&mut self) -> Head<'_> {
+        self.head_past(lines(self.head.get_ref()))
+    }
+
+    fn head_past(&mut self, before: usize) -> Head<'_> {
         let is_full = |head: &[u8]| head.len() >= HEAD_BYTES || lines(head) >= HEAD_LINES;
-        let before = lines(self.head.get_ref());
-        let mut deadline = None;
-        while !is_full(self.head.get_ref())
-            && deadline.is_none_or(|deadline| Instant::now() < deadline)
-            && self.read_ahead()
-        {
+        while !is_full(self.head.get_ref()) {
             if self.is_live() && lines(self.head.get_ref()) > before {
                 self.set_impatient(true);
-                deadline.get_or_insert(Instant::now() + HEAD_WAIT);
+                if Instant::now() >= *self.deadline.get_or_insert(Instant::now() + HEAD_WAIT) {
+                    break;
+                }
+            }
+            if !self.read_ahead() {
+                break;
             }
         }
         self.set_impatient(false);
@@ -140,6 +150,10 @@ impl Stream {
         buffer.truncate(filled);
         outcome
     }
+}
+
+fn lines(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', text).count()
 }
 
 impl Read for Stream {

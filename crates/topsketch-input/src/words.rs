@@ -33,6 +33,12 @@ fn classify(character: char) -> Class {
 /// The classes of the characters of one or two bytes.
 static COMMON: LazyLock<Vec<Class>> = LazyLock::new(|| ('\0'..'\u{800}').map(classify).collect());
 
+/// `None` if one is too long to be a key.
+pub fn split_words(text: &str) -> Option<Strings> {
+    let mut words = Strings::default();
+    push_all(text.as_bytes(), &mut words).ok().map(|()| words)
+}
+
 /// Adds each word of `text`. A word that touches bytes which are not UTF-8 is only a piece of one,
 /// so it is left out, and makes the text malformed.
 pub fn push_all(text: &[u8], words: &mut Strings) -> Result<(), Fault> {

@@ -13,6 +13,8 @@ pub struct Config {
     /// Names by which a server without a token may be reached, beside `localhost` and addresses.
     pub hosts: Vec<String>,
     pub limits: Limits,
+    /// Whether to serve the explorer too, and to say that the data is simulated.
+    pub is_demo: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

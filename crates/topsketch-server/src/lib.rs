@@ -5,6 +5,7 @@
 
 mod charts;
 mod config;
+mod explorer;
 mod http;
 mod keys;
 mod listener;

@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use tokio::runtime::Builder;
 use tokio_util::sync::CancellationToken;
 
+use crate::charts::{Settings, SettingsRequest};
 use crate::config::Config;
 use crate::service::Service;
 use crate::{http, redis};
@@ -31,6 +32,12 @@ impl Server {
     /// Restores what is stored.
     pub fn open(config: Config) -> Result<Self> {
         Ok(Self(Service::open(config)?.into()))
+    }
+
+    /// With the usual settings.
+    pub fn create_chart(&self, name: &str) -> Result<()> {
+        let settings = Settings::new(&SettingsRequest::default())?;
+        Ok(self.0.write(|writer| self.0.create(writer, name, settings)).map(drop)?)
     }
 
     /// Serves until `stop` is set. Requests under way then finish, and all is saved.

@@ -90,7 +90,8 @@ impl Writer {
     }
 
     pub fn awaits_commit(&self) -> bool {
-        self.trouble.is_none() && self.store.as_ref().is_some_and(Store::has_pending)
+        let has_pending = self.store.as_ref().is_some_and(Store::has_pending);
+        self.trouble.is_none() && (has_pending || !self.requests.2.is_empty())
     }
 
     pub fn commit(&mut self) -> Result<()> {

@@ -1,5 +1,7 @@
 //! The subcommands.
 
+#[cfg(feature = "service")]
+mod demo;
 mod eval;
 mod manual;
 mod merge;
@@ -41,6 +43,9 @@ pub enum Command {
     /// Summarise files or a pipe, and send the summaries to a server
     #[cfg(feature = "service")]
     Push(Box<push::Arguments>),
+    /// See it at work: the service and its dashboard, on simulated plays
+    #[cfg(feature = "service")]
+    Demo(demo::Arguments),
     /// Print a shell's completion script
     Completions(manual::Completions),
     /// Print the man page
@@ -62,6 +67,8 @@ impl Command {
             Self::Serve(arguments) => serve::run(arguments),
             #[cfg(feature = "service")]
             Self::Push(arguments) => push::run(*arguments),
+            #[cfg(feature = "service")]
+            Self::Demo(arguments) => demo::run(&arguments),
             Self::Completions(arguments) => manual::completions(&arguments),
             Self::Man => manual::man(),
         }

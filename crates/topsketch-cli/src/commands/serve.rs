@@ -126,6 +126,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         token,
         hosts: arguments.allow_host,
         limits,
+        is_demo: false,
     })?;
     let stop = stop_flag()?;
     server.run(listen(arguments.http, arguments.redis)?, &stop)

@@ -103,7 +103,7 @@ fn by_first_lines(stream: &mut Stream, options: &Options) -> Format {
     let by_number = options.named_fields().all(|field| position(field).is_some());
     let mut head = stream.head();
     while head.may_grow && head.text.trim().is_empty() {
-        head = stream.head();
+        head = stream.longer_head();
     }
     if log::looks_like(head.text) {
         Format::Log

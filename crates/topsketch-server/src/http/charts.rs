@@ -16,6 +16,9 @@ use crate::refusal::{Result, invalid};
 #[derive(Serialize, ToSchema)]
 pub struct Charts {
     charts: Vec<ChartInfo>,
+    /// What the charts and Redis's keys take in memory, and the limit on that.
+    used_bytes: usize,
+    max_bytes: usize,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -32,7 +35,13 @@ pub struct Edges {
 #[utoipa::path(get, path = "/v1/charts", operation_id = "list_charts",
     responses((status = OK, body = Charts), (status = "default", body = Problem)))]
 pub async fn list(State(app): State<App>) -> Result<Json<Charts>> {
-    app.read(|service| Ok(Json(Charts { charts: service.list() }))).await
+    app.read(|service| {
+        let (charts, max_bytes) = (service.list(), service.config.limits.memory);
+        let used_bytes = charts.iter().map(|chart| chart.used_bytes).sum::<usize>()
+            + service.metrics.key_bytes.get() as usize;
+        Ok(Json(Charts { charts, used_bytes, max_bytes }))
+    })
+    .await
 }
 
 /// Make a chart.

@@ -5,8 +5,10 @@ mod body;
 mod charts;
 mod connection;
 mod events;
+mod explorer;
 mod guard;
 mod operation;
+mod pages;
 mod question;
 mod reply;
 mod sketches;
@@ -24,6 +26,7 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use crate::explorer::Texts;
 use crate::refusal::{Reason, Result};
 use crate::service::Service;
 
@@ -31,6 +34,7 @@ use crate::service::Service;
 struct App {
     service: Arc<Service>,
     ending: CancellationToken,
+    texts: Arc<Texts>,
     /// A permit for each byte of the request bodies in memory.
     body_bytes: Arc<Semaphore>,
     /// Turns at work that takes a core or much memory.
@@ -48,7 +52,7 @@ impl App {
         let [body_bytes, writes, reads, queries, exports] =
             [body::MAX_BYTES_AT_ONCE, writers, 2, cores, 1]
                 .map(|count| Arc::new(Semaphore::new(count)));
-        Self { service, ending, body_bytes, writes, reads, queries, exports }
+        Self { service, ending, texts: Arc::default(), body_bytes, writes, reads, queries, exports }
     }
 
     /// Runs brief work that may wait for a lock. Long queries do not hold it up.
@@ -100,12 +104,15 @@ fn router(app: App) -> Router {
     api.merge(open_api);
     let token = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     api.components.get_or_insert_default().add_security_scheme("token", token);
+    let config = &app.service.config;
     guarded
+        .merge(if config.is_demo { explorer::routes() } else { Router::new() })
         .route("/openapi.json", get(Json(api)))
         .method_not_allowed_fallback(reply::wrong_method)
         .fallback(reply::no_route)
         .layer(middleware::from_fn_with_state(app.clone(), guard::check))
         .merge(open)
+        .merge(pages::routes(config))
         .layer(middleware::from_fn_with_state(app.clone(), operation::observe))
         .with_state(app)
 }

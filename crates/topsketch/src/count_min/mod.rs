@@ -121,6 +121,18 @@ impl<K: Key + ?Sized, U: Update> CountMin<K, U> {
         self.grid.estimate(key.as_key().raw())
     }
 
+    /// The key's column in each row, from the first row.
+    pub fn columns(&self, key: impl AsKey<K>) -> Vec<usize> {
+        let (width, depth) = (self.width(), self.depth());
+        self.grid.rows.places(key.as_key().raw(), width, depth).map(|at| at % width).collect()
+    }
+
+    /// The count in one cell, if the sketch has such a cell.
+    pub fn cell(&self, row: usize, column: usize) -> Option<u64> {
+        (row < self.depth() && column < self.width())
+            .then(|| self.grid.cells.get(row * self.width() + column))
+    }
+
     /// What is proved: the count is from 0 to the estimate.
     pub fn bounds(&self, key: impl AsKey<K>) -> Bounds {
         Bounds { lower: 0, upper: self.estimate(key) }

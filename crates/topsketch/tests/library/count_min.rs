@@ -86,3 +86,17 @@ fn five_million_plays_err_by_under_five_thousand() {
     assert!(!sketch.is_noise(1) && sketch.is_noise(0));
     assert_eq!(sketch.likely_lower(1), sketch.estimate(1) - 4998);
 }
+
+#[test]
+fn an_estimate_is_the_least_of_the_keys_cells() {
+    let sketch = sketch(&zipf(1000, 1.0, 1).take(5000).collect::<Vec<_>>());
+    for key in 0..1000 {
+        let cells = sketch
+            .columns(key)
+            .into_iter()
+            .enumerate()
+            .map(|(row, column)| sketch.cell(row, column));
+        assert_eq!(cells.min(), Some(Some(sketch.estimate(key))));
+    }
+    assert_eq!([sketch.cell(sketch.depth(), 0), sketch.cell(0, sketch.width())], [None; 2]);
+}

@@ -45,7 +45,7 @@ fn events_come_as_lines_or_an_array_and_in_gzip() {
     );
     assert_eq!(server.add(json!([])).is(200), counts(0, 0));
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    gzip.write_all(lines.as_bytes()).unwrap();
+    gzip.write_all(lines.trim_start_matches('\u{feff}').as_bytes()).unwrap();
     let joined = gzip.finish().unwrap().repeat(2);
     server.request("POST", "c/events", &[("content-encoding", "gzip")], &joined).is(200);
     server.send("POST", "c/events", &joined).refuses(400, "Content-Encoding");

@@ -248,6 +248,17 @@ fn a_rerun_tells_again_what_was_left_out() {
 }
 
 #[test]
+fn a_pipes_first_record_waits_for_no_second() {
+    let (server, folder) = (Server::with_chart("", ""), Folder::new());
+    let firsts = [("", "a\n"), ("-f 2", "a b\n"), ("-f k", "{\"k\":1}\n"), ("-f k", "k,n\na,1\n")];
+    for (total, (options, text)) in (1..).zip(firsts) {
+        let mut edge = folder.start(&server.push(&format!("--interval 0s {options}")));
+        edge.send(text);
+        server.await_total(total);
+    }
+}
+
+#[test]
 fn a_slow_steady_pipe_is_sent_from_its_start() {
     let (server, folder) = (Server::with_chart("", ""), Folder::new());
     let mut edge = folder.start(&server.push("--interval 0s"));

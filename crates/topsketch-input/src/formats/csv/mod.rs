@@ -77,8 +77,9 @@ fn find_layout(
 ) -> Result<Option<(Layout, u64)>> {
     let options = job.plan.options;
     let by_number = fields.iter().all(|field| position(field).is_some());
+    let mut is_first = true;
     loop {
-        let head = stream.head();
+        let head = if std::mem::take(&mut is_first) { stream.head() } else { stream.longer_head() };
         let tables = Table::readings(head.text, options.delimiter, preferred);
         let likeliest = &tables[0];
         if likeliest.is_empty() {

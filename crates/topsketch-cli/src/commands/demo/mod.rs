@@ -1,0 +1,101 @@
+//! `demo`: the service in memory, fed with simulated plays through real edges.
+
+mod plays;
+
+use std::io::{self, Write};
+use std::net::SocketAddr;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+use plays::{Plays, REGIONS};
+use topsketch_edge::{Client, Edge, Settings};
+use topsketch_input::{Events, Progress, Sink, time};
+use topsketch_server::{Config, Limits, Server};
+
+use super::serve::{listen, parse_address, stop_flag};
+use crate::ending::{note, usage};
+
+const CHART: &str = "plays";
+const MINUTE: i64 = 60_000;
+const TICK: Duration = Duration::from_millis(250);
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Where to serve the dashboard, on loopback. Port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7070", value_parser = parse_address)]
+    http: SocketAddr,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    if !arguments.http.ip().is_loopback() {
+        return Err(usage("the demo has no token, so it listens only on loopback"));
+    }
+    let config = Config {
+        data: None,
+        syncs_always: false,
+        token: None,
+        hosts: Vec::new(),
+        limits: Limits::DEFAULT,
+        is_demo: true,
+    };
+    let (server, stop) = (Server::open(config)?, stop_flag()?);
+    server.create_chart(CHART)?;
+    let ports = listen(arguments.http, None)?;
+    let url = format!("http://{}", ports.http.local_addr()?);
+    _ = writeln!(
+        io::stderr(),
+        "Open {url} to see the charts of simulated plays in 200 countries. Ctrl-C ends it."
+    );
+    let is_over = AtomicBool::new(false);
+    thread::scope(|scope| {
+        let (url, stop, is_over) = (&url, &stop, &is_over);
+        let serving =
+            scope.spawn(|| server.run(ports, is_over).inspect_err(|_| stop.store(true, Relaxed)));
+        let feed = |region| {
+            scope.spawn(move || {
+                feed(url, region, stop)
+                    .unwrap_or_else(|error| note(format!("an edge stopped: {error:#}")))
+            })
+        };
+        // The edges end first, so that none finds its server gone.
+        Vec::from_iter((0..REGIONS.len()).map(feed)).into_iter().for_each(|edge| _ = edge.join());
+        while !stop.load(Relaxed) {
+            thread::sleep(TICK);
+        }
+        is_over.store(true, Relaxed);
+        serving.join().expect("the server panicked")
+    })
+}
+
+/// Sends a region's last hour, and then its plays as they come.
+fn feed(url: &str, region: usize, stop: &AtomicBool) -> Result<()> {
+    let settings = Settings {
+        charts: vec![CHART.into()],
+        id: Some(REGIONS[region].into()),
+        interval: 2 * TICK,
+        timeout: Duration::from_secs(10),
+        max_unsent: 64 << 20,
+        note,
+    };
+    let mut edge = Edge::connect(Client::new(url, None, None)?, settings, Progress::default())?;
+    let (mut plays, mut events) = (Plays::new(region)?, Events::default());
+    let mut reached = time::now() / MINUTE * MINUTE - 59 * MINUTE;
+    while !stop.load(Relaxed) {
+        let now = time::now();
+        // After a sleep of the machine, only the last hour is made up for.
+        let from = reached.clamp(now - 60 * MINUTE, now);
+        reached = now.min(from + MINUTE);
+        events.clear();
+        plays.fill(from..reached, &mut events);
+        edge.accept(&events)?;
+        edge.tick()?;
+        if reached == now {
+            thread::sleep(TICK);
+        }
+    }
+    edge.finish().1
+}

@@ -1,0 +1,16 @@
+//! What the explorer's page shows: the library's sketches at work on a text, beside the truth.
+
+mod grid;
+mod lists;
+mod text;
+
+pub use grid::{GridQuestion, SizeQuestion};
+pub use lists::{RaceQuestion, StepsQuestion};
+pub use text::{Text, Texts};
+
+use crate::refusal::{Result, invalid};
+
+fn within(name: &str, value: usize, range: std::ops::RangeInclusive<usize>) -> Result<usize> {
+    let wrong = || invalid(format!("{name} must be from {} to {}", range.start(), range.end()));
+    range.contains(&value).then_some(value).ok_or_else(wrong)
+}

@@ -1,0 +1,45 @@
+//! The explorer's routes. Only the demo serves them, and only its page calls them.
+
+use axum::extract::State;
+use axum::routing::{MethodRouter, get, post};
+use axum::{Json, Router};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::App;
+use super::body::Body;
+use super::question::NoMore;
+use super::reply::{Asked, Named};
+use crate::explorer::{GridQuestion, RaceQuestion, SizeQuestion, StepsQuestion, Text};
+use crate::refusal::Result;
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route(
+            "/explorer/size",
+            get(async |Asked(size): Asked<SizeQuestion>| size.answer().map(Json)),
+        )
+        .route("/explorer/texts", post(add))
+        .route("/explorer/texts/{name}", about(|NoMore {}: &NoMore, text| Ok(text.describe())))
+        .route("/explorer/texts/{name}/grid", about(GridQuestion::answer))
+        .route("/explorer/texts/{name}/race", about(RaceQuestion::answer))
+        .route("/explorer/texts/{name}/steps", about(StepsQuestion::answer))
+}
+
+async fn add(State(app): State<App>, body: Body) -> Result<Json<Value>> {
+    let texts = app.texts.clone();
+    app.run(&app.queries, move |_| {
+        texts.add(format!("{:x}", body.digest()), body.text()?).map(Json)
+    })
+    .await
+}
+
+/// A route that answers a question about a text.
+fn about<Q: DeserializeOwned + Send + 'static>(
+    answer: fn(&Q, &Text) -> Result<Value>,
+) -> MethodRouter<App> {
+    get(move |State(app): State<App>, Named(name): Named, Asked(question): Asked<Q>| async move {
+        let texts = app.texts.clone();
+        app.run(&app.queries, move |_| answer(&question, &*texts.get(&name)?).map(Json)).await
+    })
+}

@@ -1,0 +1,64 @@
+// Numbers, sizes and times for a reader.
+
+/** @typedef {number | bigint} Count A `bigint` where a `number` would lose digits. */
+
+/** @param {Count} number */
+export function count(number) {
+  return number.toLocaleString("en");
+}
+
+/**
+ * @param {Count} number
+ * @param {string} noun
+ */
+export function plural(number, noun) {
+  return `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+/** @param {number} share */
+export function percent(share) {
+  if (share > 0 && share < 0.0001) return "<0.01%";
+  return `${(100 * share).toFixed(share < 0.1 ? 2 : 1)}%`;
+}
+
+/** @param {number} bytes */
+export function size(bytes) {
+  const power = Math.min(Math.floor(Math.log2(bytes || 1) / 10), 4);
+  return `${Number((bytes / 1024 ** power).toPrecision(4)).toLocaleString("en", { maximumFractionDigits: 1 })} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+/** @type {[string, string, number][]} */
+const UNITS = [
+  ["day", "d", 86400],
+  ["hour", "h", 3600],
+  ["minute", "m", 60],
+  ["second", "s", 1],
+];
+
+/**
+ * In words, and as the server reads it.
+ * @param {number} seconds
+ */
+export function duration(seconds) {
+  const [noun, letter, length] = UNITS.find(([, , length]) => seconds % length === 0) ?? UNITS[3];
+  return { words: plural(seconds / length, noun), short: `${seconds / length}${letter}` };
+}
+
+/** @param {number} seconds */
+export function ago(seconds) {
+  const [noun, , length] = UNITS.find(([, , length]) => seconds >= 2 * length) ?? UNITS[3];
+  return seconds < 2 ? "just now" : `${plural(Math.floor(seconds / length), noun)} ago`;
+}
+
+/**
+ * In the reader's zone, as precisely as slices of `seconds` need.
+ * @param {string} time
+ * @param {number} seconds
+ */
+export function moment(time, seconds) {
+  const timeStyle = seconds < 60 ? "medium" : "short";
+  return new Date(time).toLocaleString(
+    undefined,
+    seconds >= 600 ? { dateStyle: "short", timeStyle } : { timeStyle },
+  );
+}
