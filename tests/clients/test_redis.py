@@ -67,9 +67,10 @@ def test_top_k(client):
 
 
 def test_a_sketch_a_minute_in_a_transaction(client):
-    with client.cms().pipeline() as transaction:
+    with client.pipeline() as transaction:
         for minute in range(3):
-            transaction.initbyprob(f"plays:{minute}", 0.01, 0.01).expire(f"plays:{minute}", 3600)
+            transaction.cms().initbyprob(f"plays:{minute}", 0.01, 0.01)
+            transaction.expire(f"plays:{minute}", 3600)
         assert all(transaction.execute())
     assert sorted(client.scan_iter("plays:*", count=2)) == [b"plays:0", b"plays:1", b"plays:2"]
     assert 3590 < client.ttl("plays:1") <= 3600
@@ -77,9 +78,9 @@ def test_a_sketch_a_minute_in_a_transaction(client):
 
 def test_a_long_pipeline(client):
     client.cms().initbydim("a", 100, 2)
-    with client.cms().pipeline(transaction=False) as pipeline:
+    with client.pipeline(transaction=False) as pipeline:
         for _ in range(50_000):
-            pipeline.incrby("a", ["x"], [1])
+            pipeline.cms().incrby("a", ["x"], [1])
         assert pipeline.execute()[-1] == [50_000]
 
 

@@ -22,6 +22,7 @@ function makeLine(row) {
     button: make("button", "cut", keyText(row.key)),
     doubt: make("span", "tag", "? not certain"),
     count: make("td", "number count"),
+    lower: make("td", "number lower"),
     share: make("td", "number share"),
     proved: make("span", "solid"),
     possible: make("span", "hatched"),
@@ -36,6 +37,7 @@ function makeLine(row) {
     parts.move,
     key,
     parts.count,
+    parts.lower,
     parts.share,
     make("td", "range", bar),
   );
@@ -102,11 +104,8 @@ export function showList(chart, selected) {
     const row = chart.rows[at];
     fill(line.rank, String(at + 1));
     fill(line.move, movement(at + 1, row.previous_rank));
-    fill(
-      line.count,
-      count(row.count),
-      row.lower !== row.upper && make("small", "", `≥ ${count(row.lower)}`),
-    );
+    fill(line.count, count(row.count));
+    fill(line.lower, row.lower === row.upper ? "exact" : `≥ ${count(row.lower)}`);
     fill(line.share, percent(Number(row.count) / Number(chart.total)));
     line.doubt.hidden = row.certain;
     line.button.ariaPressed = String(

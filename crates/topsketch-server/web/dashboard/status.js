@@ -35,7 +35,7 @@ export function showStatus(chart, memory, edges) {
     ...figureList([
       ["Events a second", rate(chart)],
       ["Late events", count(chart.late)],
-      [`Memory, of ${size(memory.max_bytes)}`, size(memory.used_bytes)],
+      ["Memory", `${size(memory.used_bytes)} of ${size(memory.max_bytes)}`],
     ]),
   );
   const lines = edges.map(({ edge, reported }) => {

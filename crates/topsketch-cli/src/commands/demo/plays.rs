@@ -63,7 +63,7 @@ impl Plays {
                 // A hit catches on in some of the countries, and the others have one of their own.
                 let reach = hit.wrapping_mul(0x9e37_79b1) >> 29;
                 let local = if (country + hit) % 8 <= reach { 0 } else { country };
-                TRACKS + (hit % 500) * COUNTRIES + local
+                TRACKS + (hit % 500) * (COUNTRIES + 11) + local
             }
         }
     }
