@@ -1,5 +1,6 @@
 //! The requests that an edge makes, and the server's clock as they reveal it.
 
+use std::net::IpAddr;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use topsketch_input::time::{self, Times};
 use topsketch_wire::service::{Ack, ChartInfo, Problem, RunInfo, Runs, Stamp};
 use ureq::http::{Response, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
-use ureq::{Agent, Body, RequestBuilder};
+use ureq::{Agent, Body, Proxy, RequestBuilder};
 
 pub struct Client {
     agent: Agent,
@@ -45,6 +46,7 @@ impl Client {
         let seconds = |seconds| Some(Duration::from_secs(seconds));
         let config = Agent::config_builder()
             .tls_config(TlsConfig::builder().root_certs(roots).build())
+            .proxy(Proxy::try_from_env().filter(|_| !url.parse().is_ok_and(is_loopback)))
             .http_status_as_error(false)
             .max_redirects(0)
             // The server closes a connection that has been idle for 10 seconds.
@@ -127,6 +129,12 @@ impl Client {
             self.offset.store(now - time::now(), Relaxed);
         }
     }
+}
+
+/// A proxy's loopback is not ours.
+fn is_loopback(uri: Uri) -> bool {
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 fn roots(pem: &[u8]) -> Result<RootCerts> {

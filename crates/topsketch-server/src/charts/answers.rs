@@ -12,7 +12,10 @@ use utoipa::ToSchema;
 use super::{Chart, Top};
 use crate::refusal::{Result, invalid};
 
-pub const MAX_ROWS: usize = 10_000;
+pub const MAX_ROWS: usize = 1_000_000;
+
+/// Each row costs a lookup in each slice. This allows 10,000 rows of the most slices.
+const MAX_LOOKUPS: usize = 100_800_000;
 
 /// Which of a chart's summaries to answer from. `None` is all groups, the whole window, and now.
 #[derive(Clone, Default)]
@@ -101,16 +104,29 @@ impl Chart {
 }
 
 impl Snapshot {
-    pub fn sheet(&self, cut: Cut) -> Result<Sheet> {
+    fn most_rows(&self) -> usize {
+        (MAX_LOOKUPS / ((self.end - self.start) / self.every) as usize).min(MAX_ROWS)
+    }
+
+    fn sheet(&self, cut: Cut) -> Result<Sheet> {
+        if matches!(cut, Cut::Top(k) if k > self.most_rows()) {
+            return Err(invalid(format!(
+                "k must be at most {} for so many slices",
+                self.most_rows()
+            )));
+        }
         let label = Label::new(Some((self.start, self.end)), self.group.clone());
-        Ok(draw(label, &self.ring.sum(self.start..self.end)?, cut))
+        Ok(draw(label, &self.ring.sum(self.start..self.end)?, cut, self.most_rows()))
     }
 
     /// Each row's rank in the same chart one slice earlier.
-    pub fn previous_ranks(&self, sheet: &Sheet, cut: Cut) -> Result<Vec<Option<usize>>> {
+    fn previous_ranks(&self, sheet: &Sheet, cut: Cut) -> Result<Vec<Option<usize>>> {
         let earlier = self.ring.sum(self.start - self.every..self.end - self.every)?;
-        let rows =
-            if self.has_previous { draw(Label::default(), &earlier, cut).rows } else { Vec::new() };
+        let rows = if self.has_previous {
+            draw(Label::default(), &earlier, cut, self.most_rows()).rows
+        } else {
+            Vec::new()
+        };
         let ranks: HashMap<_, _> = rows.iter().map(|row| &row.key).zip(1..).collect();
         Ok(sheet.rows.iter().map(|row| ranks.get(&row.key).copied()).collect())
     }
@@ -164,16 +180,16 @@ impl Snapshot {
     }
 }
 
-fn draw(label: Label, sum: &Sum<Top>, cut: Cut) -> Sheet {
+fn draw(label: Label, sum: &Sum<Top>, cut: Cut, most_rows: usize) -> Sheet {
     let top = |k| Sheet::new(label.clone(), sum.chart(k), |key| key);
     let Some(threshold) = cut.threshold(sum.total()) else { return top(cut.rows()) };
-    // Each row costs a lookup in each slice, so a low threshold must not ask for every key.
+    // A low threshold must not ask for every key, so the list grows only as far as it needs to.
     let mut k = 100;
     loop {
         let sheet = top(k);
-        if sheet.unlisted_max <= threshold || sheet.rows.len() < k || k >= MAX_ROWS {
+        if sheet.unlisted_max <= threshold || sheet.rows.len() < k || k == most_rows {
             return sheet.above(threshold);
         }
-        k *= 10;
+        k = most_rows.min(10 * k);
     }
 }

@@ -30,7 +30,7 @@ pub struct RangeQuestion {
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct CutQuestion {
-    /// The rows, from 1 to 10,000. The default is 10.
+    /// The rows, from 1 to 1,000,000. The default is 10.
     #[param(value_type = Option<usize>)]
     k: Option<String>,
     /// Instead of the top k, every tracked key that may exceed this count, or a share such as `1%`.

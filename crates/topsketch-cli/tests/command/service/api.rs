@@ -291,3 +291,11 @@ fn metrics_logs_and_the_description_tell_what_happened() {
         server.stop().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(log.iter().any(|line| line["message"] == "chart created" && line["chart"] == "c"));
 }
+
+#[test]
+fn rows_times_slices_have_a_limit() {
+    let server = Server::with_chart("", r#"{"window":"7d","every":"1m"}"#);
+    server.get("c/top?k=10000");
+    server.send("GET", "c/top?k=10001", "").refuses(400, "at most 10000");
+    server.get("c/top?k=1000000&window=1h");
+}

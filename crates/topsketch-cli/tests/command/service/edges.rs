@@ -289,3 +289,12 @@ fn a_pipe_goes_on_after_a_restore_and_tells_what_was_lost() {
     edge.finish().ends(1, "the server has lost");
     assert!(keys(&server.get("c/top")).ends_with(&["d"]));
 }
+
+#[test]
+fn a_server_on_loopback_is_reached_past_any_proxy() {
+    let (server, dead_end) = (Server::with_chart("", ""), proxy(drop));
+    Folder::new()
+        .run(&format!("echo a | HTTP_PROXY=http://{dead_end} {}", server.push("--timeout 1s")))
+        .quiet();
+    assert_eq!(server.total(), 1);
+}

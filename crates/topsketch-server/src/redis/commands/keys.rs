@@ -132,7 +132,10 @@ fn write_keys(
 ) -> Outcome {
     let visited = database.keys.scan(database.index, cursor).take(count);
     database.charge(
-        visited.map(|(_, key)| KEY_WORK + key.len()).sum::<usize>() + 1000 * pattern.len(),
+        visited
+            .map(|(_, key)| KEY_WORK + key.len() * (1 + pattern.len().min(4096) / 16))
+            .sum::<usize>()
+            + 1000 * pattern.len(),
     )?;
     let pattern = (pattern != b"*").then(|| pattern::compile(pattern)).transpose()?;
     let is_of = |key: &[u8], kind: &[u8]| {
