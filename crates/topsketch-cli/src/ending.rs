@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
-use std::process::ExitCode;
 
 use anyhow::{Error, Result};
 
@@ -28,16 +27,16 @@ pub fn note(message: impl Display) {
     _ = writeln!(io::stderr(), "topsketch: {}", lines.join("\n  "));
 }
 
-pub fn exit_code(outcome: Result<()>) -> ExitCode {
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
+pub fn exit_code(outcome: Result<()>) -> u8 {
+    let Err(error) = outcome else { return 0 };
     // A reader such as `head` has all that it wants.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
     {
-        return ExitCode::SUCCESS;
+        return 0;
     }
     if error.is::<Interrupted>() {
-        return 130.into();
+        return 130;
     }
     note(&error);
-    if error.is::<Usage>() { 2 } else { 1 }.into()
+    if error.is::<Usage>() { 2 } else { 1 }
 }

@@ -21,20 +21,19 @@ const TICK: Duration = Duration::from_millis(250);
 /// Quick work shows nothing.
 const QUIET_TICKS: usize = 2;
 
+/// The default one handles no signal and draws nothing.
+#[derive(Default)]
 pub struct Monitor {
     pub progress: Progress,
     interrupted: Arc<AtomicBool>,
     pub screen: Screen,
+    owns_terminal: bool,
 }
 
 impl Monitor {
     /// From here on, Ctrl-C stops the reading, and a second one ends the process.
     pub fn new() -> Result<Self> {
-        let monitor = Self {
-            progress: Progress::default(),
-            interrupted: Arc::default(),
-            screen: Screen::default(),
-        };
+        let monitor = Self { owns_terminal: true, ..Self::default() };
         monitor.stop_on(SIGINT)?;
         Ok(monitor)
     }
@@ -43,6 +42,12 @@ impl Monitor {
         flag::register_conditional_shutdown(signal, 128 + signal, self.interrupted.clone())?;
         flag::register(signal, self.interrupted.clone())?;
         flag::register(signal, self.progress.stop_flag()).map(drop)
+    }
+
+    /// Does what Ctrl-C does.
+    pub fn interrupt(&self) {
+        self.interrupted.store(true, Relaxed);
+        self.progress.stop();
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -68,7 +73,7 @@ impl Monitor {
         if is_typed {
             note("reading from the keyboard; end with Ctrl-D, or name a file");
         }
-        let shows = io::stderr().is_terminal() && !is_typed;
+        let shows = self.owns_terminal && io::stderr().is_terminal() && !is_typed;
         let (bytes_before, mut rate) = (self.progress.bytes(), Rate::new(self.progress.events()));
         let (running, ended) = channel::<()>();
         std::thread::scope(|scope| {
@@ -103,30 +108,7 @@ impl Monitor {
 
     /// Tells what the scan passed over, and fails if it did not read everything.
     pub fn conclude(&self, mut report: Report) -> Result<()> {
-        report.notes.iter().for_each(note);
-        if let Some(first) = report.malformed.first() {
-            note(format!(
-                "skipped {}; the first at {first}",
-                plural(report.malformed.count, "malformed record")
-            ));
-        }
-        if let Some(first) = report.empty.first() {
-            note(format!(
-                "left out {} with an empty or missing field; the first at {first}",
-                plural(report.empty.count, "record")
-            ));
-        }
-        if report.events == 0 && report.filtered > 0 {
-            note(format!(
-                "no record is left: the filters and the time range rule out all {}",
-                grouped(report.filtered)
-            ));
-        } else if report.events == 0 && report.keyless > 0 {
-            note(format!(
-                "nothing was counted: no match, word or weight above 0 in {}",
-                plural(report.keyless, "record")
-            ));
-        }
+        remarks(&report).iter().for_each(note);
         let last = report.cut.pop();
         report.cut.iter().for_each(note);
         match last {
@@ -138,6 +120,35 @@ impl Monitor {
             None => Ok(()),
         }
     }
+}
+
+/// What a user should know of a scan: its guesses, and what it passed over.
+pub fn remarks(report: &Report) -> Vec<String> {
+    let mut remarks = report.notes.clone();
+    if let Some(first) = report.malformed.first() {
+        remarks.push(format!(
+            "skipped {}; the first at {first}",
+            plural(report.malformed.count, "malformed record")
+        ));
+    }
+    if let Some(first) = report.empty.first() {
+        remarks.push(format!(
+            "left out {} with an empty or missing field; the first at {first}",
+            plural(report.empty.count, "record")
+        ));
+    }
+    if report.events == 0 && report.filtered > 0 {
+        remarks.push(format!(
+            "no record is left: the filters and the time range rule out all {}",
+            grouped(report.filtered)
+        ));
+    } else if report.events == 0 && report.keyless > 0 {
+        remarks.push(format!(
+            "nothing was counted: no match, word or weight above 0 in {}",
+            plural(report.keyless, "record")
+        ));
+    }
+    remarks
 }
 
 fn bar(done: u64, size: u64) -> String {

@@ -1,11 +1,14 @@
 //! The requests that an edge makes, and the server's clock as they reveal it.
 
+use std::io::{self, Write};
 use std::net::IpAddr;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Error, Result, anyhow, ensure};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde::de::DeserializeOwned;
 use topsketch_input::time::{self, Times};
 use topsketch_wire::service::{Ack, ChartInfo, Problem, RunInfo, Runs, Stamp};
@@ -71,6 +74,50 @@ impl Client {
         &self.url
     }
 
+    /// A chart's settings. It waits up to `timeout` for a server that is away.
+    pub fn settings(&self, chart: &str, timeout: Duration) -> Result<ChartInfo> {
+        let start = Instant::now();
+        self.insist(chart, || self.chart(chart), |_, _| start.elapsed() < timeout)
+    }
+
+    /// Sends one saved bundle, and waits likewise.
+    pub fn deliver(
+        &self,
+        chart: &str,
+        stamp: &Stamp,
+        bundle: &[u8],
+        timeout: Duration,
+    ) -> Result<Ack> {
+        let (start, body) = (Instant::now(), gzipped(bundle)?);
+        self.insist(chart, || self.send(chart, stamp, &body), |_, _| start.elapsed() < timeout)
+    }
+
+    /// Repeats `request` while the server is away, if `goes_on` after that error and so many before.
+    pub(crate) fn insist<T>(
+        &self,
+        chart: &str,
+        request: impl Fn() -> Result<T, Failure>,
+        goes_on: impl Fn(&Error, u32) -> bool,
+    ) -> Result<T> {
+        let mut failures = 0;
+        loop {
+            match request() {
+                Ok(reply) => return Ok(reply),
+                Err(Failure::Away(error)) if goes_on(&error, failures) => back_off(failures),
+                Err(Failure::NoChart(error)) => {
+                    bail!("{error}; make it with: curl -X PUT {}/v1/charts/{chart}", self.url)
+                }
+                Err(
+                    Failure::Away(error)
+                    | Failure::Conflict(error)
+                    | Failure::OverLimit(error)
+                    | Failure::Fatal(error),
+                ) => return Err(error),
+            }
+            failures += 1;
+        }
+    }
+
     pub(crate) fn chart(&self, chart: &str) -> Result<ChartInfo, Failure> {
         self.get(chart).inspect(|info: &ChartInfo| self.set_clock(&info.now))
     }
@@ -129,6 +176,12 @@ impl Client {
             self.offset.store(now - time::now(), Relaxed);
         }
     }
+}
+
+pub fn gzipped(bundle: &[u8]) -> io::Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::new(3));
+    encoder.write_all(bundle)?;
+    encoder.finish()
 }
 
 /// A proxy's loopback is not ours.

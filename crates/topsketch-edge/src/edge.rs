@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
 use topsketch_input::{Events, Progress, Sink, Source};
 
-use crate::client::{Client, Failure, back_off};
+use crate::client::Client;
 use crate::feed::Feed;
 use crate::outbox::Outbox;
 use crate::position::Position;
@@ -32,31 +32,17 @@ impl Edge {
             let info = client.chart(chart)?;
             Ok((info, settings.id.as_ref().map_or(Ok(Vec::new()), |id| client.runs(chart, id))?))
         };
-        let (mut feeds, start, mut failures) = (Vec::new(), Instant::now(), 0);
-        while let Some(chart) = settings.charts.get(feeds.len()) {
-            match ask(chart) {
-                Ok((info, runs)) => feeds.push(Feed::new(info, runs)?),
-                Err(Failure::Away(error))
-                    if start.elapsed() < settings.timeout && !progress.is_stopped() =>
-                {
-                    if failures == 0 {
-                        (settings.note)(format!("{error:#}; trying again"));
-                    }
-                    back_off(failures);
-                    failures += 1;
-                }
-                Err(Failure::NoChart(error)) => {
-                    bail!("{error}; make it with: curl -X PUT {}/v1/charts/{chart}", client.url())
-                }
-                Err(
-                    Failure::Away(error)
-                    | Failure::Conflict(error)
-                    | Failure::OverLimit(error)
-                    | Failure::Fatal(error),
-                ) => {
-                    return Err(error);
-                }
+        let (mut feeds, start) = (Vec::new(), Instant::now());
+        let goes_on = |error: &Error, failures| {
+            let is_patient = start.elapsed() < settings.timeout && !progress.is_stopped();
+            if is_patient && failures == 0 {
+                (settings.note)(format!("{error:#}; trying again"));
             }
+            is_patient
+        };
+        for chart in &settings.charts {
+            let (info, runs) = client.insist(chart, || ask(chart), goes_on)?;
+            feeds.push(Feed::new(info, runs)?);
         }
         let (outbox, position, sent) =
             (Outbox::open(client, settings), Position::unique(), Instant::now());

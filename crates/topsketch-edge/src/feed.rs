@@ -1,10 +1,6 @@
 //! One chart's summaries, from the last payload to the next.
 
-use std::io::Write;
-
 use anyhow::Result;
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use hashbrown::HashMap;
 use topsketch::{Bundle, Label, TopK};
 use topsketch_input::{quoted, time};
@@ -12,6 +8,7 @@ use topsketch_wire::service::{
     ChartInfo, MAX_AHEAD_MS, MAX_BODY_BYTES, MAX_GROUP_BYTES, MAX_PARTS, RunInfo,
 };
 
+use crate::client::gzipped;
 use crate::outbox::Payload;
 use crate::position::Position;
 use crate::{Tally, add};
@@ -165,8 +162,6 @@ impl Feed {
                     .add(Label::new(slice, Some(group).filter(|group| !group.is_empty())), top)?;
             }
         }
-        let mut gzipped = GzEncoder::new(Vec::new(), Compression::new(3));
-        gzipped.write_all(&bundle.to_bytes())?;
         (self.parts, self.bytes, self.sealed) = (0, 0, position.number);
         let [late, refused] = self.run_left_out;
         Ok(Payload {
@@ -177,7 +172,7 @@ impl Feed {
             mark: position.digest().map(|digest| format!("{digest}.{late}.{refused}")),
             weight: bundle.total(),
             late: std::mem::take(&mut self.late),
-            gzipped: gzipped.finish()?,
+            gzipped: gzipped(&bundle.to_bytes())?,
         })
     }
 }

@@ -3,8 +3,9 @@
 use anyhow::{Result, anyhow};
 use bytesize::ByteSize;
 
-use crate::parallel::{Next, Reader};
-use crate::report::Place;
+use crate::parallel::{Job, Next, Parser, Reader};
+use crate::part::BrokenSeam;
+use crate::report::{Place, Report};
 use crate::stream::Stream;
 
 /// Large enough that taking turns costs little, and small enough to stay in the cache.
@@ -30,6 +31,9 @@ pub fn count_lines(text: &[u8]) -> u64 {
 
 /// Where a format's records end.
 pub trait Boundary: Send {
+    /// Whether reading can start after a line end, with nothing known of what came before.
+    const STARTS_AT_ANY_LINE: bool = true;
+
     /// The end of the last whole record in `text`, which starts with a record.
     fn last_end(&mut self, text: &[u8]) -> Option<usize>;
 
@@ -44,9 +48,34 @@ pub trait Boundary: Send {
     }
 }
 
-pub struct Blocks<B> {
+impl Job<'_> {
+    /// Parses a text, or the source's part of it. `lines` have been skipped already.
+    pub fn run_text<B: Boundary>(
+        &self,
+        mut stream: Stream,
+        boundary: B,
+        mut lines: u64,
+        parser: impl Parser<Block>,
+    ) -> Result<Report> {
+        let (source, mut has_seam) = (self.plan.source, false);
+        match source.part().zip(stream.raw_start().filter(|_| B::STARTS_AT_ANY_LINE)) {
+            Some((part, start)) => {
+                stream = source.open_part(start, self.progress)?;
+                lines = if part.start == 0 { lines } else { 0 };
+                has_seam = Some(part.end) < source.size();
+            }
+            None if source.is_later_part() => return Ok(Report::default()),
+            None => {}
+        }
+        self.run(Blocks { stream, boundary, has_seam, carry: Vec::new(), lines, end: None }, parser)
+    }
+}
+
+struct Blocks<B> {
     stream: Stream,
     boundary: B,
+    /// Whether another part of the file starts where the stream ends.
+    has_seam: bool,
     /// The start of the next block.
     carry: Vec<u8>,
     lines: u64,
@@ -54,11 +83,6 @@ pub struct Blocks<B> {
 }
 
 impl<B: Boundary> Blocks<B> {
-    /// `lines` have been skipped already.
-    pub fn new(stream: Stream, boundary: B, lines: u64) -> Self {
-        Self { stream, boundary, carry: Vec::new(), lines, end: None }
-    }
-
     /// Reads until `bytes` holds a whole record or the input ends, and gives the block's length.
     fn read(&mut self, bytes: &mut Vec<u8>) -> Result<usize> {
         let (record, limit) = self.boundary.limit();
@@ -68,6 +92,9 @@ impl<B: Boundary> Blocks<B> {
             match self.stream.fill(bytes, wanted) {
                 Ok(true) => {}
                 Ok(false) => {
+                    if self.has_seam && self.boundary.last_end(bytes).unwrap_or(0) < bytes.len() {
+                        return Err(BrokenSeam.into());
+                    }
                     let (len, fault) = self.boundary.finish(bytes);
                     self.end = Some(fault.map_or(Next::End, |fault| Next::Cut(anyhow!(fault))));
                     return Ok(len);

@@ -61,6 +61,8 @@ pub struct Report {
     pub cut: Vec<anyhow::Error>,
     /// Guesses about the input that its owner should know of.
     pub notes: Vec<String>,
+    /// Of parts of files: the error to give if no other part has an event either.
+    pub suspicion: Option<anyhow::Error>,
     /// Where records carry their own field names: a bit for each column that some record had.
     pub(crate) columns_seen: u64,
 }

@@ -64,13 +64,21 @@ pub fn scan<S: Sink>(
     if progress.is_stopped() || !report.cut.is_empty() {
         return Ok(report);
     }
-    if report.events + report.filtered + report.keyless + report.empty.count > 0 {
+    match check_something_was_read(&report, missing) {
+        Err(error) if sources.iter().any(|source| source.part().is_some()) => {
+            Ok(Report { suspicion: Some(error), ..report })
+        }
+        outcome => outcome.map(|()| report),
+    }
+}
+
+fn check_something_was_read(report: &Report, missing: Missing) -> Result<()> {
+    let sound = report.events + report.filtered + report.keyless;
+    if sound + report.empty.count > 0 {
         missing.check(report.columns_seen)?;
     }
-    if report.events + report.filtered + report.keyless == 0
-        && let Some(first) = report.malformed.first().or(report.empty.first())
-    {
+    if let Some(first) = report.malformed.first().or(report.empty.first()).filter(|_| sound == 0) {
         bail!("every record was skipped; the first at {first}");
     }
-    Ok(report)
+    Ok(())
 }

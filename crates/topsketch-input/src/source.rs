@@ -3,12 +3,14 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
 
+use crate::part;
 use crate::pipe::Pipe;
 use crate::progress::Progress;
 use crate::stream::Stream;
@@ -18,6 +20,8 @@ pub struct Source {
     /// `None` for standard input.
     path: Option<PathBuf>,
     content: Content,
+    /// The bytes whose records are read, if others read the rest.
+    part: Option<Range<u64>>,
 }
 
 #[derive(Clone, Debug)]
@@ -35,7 +39,7 @@ impl Source {
     /// `-` is standard input. A missing file or a folder is refused here, before any is read.
     pub fn new(path: &Path) -> Result<Self> {
         if path == "-" {
-            return Ok(Self { path: None, content: Content::Pipe });
+            return Ok(Self { path: None, content: Content::Pipe, part: None });
         }
         let metadata =
             path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
@@ -51,7 +55,34 @@ impl Source {
         } else {
             Content::Pipe
         };
-        Ok(Self { path: Some(path.into()), content })
+        Ok(Self { path: Some(path.into()), content, part: None })
+    }
+
+    /// Reads only the records that start within `bytes`.
+    pub fn keep_part(&mut self, bytes: Range<u64>) -> Result<()> {
+        let (Some(path), Content::File { .. }) = (&self.path, &self.content) else {
+            bail!("{self} is not a regular file, so it has no parts");
+        };
+        self.part =
+            Some(part::aligned(path, bytes).with_context(|| format!("cannot read {self}"))?);
+        Ok(())
+    }
+
+    pub(crate) fn part(&self) -> Option<Range<u64>> {
+        self.part.clone()
+    }
+
+    pub(crate) fn is_later_part(&self) -> bool {
+        self.part.as_ref().is_some_and(|part| part.start > 0)
+    }
+
+    /// The bytes of its part from `start` on.
+    pub(crate) fn open_part(&self, start: u64, progress: &Progress) -> Result<Stream> {
+        let (path, part) = self.path.as_ref().zip(self.part()).context("it has no parts")?;
+        let mut file = File::open(path)?;
+        let start = file.seek(SeekFrom::Start(start.max(part.start)))?;
+        let bytes = Box::new(file.take(part.end.saturating_sub(start)));
+        Ok(Stream::new(Box::new(Counted(bytes, progress.clone())), None))
     }
 
     pub fn is_standard_input(&self) -> bool {
@@ -133,9 +164,12 @@ impl Source {
 
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.path {
-            Some(path) => path.display().fmt(f),
-            None => f.write_str("standard input"),
+        match (&self.path, &self.part) {
+            (Some(path), Some(Range { start: start @ 1.., .. })) => {
+                write!(f, "{} from byte {start}", path.display())
+            }
+            (Some(path), _) => path.display().fmt(f),
+            (None, _) => f.write_str("standard input"),
         }
     }
 }

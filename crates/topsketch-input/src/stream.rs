@@ -26,6 +26,8 @@ pub struct Stream {
     impatient: Option<Arc<AtomicBool>>,
     /// When a pipe's first line has waited long enough for others.
     deadline: Option<Instant>,
+    /// Whether its bytes are the source's own, neither unpacked nor decoded.
+    is_raw: bool,
 }
 
 /// The first lines of a text.
@@ -37,7 +39,14 @@ pub struct Head<'a> {
 
 impl Stream {
     pub fn new(reader: Box<dyn Read + Send>, impatient: Option<Arc<AtomicBool>>) -> Self {
-        Self { reader, head: io::Cursor::default(), end: None, impatient, deadline: None }
+        Self {
+            reader,
+            head: io::Cursor::default(),
+            end: None,
+            impatient,
+            deadline: None,
+            is_raw: true,
+        }
     }
 
     /// Whether it is a pipe, whose records should be counted as they come.
@@ -50,7 +59,12 @@ impl Stream {
         layer: impl FnOnce(Self) -> io::Result<R>,
     ) -> io::Result<Self> {
         let impatient = self.impatient.clone();
-        Ok(Self::new(Box::new(layer(self)?), impatient))
+        Ok(Self { is_raw: false, ..Self::new(Box::new(layer(self)?), impatient) })
+    }
+
+    /// Where in the source reading would start, if its bytes are the source's own.
+    pub fn raw_start(&self) -> Option<u64> {
+        self.is_raw.then(|| self.head.position())
     }
 
     /// As UTF-8, with no byte order mark. Bytes that are not UTF-8 pass as they are.

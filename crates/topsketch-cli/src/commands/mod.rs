@@ -14,7 +14,7 @@ mod show;
 mod simulate;
 mod size;
 mod sketch;
-mod top;
+pub mod top;
 
 use anyhow::Result;
 use clap::Subcommand;

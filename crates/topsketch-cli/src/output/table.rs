@@ -96,7 +96,7 @@ fn range(least: u64, most: u64) -> String {
 }
 
 /// The total, what the rest adds up to, and what is proved.
-fn closing(sheet: &Sheet) -> String {
+pub fn closing(sheet: &Sheet) -> String {
     let partial = if sheet.partial { " in the part that was read" } else { "" };
     let total = format!("Total {}{partial}.", grouped(sheet.total));
     if sheet.total == 0 {

@@ -25,7 +25,6 @@ pub struct Found {
     pub stream: Stream,
     /// Whether only the first lines tell the format.
     pub guessed: bool,
-    #[cfg_attr(not(feature = "parquet"), expect(dead_code))]
     pub compressed: bool,
 }
 

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 
 use super::position;
-use crate::blocks::{Block, Blocks, Boundary, MAX_RECORD_BYTES};
+use crate::blocks::{Block, Boundary, MAX_RECORD_BYTES};
 use crate::extract::{Column, Fault, MAX_KEY_BYTES, Output};
 use crate::parallel::{Job, Parser};
 use crate::report::{Report, quoted};
@@ -23,11 +23,11 @@ pub fn read(stream: Stream, job: &Job) -> Result<Report> {
     };
     let columns = plan.columns.iter().map(column).collect::<Result<Vec<_>>>()?;
     match columns[..] {
-        [None] if plan.is_plain => job.run(Blocks::new(stream, LineEnds::KEYS, 0), WholeLines),
+        [None] if plan.is_plain => job.run_text(stream, LineEnds::KEYS, 0, WholeLines),
         [None] if options.words && options.capture.is_none() => {
-            job.run(Blocks::new(stream, WordEnds, 0), Fields(columns))
+            job.run_text(stream, WordEnds, 0, Fields(columns))
         }
-        _ => job.run(Blocks::new(stream, LineEnds::RECORDS, 0), Fields(columns)),
+        _ => job.run_text(stream, LineEnds::RECORDS, 0, Fields(columns)),
     }
 }
 

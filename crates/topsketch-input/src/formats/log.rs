@@ -7,7 +7,7 @@ use memchr::{memchr, memchr2};
 
 use super::lines::{self, LineEnds};
 use super::position;
-use crate::blocks::{Block, Blocks};
+use crate::blocks::Block;
 use crate::extract::{Column, Fault, Output};
 use crate::marks;
 use crate::parallel::{Job, Parser};
@@ -53,7 +53,7 @@ pub fn read(stream: Stream, job: &Job) -> Result<Report> {
         }
     };
     let fields = job.plan.columns.iter().map(column).collect::<Result<_>>()?;
-    job.run(Blocks::new(stream, LineEnds::RECORDS, 0), Fields(fields))
+    job.run_text(stream, LineEnds::RECORDS, 0, Fields(fields))
 }
 
 #[derive(Clone, Copy)]

@@ -32,6 +32,9 @@ pub fn read<'a>(
     let stream = source.open(progress)?;
     let mut read = |stream| {
         let found = detect::detect(source, stream, options)?;
+        if source.is_later_part() && (found.compressed || found.format == Format::Pcap) {
+            return Ok(Report::default());
+        }
         let plan =
             Plan::new(index, source, options, (found.format == Format::Log).then_some("time"))?;
         let job = Job { plan: &plan, sinks, progress };
@@ -55,6 +58,9 @@ pub fn read<'a>(
             report.notes.push(format!(
                 "{source}: without --time, each event has the time at which it was read"
             ));
+        }
+        if source.is_later_part() {
+            report.notes.clear();
         }
         anyhow::Ok(report)
     };

@@ -1,5 +1,6 @@
 //! `top`: the chart of the input.
 
+mod run;
 mod summary;
 
 use std::path::PathBuf;
@@ -7,25 +8,17 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use clap::Args;
+use run::Run;
 use summary::{SummaryArguments, remedy};
-use topsketch::{Algorithm, Bundle, Label, Sum, TopK};
+use topsketch::Algorithm;
 use topsketch_input::units::parse_duration;
-use topsketch_input::{Report, time};
-use topsketch_wire::{Cut, Sheet};
 
-use super::sketch::save_if_whole;
-use crate::arguments::{CutArguments, Input, InputArguments, SlicingArguments};
-use crate::count::{Periods, Sliced, Slicing, Whole, exact, lock};
+use crate::arguments::{CutArguments, InputArguments, SlicingArguments};
+use crate::count::{Periods, lock};
 use crate::ending::usage;
 use crate::monitor::Monitor;
-use crate::output::{Columns, OutputArguments, Printer, table};
+use crate::output::{Columns, OutputArguments, Printer};
 use crate::saved::Destination;
-
-type Top = TopK<[u8]>;
-
-/// The live view has space for no more.
-const LIVE_ROWS: usize = 100;
-const LIVE_GROUPS: usize = 5;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -64,21 +57,22 @@ pub struct Arguments {
     summary: SummaryArguments,
 }
 
-struct Run {
-    input: Input,
-    cut: Cut,
-    empty: Top,
-    exact: bool,
-    /// Whether some input is a pipe, which Ctrl-C is the usual way to end.
-    has_pipe: bool,
-    destination: Option<Destination>,
-    keys: Vec<String>,
-    printer: Mutex<Printer>,
-    monitor: Monitor,
+pub fn run(arguments: Arguments) -> Result<()> {
+    let (format, monitor) = (arguments.output.format(), Monitor::new()?);
+    let mut run = prepare(arguments, &monitor)?;
+    let periods = run.slicing.as_ref().and_then(|slicing| slicing.periods.as_ref());
+    let can_be_exact = !periods.is_some_and(Periods::overlap) && !run.exact;
+    let (times, group) = (periods.is_some(), run.input.options.group.is_some());
+    let columns = Columns { times, group, keys: run.keys.clone() };
+    let printer = Mutex::new(Printer::new(format, columns, run.cut.rows()));
+    let report = run.charts(&|sheet| Ok(lock(&printer).print(&sheet)?))?;
+    lock(&printer).finish(&remedy(&run.empty, can_be_exact))?;
+    monitor.conclude(report)
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { cut, exact, save, output, input, slicing, lateness, summary } = arguments;
+/// Checks the options against each other, and reads nothing yet.
+pub fn prepare(arguments: Arguments, monitor: &Monitor) -> Result<Run<'_>> {
+    let Arguments { cut, exact, save, output: _, input, slicing, lateness, summary } = arguments;
     let (cut, mut input) = (cut.cut(), input.open()?);
     let slicing = slicing.apply(&mut input)?;
     let periods = slicing.as_ref().and_then(|slicing| slicing.periods.as_ref());
@@ -106,123 +100,6 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     let is_compound = options.fields.len() > 1 && !options.words && options.capture.is_none();
     let keys = if is_compound { options.fields.clone() } else { vec!["key".into()] };
-    let columns =
-        Columns { times: periods.is_some(), group: options.group.is_some(), keys: keys.clone() };
-    let printer = Printer::new(output.format(), columns, cut.rows()).into();
-    let (has_pipe, monitor) = (input.has_pipe(), Monitor::new()?);
-    if exact {
-        input.sources.iter_mut().try_for_each(|source| source.pin(&monitor.progress))?;
-        monitor.resume();
-    }
-    let run = Run { input, cut, empty, exact, has_pipe, destination, keys, printer, monitor };
-    let report = match slicing {
-        Some(slicing) => run.sliced(slicing, lateness)?,
-        None => run.whole()?,
-    };
-    lock(&run.printer).finish(&remedy(&run.empty, !overlap && !exact))?;
-    run.monitor.conclude(report)
-}
-
-impl Run {
-    fn whole(&self) -> Result<Report> {
-        let Input { sources, options } = &self.input;
-        let sinks = Whole::each(
-            &self.empty,
-            if self.empty.algorithm().merges() { options.threads.get() } else { 1 },
-        );
-        let view = || Ok(self.live(Label::default(), &Sum::new([&Whole::merged(&sinks)?])?));
-        let report = self.monitor.scan(sources, options, &sinks, |shows| {
-            if shows { view() } else { Ok(String::new()) }
-        })?;
-        let top = Whole::merged(&sinks)?;
-        drop(sinks);
-        self.save(&report, || Ok(top.to_bytes()))?;
-        let exact = if self.exact {
-            exact::charts(&top.clone().into(), self.cut, None, &self.input, &self.monitor)?
-        } else {
-            None
-        };
-        let sheet = exact.and_then(|mut sheets| sheets.remove(&Label::default()));
-        self.print_last(
-            sheet
-                .map_or_else(|| anyhow::Ok(self.sheet(Label::default(), &Sum::new([&top])?)), Ok)?,
-            &report,
-        )?;
-        Ok(report)
-    }
-
-    fn sliced(&self, slicing: Slicing, lateness: Option<i64>) -> Result<Report> {
-        let (Input { sources, options }, periods) = (&self.input, slicing.periods.clone());
-        let print = |label, sum: &Sum<Top>, late| {
-            let sheet = Sheet { late, ..self.sheet(label, sum) };
-            Ok(self.monitor.screen.cleared(|| lock(&self.printer).print(&sheet))?)
-        };
-        let mut sliced = Sliced::new(self.empty.clone(), slicing, options.group.is_some());
-        // Pipes that are read one after another may overlap in time, as files do.
-        let is_live = self.has_pipe && sources.len() == 1 && !self.exact;
-        if periods.is_some() && (is_live || lateness.is_some()) {
-            sliced.close_early(&print, lateness, self.destination.is_some());
-        }
-        let sinks = [Mutex::new(sliced)];
-        let mut report = self.monitor.scan(sources, options, &sinks, |shows| {
-            let mut sliced = lock(&sinks[0]);
-            if self.monitor.progress.has_arrival_times() {
-                sliced.advance(time::now())?;
-            }
-            if shows { self.live_groups(&sliced) } else { Ok(String::new()) }
-        })?;
-        let mut sliced = lock(&sinks[0]);
-        self.save(&report, || Ok(sliced.bundle()?.to_bytes()))?;
-        let recount = |first: Bundle<Top>| {
-            exact::charts(&first, self.cut, periods.as_ref(), &self.input, &self.monitor)
-        };
-        let exact = if self.exact { recount(sliced.bundle()?)? } else { None };
-        let notes = sliced.finish(&|label, sum, late| {
-            let sheet = exact.as_ref().and_then(|sheets| sheets.get(&label).cloned());
-            self.print_last(
-                Sheet { late, ..sheet.unwrap_or_else(|| self.sheet(label, sum)) },
-                &report,
-            )
-        })?;
-        report.notes.extend(notes);
-        Ok(report)
-    }
-
-    fn sheet(&self, label: Label, sum: &Sum<Top>) -> Sheet {
-        Sheet::new(label, self.cut.chart(sum), |key| key)
-    }
-
-    /// Prints a chart that closes at the end of the input, when it is known how the reading went.
-    fn print_last(&self, sheet: Sheet, report: &Report) -> Result<()> {
-        let partial = self.monitor.is_interrupted() || !report.cut.is_empty();
-        Ok(lock(&self.printer).print(&Sheet {
-            skipped: report.malformed.count,
-            partial,
-            ..sheet
-        })?)
-    }
-
-    fn save(&self, report: &Report, bytes: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
-        let stopped_early = self.monitor.is_interrupted() && !self.has_pipe;
-        self.destination
-            .as_ref()
-            .map_or(Ok(()), |destination| save_if_whole(destination, report, stopped_early, bytes))
-    }
-
-    fn live(&self, label: Label, sum: &Sum<Top>) -> String {
-        let cut = if let Cut::Top(k) = self.cut { Cut::Top(k.min(LIVE_ROWS)) } else { self.cut };
-        table::render(&Sheet::new(label, cut.chart(sum), |key| key), &self.keys)
-    }
-
-    /// The open charts of the busiest groups.
-    fn live_groups(&self, sliced: &Sliced<Top>) -> Result<String> {
-        let mut charts = sliced.open_charts()?;
-        charts.sort_by_key(|(_, sum)| std::cmp::Reverse(sum.total()));
-        Ok(charts
-            .into_iter()
-            .take(LIVE_GROUPS)
-            .map(|(label, sum)| self.live(label, &sum))
-            .collect::<Vec<_>>()
-            .join("\n"))
-    }
+    let has_pipe = input.has_pipe();
+    Ok(Run { input, cut, empty, exact, slicing, lateness, has_pipe, destination, keys, monitor })
 }

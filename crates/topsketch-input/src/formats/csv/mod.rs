@@ -13,7 +13,7 @@ use syntax::{Field, Syntax};
 
 use super::detect::Found;
 use super::position;
-use crate::blocks::{Block, Blocks, count_lines};
+use crate::blocks::{Block, count_lines};
 use crate::extract::{Column, Fault, Output};
 use crate::marks;
 use crate::number::Number;
@@ -40,8 +40,10 @@ pub fn read(found: Found, job: &Job) -> Result<Report> {
     let Some((layout, lines)) = find_layout(&mut stream, &fields, job, preferred, guessed)? else {
         // Nothing but empty rows came, so any layout will do for finding how the input ends.
         let syntax = Syntax { delimiter: preferred, padded: false };
-        return job.run(
-            Blocks::new(stream, syntax, 0),
+        return job.run_text(
+            stream,
+            syntax,
+            0,
             Rows::new(syntax, None, vec![None; plan.columns.len()]),
         );
     };
@@ -64,7 +66,7 @@ pub fn read(found: Found, job: &Job) -> Result<Report> {
         .map(|&column| if column == Column::Whole { None } else { columns.next() });
     let rows = Rows::new(syntax, names.map(|names| names.len()), columns.collect());
     stream.skip(start);
-    Ok(Report { notes, ..job.run(Blocks::new(stream, syntax, lines), rows)? })
+    Ok(Report { notes, ..job.run_text(stream, syntax, lines, rows)? })
 }
 
 /// The layout and the number of lines before the data, unless the input is empty.

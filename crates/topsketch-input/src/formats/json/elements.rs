@@ -60,6 +60,8 @@ pub struct Elements {
 }
 
 impl Boundary for Elements {
+    const STARTS_AT_ANY_LINE: bool = false;
+
     fn last_end(&mut self, text: &[u8]) -> Option<usize> {
         pieces(text).fold(None, |_, (piece, end)| {
             if let Piece::Bracket(change) = piece {

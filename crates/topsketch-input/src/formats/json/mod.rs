@@ -12,7 +12,7 @@ use scanner::{MAX_DEPTH, Scanner, string_end};
 use serde_json::Value;
 
 use super::lines::LineEnds;
-use crate::blocks::{Block, Blocks};
+use crate::blocks::Block;
 use crate::extract::{Column, Fault, Output};
 use crate::parallel::{Job, Parser};
 use crate::report::{Report, listed, quoted};
@@ -63,8 +63,8 @@ pub fn read(mut stream: Stream, job: &Job, missing: &mut Missing) -> Result<Repo
         decoded: Vec::new(),
     };
     match by_lines {
-        true => job.run(Blocks::new(stream, LineEnds::RECORDS, 0), records),
-        false => job.run(Blocks::new(stream, Elements::default(), 0), records),
+        true => job.run_text(stream, LineEnds::RECORDS, 0, records),
+        false => job.run_text(stream, Elements::default(), 0, records),
     }
 }
 

@@ -4,6 +4,7 @@ mod values;
 
 use std::cell::Cell;
 use std::io::{BufReader, Read};
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Once};
 
@@ -18,6 +19,7 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
 use parquet::basic::Encoding;
+use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use values::Values;
 
@@ -57,13 +59,8 @@ pub fn read(found: Found, job: &Job) -> Result<Report> {
         }
     };
     let leaves = job.plan.columns.iter().map(leaf).collect::<Result<Vec<_>>>()?;
-    let rows = plain
-        .metadata()
-        .row_groups()
-        .iter()
-        .map(|group| group.num_rows() as u64)
-        .collect::<Vec<_>>();
-    let groups = Groups { rows: rows.into_iter(), next: Group::default() };
+    let part = job.plan.source.part().filter(|_| !found.compressed);
+    let groups = Groups::new(&plain, part.unwrap_or(0..file.size), file.size);
     let columns = Columns {
         viewed: with_strings_as(&plain, |strings| {
             if *strings == DataType::Utf8 { DataType::Utf8View } else { DataType::BinaryView }
@@ -119,28 +116,44 @@ struct Group {
     rows_before: u64,
 }
 
-struct Groups {
-    rows: std::vec::IntoIter<u64>,
-    next: Group,
+struct Groups(std::vec::IntoIter<Group>);
+
+impl Groups {
+    /// The row groups whose middles lie in `part` of a file of `size` bytes.
+    fn new(file: &ArrowReaderMetadata, part: Range<u64>, size: u64) -> Self {
+        let (mut groups, mut rows_before, mut start) = (Vec::new(), 0, 0u64);
+        for (index, group) in file.metadata().row_groups().iter().enumerate() {
+            let bytes = stored_bytes(group).min(size);
+            if part.contains(&start.saturating_add(bytes / 2).min(size - 1)) {
+                groups.push(Group { index, rows_before });
+            }
+            start = start.saturating_add(bytes);
+            rows_before = rows_before.saturating_add(group.num_rows() as u64);
+        }
+        Self(groups.into_iter())
+    }
+}
+
+fn stored_bytes(group: &RowGroupMetaData) -> u64 {
+    let columns = group.columns().iter();
+    columns.map(|column| column.compressed_size().max(0) as u64).fold(0, u64::saturating_add)
 }
 
 impl Reader for Groups {
     type Unit = Group;
 
     fn next(&mut self, group: &mut Group) -> Result<Next> {
-        let Some(rows) = self.rows.next() else { return Ok(Next::End) };
-        *group = self.next;
-        self.next =
-            Group { index: group.index + 1, rows_before: group.rows_before.saturating_add(rows) };
+        let Some(next) = self.0.next() else { return Ok(Next::End) };
+        *group = next;
         Ok(Next::Unit)
     }
 
     fn is_drained(&self) -> bool {
-        self.rows.len() == 0
+        self.0.len() == 0
     }
 
     fn has_large_units(&self) -> bool {
-        self.rows.len() > 1
+        self.0.len() > 1
     }
 }
 
@@ -186,7 +199,7 @@ impl Parser<Group> for Columns {
             }
             before = before.saturating_add(arrays[0].len() as u64);
         }
-        self.progress.add_bytes(stored.compressed_size().try_into().unwrap_or(0));
+        self.progress.add_bytes(stored_bytes(stored).min(self.file.size) as usize);
         tally.flush(out)
     }
 }

@@ -1,0 +1,29 @@
+//! The `topsketch` command: one module a subcommand, in `commands`. It is a library so that the
+//! Python package can carry it. This crate is internal to topsketch: its API may change.
+
+mod arguments;
+mod commands;
+mod count;
+pub mod embedded;
+mod ending;
+mod monitor;
+mod output;
+mod saved;
+mod screen;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+
+/// What is most frequent in a stream, in fixed memory, with bounds that always hold.
+#[derive(Parser)]
+#[command(name = "topsketch", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+/// Runs a command line that starts with the program's name, and gives the exit code.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    ending::exit_code(Cli::parse_from(arguments).command.run())
+}

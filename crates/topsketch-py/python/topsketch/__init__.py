@@ -1,0 +1,32 @@
+"""The most frequent keys of a stream, in fixed memory, with bounds that always hold.
+
+>>> import topsketch
+>>> words = topsketch.TopK(memory="64KiB")
+>>> words.update("to be or not to be".split())
+>>> words.top(1).rows[0]
+Row(key='be', count=2, lower=2, upper=2, certain=True)
+"""
+
+from ._chart import Bounds, Chart, Charts, Row
+from ._files import PartialError, top
+from ._native import VERSION as __version__
+from ._summaries import CountMin, TopK, loads
+from ._window import Window
+
+__all__ = [
+    "Bounds",
+    "Chart",
+    "Charts",
+    "CountMin",
+    "PartialError",
+    "Row",
+    "TopK",
+    "Window",
+    "__version__",
+    "loads",
+    "top",
+]
+
+# Pickles name a class by its module, and only this one is kept for good.
+for _public in (Bounds, Chart, Charts, CountMin, PartialError, Row, TopK, Window, loads, top):
+    _public.__module__ = __name__

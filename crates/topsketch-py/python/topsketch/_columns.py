@@ -1,0 +1,52 @@
+"""Gives `update` its keys and weights in the form that the native module reads fastest."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol, TypeAlias
+
+
+class ArrowArray(Protocol):
+    def __arrow_c_array__(self, requested_schema: Any = None) -> Any: ...
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Column: TypeAlias = Iterable[Any] | ArrowArray | ArrowStream
+
+
+def prepared(keys: Column, weights: Column | None) -> tuple[Column, Column | None]:
+    if isinstance(keys, str | bytes | bytearray):
+        raise TypeError("update takes many keys; add takes one. Nothing was counted.")
+    if isinstance(keys, Mapping):
+        if weights is not None:
+            raise TypeError("a mapping's values are its weights. Nothing was counted.")
+        return list(keys), list(keys.values())
+    return _plain(keys), None if weights is None else _plain(weights)
+
+
+def _plain(column: Any) -> Any:
+    # A column of theirs can only exist if they are imported already.
+    pandas, numpy = sys.modules.get("pandas"), sys.modules.get("numpy")
+    if pandas and isinstance(column, pandas.DataFrame):
+        if column.shape[1] != 1:
+            names = ", ".join(map(str, column.columns))
+            raise TypeError(f"choose one column of the table; it has {names}. Nothing was counted.")
+        column = column.iloc[:, 0]
+    if pandas and isinstance(column, pandas.Index | pandas.api.extensions.ExtensionArray):
+        column = pandas.Series(column, copy=False)
+    if pandas and numpy and isinstance(column, pandas.Series):
+        # pandas would copy these to make Arrow of them, and needs PyArrow to make any.
+        if isinstance(column.dtype, numpy.dtype) or getattr(column.dtype, "storage", 0) == "python":
+            column = numpy.asarray(column)
+        elif sys.modules.get("pyarrow") is None or not hasattr(column, "__arrow_c_stream__"):
+            column = column.to_numpy(object)
+    if numpy and isinstance(column, numpy.ndarray):
+        if column.ndim != 1:
+            raise TypeError(f"an array has one dimension, not {column.ndim}. Nothing was counted.")
+        # Its buffer would show what the mask hides.
+        if hasattr(column, "mask"):
+            return column.tolist()
+        return numpy.ascontiguousarray(column)
+    return column

@@ -1,0 +1,41 @@
+"""`top`: the command line's scan of files."""
+
+import warnings
+from typing import Any, Unpack, overload
+
+from . import _native, _options
+from ._chart import Chart, Charts, drawn
+from ._options import Options, Paths, SplitOptions
+
+
+class PartialError(ValueError):
+    """A file broke off. `chart` is what `top` made of all that could be read."""
+
+    chart: Chart | Charts
+
+
+@overload
+def top(paths: Paths, **options: Unpack[Options]) -> Chart: ...
+@overload
+def top(paths: Paths, **options: Unpack[SplitOptions]) -> Charts: ...
+def top(paths: Paths, **options: Any) -> Chart | Charts:
+    """The chart of files, folders or patterns, read on all cores.
+
+    The options are those of `topsketch top`, such as `field="track"`, `k=50`, `where="ms>30000"`
+    and `exact=True`. With `by`, `window`, `every` or `per` it gives a list of charts.
+    What was skipped is reported as a warning.
+    """
+    words = _options.words(options, SplitOptions.__annotations__)
+    files = _options.files(paths)
+    with _options.rewording():
+        found, remarks, cut = _native.scan([*words, "--", *files])
+    for remark in remarks:
+        warnings.warn(_options.reworded(remark), stacklevel=2)
+    charts = Charts(map(drawn, found))
+    is_split = any(options.get(name) is not None for name in ("by", "window", "every", "per"))
+    result = charts if is_split else charts[0]
+    if cut:
+        error = PartialError("; ".join(cut))
+        error.chart = result
+        raise error
+    return result

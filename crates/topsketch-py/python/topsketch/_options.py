@@ -1,0 +1,125 @@
+"""Turns paths and keyword arguments into the command line's words, and its messages back."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Literal, TypeAlias, TypedDict
+
+from ._summaries import Algorithm
+from ._values import Size
+
+OnePath: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = OnePath | Iterable[OnePath]
+Field: TypeAlias = str | int
+
+
+class InputOptions(TypedDict, total=False):
+    field: Field | Sequence[Field] | None
+    words: bool
+    match: str | None
+    weight: Field | None
+    where: str | Sequence[str] | None
+    time: Field | None
+    time_format: str | None
+    tz: str | None
+    since: str | date | timedelta | None
+    until: str | date | timedelta | None
+    format: Literal["auto", "lines", "csv", "tsv", "json", "log", "parquet", "pcap"] | None
+    delimiter: str | None
+    no_header: bool
+    encoding: str | None
+    strict: bool
+
+
+class Options(InputOptions, total=False):
+    k: int | None
+    above: int | str | None
+    exact: bool
+    save: OnePath | None
+    threads: int | None
+    memory: Size | None
+    algorithm: Algorithm | None
+    counters: int | None
+    width: int | None
+    depth: int | None
+    conservative: bool
+    decay: float | None
+    seed: int | None
+
+
+class SplitOptions(Options, total=False):
+    by: Field | None
+    window: str | timedelta | None
+    every: str | timedelta | None
+    per: Literal["hour", "day", "week", "month", "year"] | None
+    lateness: str | timedelta | None
+    max_summaries: int | None
+
+
+def words(options: Mapping[str, object], known: Iterable[str]) -> list[str]:
+    if unknown := options.keys() - known:
+        raise TypeError(f"there is no option {min(unknown)!r}; there are {', '.join(known)}")
+    return [
+        _flag(name) if value is True else f"{_flag(name)}={text(value)}"
+        for name, values in options.items()
+        for value in (values if isinstance(values, list | tuple) else [values])
+        if value is not None and value is not False
+    ]
+
+
+def _flag(name: str) -> str:
+    return "-k" if name == "k" else "--" + name.replace("_", "-")
+
+
+def text(value: object) -> str:
+    if isinstance(value, timedelta):
+        return f"{value // timedelta(milliseconds=1)}ms"
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+_NAMES = {_flag(name): name for name in SplitOptions.__annotations__} | {"-f": "field"}
+_FLAG = re.compile(r'"(?:[^"\\]|\\.)*"|(?<![^\s(\'])(--?[a-z][a-z-]*)(?: <[^>]*>)?')
+
+
+def reworded(message: str) -> str:
+    """Names each option as Python spells it. What is in double quotes is the user's own."""
+    return _FLAG.sub(lambda found: _NAMES.get(found[1], found[0]), message)
+
+
+@contextmanager
+def rewording() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(reworded(str(error))) from None
+
+
+def files(paths: Paths) -> list[str]:
+    """Each path as a file, a folder's files, or a pattern's matches."""
+    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not given:
+        raise ValueError("there are no paths to read")
+    return [file for path in given for file in _expanded(os.path.expanduser(os.fsdecode(path)))]
+
+
+def _expanded(path: str) -> list[str]:
+    if "://" in path:
+        raise ValueError(f"{path} is a URL, and only files can be read")
+    matches = [path] if os.path.lexists(path) else sorted(glob.glob(path, recursive=True))
+    found = dict.fromkeys(file for match in matches for file in _within(Path(match)))
+    if not found:
+        raise FileNotFoundError(f"there is no file at {path}")
+    # A file named - is not standard input.
+    return [os.path.join(".", file) if file == "-" else file for file in found]
+
+
+def _within(path: Path) -> list[str]:
+    if not path.is_dir():
+        return [str(path)]
+    # Spark and Hadoop leave markers and checksums beside the data.
+    entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith(("_", ".")))
+    return [file for entry in entries for file in _within(entry)]

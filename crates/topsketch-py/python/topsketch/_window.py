@@ -1,0 +1,136 @@
+"""A sliding window of summaries."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from . import _columns, _native, _values
+from ._chart import Bounds, Chart, drawn
+from ._columns import Column
+from ._summaries import CountMin, TopK, loads
+from ._values import Duration, Key, Time
+
+
+class Window:
+    """Counts the last `window` of time, in slices of `every`. Each is a summary `like` this one.
+
+    It follows the clock. Given `now`, it starts there instead, and only `advance` moves it.
+    A time is a `datetime` (UTC if it is naive) or Unix seconds. A duration is a `timedelta`,
+    seconds, or text such as `"90s"`.
+    """
+
+    def __init__(
+        self,
+        window: Duration = "1h",
+        every: Duration = "1m",
+        *,
+        like: TopK | CountMin | None = None,
+        now: Time | None = None,
+    ) -> None:
+        self._length = _values.duration("window", window)
+        self._every = _values.duration("every", every)
+        self._follows_clock = now is None
+        self._now = _values.now() if now is None else _values.moment(now)
+        like = TopK("64KiB") if like is None else like
+        self._ring = _native.Ring(like, self._length, self._every, self._now)
+
+    def add(self, key: Key | None, weight: int = 1, *, time: Time | None = None) -> None:
+        """Counts `key` at `time`, which is now by default and must be in the window."""
+        self._ring.add(self._time(time), key, weight)
+
+    def update(
+        self, keys: Column, weights: Column | None = None, *, time: Time | None = None
+    ) -> None:
+        """Counts many keys at one `time`, as `TopK.update` does."""
+        self._ring.update(self._time(time), *_columns.prepared(keys, weights))
+
+    def advance(self, now: Time) -> None:
+        """Moves on to `now`, and forgets the slices that fall out. It never moves back."""
+        self._advance(_values.moment(now))
+
+    def top(self, k: int = 10, *, last: Duration | None = None) -> Chart:
+        """The chart of the window, or of its `last` so many slices."""
+        return drawn(self._ring.chart(_values.rows(k), self._since(last)))
+
+    def above(self, threshold: int | str, *, last: Duration | None = None) -> Chart:
+        """The chart of each tracked key that may exceed a count, or a share such as `"1%"`."""
+        return drawn(self._ring.chart(_values.threshold(threshold), self._since(last)))
+
+    def estimate(self, key: Key, *, last: Duration | None = None) -> int:
+        """The best guess at the count of `key`."""
+        return self._ring.answer(key, self._since(last))[0]
+
+    def bounds(self, key: Key, *, last: Duration | None = None) -> Bounds:
+        """Limits on the true count of `key`, which always hold."""
+        return Bounds(*self._ring.answer(key, self._since(last))[1:])
+
+    def merge(self, other: Window) -> None:
+        """Adds the slices of a window with the same settings, and moves on to the later time."""
+        if not isinstance(other, Window):
+            raise TypeError(f"expected a Window, not {type(other).__name__}")
+        if (self._length, self._every) != (other._length, other._every):
+            raise ValueError("the windows differ in their length or in that of their slices")
+        now = max(self._time(None), other._time(None))
+        self._ring.merge(other.to_bytes(), now)
+        self._advance(now)
+
+    def to_bytes(self) -> bytes:
+        """Its slices as a saved bundle, which the command line reads."""
+        self._time(None)
+        return self._ring.to_bytes()
+
+    @property
+    def total(self) -> int:
+        """The sum of the weights in the window."""
+        self._time(None)
+        return self._ring.total()
+
+    @property
+    def start(self) -> datetime:
+        return _values.as_datetime(self._since(None))
+
+    @property
+    def end(self) -> datetime:
+        """The end of the current slice, which is not included."""
+        return _values.as_datetime(self._since(None) + self._length)
+
+    @property
+    def memory_used(self) -> int:
+        """The bytes that it takes now."""
+        return self._ring.memory_used()
+
+    def __repr__(self) -> str:
+        return f"<Window {self.start} to {self.end}, total {self.total:,}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "saved": self.to_bytes(),
+            "key_type": self._ring.key_type(),
+            "times": (self._length, self._every, self._now, self._follows_clock),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._length, self._every, self._now, self._follows_clock = state["times"]
+        like = loads(state["saved"], _values.key_type_named(state["key_type"]))
+        self._ring = _native.Ring(like, self._length, self._every, self._now)
+        self._ring.merge(state["saved"], self._now)
+
+    def _advance(self, now: int) -> None:
+        if now > self._now:
+            self._ring.advance(now)
+            self._now = now
+
+    def _time(self, time: Time | None) -> int:
+        """Catches up with the clock, and gives `time` or else the present."""
+        if self._follows_clock:
+            self._advance(_values.now())
+        return self._now if time is None else _values.moment(time)
+
+    def _since(self, last: Duration | None) -> int:
+        self._time(None)
+        length = self._length if last is None else _values.duration("last", last)
+        if length > self._length or length % self._every:
+            every, window = (timedelta(milliseconds=ms) for ms in (self._every, self._length))
+            raise ValueError(f"last must be a whole number of slices of {every}, up to {window}")
+        return self._ring.times()[1] - length

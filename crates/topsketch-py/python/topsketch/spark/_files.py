@@ -1,0 +1,180 @@
+"""`top_files`: Spark hands out parts of files, and each task reads its own natively."""
+
+import contextlib
+import os
+import warnings
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple, Unpack
+
+import pyarrow
+from pyspark.sql import DataFrame, SparkSession, types
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from .. import _native, _options, _values
+from .._options import Field, InputOptions, Paths
+from .._summaries import TopK
+from .._values import Size
+from . import _result, _tree
+
+_LEAST_SPLIT = 4 << 20
+_MOST_SPLIT = 1 << 30
+_USE_TOP = "top_files needs files that every executor can open; use top(spark.read…) instead"
+
+
+class _Part(NamedTuple):
+    path: str
+    size: int
+    start: int
+    end: int
+
+
+@dataclass
+class _Tally:
+    """What some tasks found. A fault travels as a value, since Spark would retry an exception."""
+
+    summaries: dict[bytes | None, TopK] = field(default_factory=dict)
+    events: int = 0
+    # By cause: how many records, and where the first was.
+    skipped: dict[str, tuple[int, str]] = field(default_factory=dict)
+    notes: set[str] = field(default_factory=set)
+    suspicion: str | None = None
+    has_broken_seam: bool = False
+    fault: Exception | None = None
+
+    def merged(self, other: "_Tally") -> "_Tally":
+        for group, summary in other.summaries.items():
+            if self.summaries.setdefault(group, summary) is not summary:
+                self.summaries[group].merge(summary)
+        for cause, (count, place) in other.skipped.items():
+            before, first = self.skipped.get(cause, (0, place))
+            self.skipped[cause] = before + count, first
+        self.events += other.events
+        self.notes |= other.notes
+        self.suspicion = self.suspicion or other.suspicion
+        self.has_broken_seam |= other.has_broken_seam
+        self.fault = self.fault or other.fault
+        return self
+
+
+def top_files(
+    spark: SparkSession,
+    paths: Paths,
+    *,
+    k: int = 10,
+    by: Field | None = None,
+    memory: Size | None = None,
+    split_size: Size | None = None,
+    **options: Unpack[InputOptions],
+) -> DataFrame:
+    """The chart of files that the driver and every executor can open under the same path.
+
+    It takes the input options of `topsketch.top`, runs at once, and gives the columns of `top`,
+    with text keys and `group` for `by`. A task reads about `split_size` bytes.
+    """
+    request = _result.Request.checked(k, memory)
+    given: dict[str, Any] = {**options, **_fixed_range(options)}
+    words = _options.words(given, InputOptions.__annotations__)
+    own = {"by": by, "memory": request.memory, "threads": 1}
+    words += _options.words(own, own)
+    sizes = _sizes(paths)
+    context = spark.sparkContext
+    share = -(-sum(size for _, size in sizes) // context.defaultParallelism)
+    default = min(max(share, _LEAST_SPLIT), _MOST_SPLIT)
+    most = default if split_size is None else max(_values.size(split_size), 1)
+
+    def run(splits: list[list[_Part]]) -> _Tally:
+        tallies = context.parallelize(splits, len(splits)).map(partial(_read, words))
+        return tallies.treeReduce(_Tally.merged)
+
+    tally = run(_splits(sizes, most, cuts=True))
+    if tally.has_broken_seam:
+        tally = run(_splits(sizes, most, cuts=False))
+    _report(tally)
+    return _frame(spark, tally, request.k, by is not None)
+
+
+def _fixed_range(options: InputOptions) -> dict[str, Any]:
+    """Tasks start at different times, so `since="15m"` counts back from the driver's now."""
+    fixed, now = {}, _values.now()
+    for name, value in (("since", options.get("since")), ("until", options.get("until"))):
+        with contextlib.suppress(ValueError):
+            fixed[name] = _values.as_datetime(now - _native.parse_duration(_options.text(value)))
+    return fixed
+
+
+def _sizes(paths: Paths) -> list[tuple[str, int]]:
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    local = [os.fspath(path).removeprefix("file://") for path in given]
+    if url := next((path for path in local if "://" in path or path.startswith("dbfs:")), None):
+        raise ValueError(f"{url} is not a local path. {_USE_TOP}")
+    return [(os.path.abspath(path), os.path.getsize(path)) for path in _options.files(local)]
+
+
+def _splits(sizes: list[tuple[str, int]], most: int, *, cuts: bool) -> list[list[_Part]]:
+    """Cuts large files and joins small ones, so that each task has about `most` bytes."""
+    splits: list[list[_Part]] = []
+    room = -1
+    for path, size in sizes:
+        step = most if cuts else max(size, 1)
+        for start in range(0, max(size, 1), step):
+            part = _Part(path, size, start, min(start + step, size))
+            if part.end - start > room:
+                splits.append([])
+                room = most
+            splits[-1].append(part)
+            room -= part.end - start
+    return splits
+
+
+def _read(words: list[str], split: list[_Part]) -> _Tally:
+    for path, size, _, _ in split:
+        if not os.path.isfile(path):
+            return _Tally(fault=FileNotFoundError(f"an executor has no file {path}. {_USE_TOP}"))
+        if os.path.getsize(path) < size:
+            return _Tally(fault=ValueError(f"{path} is shorter on an executor. {_USE_TOP}"))
+    arguments = [*words, "--", *(part.path for part in split)]
+    try:
+        with _options.rewording():
+            read = _native.summarise(arguments, [(part.start, part.end) for part in split])
+    except (ValueError, OverflowError) as fault:
+        return _Tally(fault=fault)
+    if read is None:
+        return _Tally(has_broken_seam=True)
+    causes = {"malformed": read["malformed"], "with an empty or missing field": read["empty"]}
+    return _Tally(
+        summaries={group: _tree.load(saved) for group, saved in _native.parts(read["bundle"])},
+        events=read["events"],
+        skipped={cause: found for cause, found in causes.items() if found[0]},
+        notes=set(read["notes"]),
+        suspicion=read["suspicion"],
+        fault=ValueError("; ".join(read["cut"])) if read["cut"] else None,
+    )
+
+
+def _report(tally: _Tally) -> None:
+    if tally.fault:
+        raise tally.fault
+    if tally.suspicion and not tally.events:
+        raise ValueError(_options.reworded(tally.suspicion))
+    remarks = sorted(tally.notes) + [
+        f"records that were left out, {cause}: {count:,}; one at {place}"
+        for cause, (count, place) in tally.skipped.items()
+    ]
+    for remark in remarks:
+        warnings.warn(_options.reworded(remark), stacklevel=3)
+
+
+def _frame(spark: SparkSession, tally: _Tally, k: int, is_grouped: bool) -> DataFrame:
+    def text(value: bytes | None) -> str | None:
+        return value and value.decode(errors="backslashreplace") or None
+
+    rows = [
+        row | {"group": text(group), "key": text(row["key"])}
+        for group, summary in sorted(tally.summaries.items(), key=lambda item: item[0] or b"")
+        for row in _result.rows(summary.top(k))
+    ]
+    label = [types.StructField("group", types.StringType())] if is_grouped else []
+    schema = types.StructType([*label, *_result.fields(types.StringType())])
+    table = pyarrow.Table.from_pylist(rows, to_arrow_schema(schema))
+    return spark.createDataFrame(table, schema)

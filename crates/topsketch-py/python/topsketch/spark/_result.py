@@ -1,0 +1,50 @@
+"""A chart as the rows of a DataFrame, and the options that choose it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pyspark.sql import types
+
+from .. import _values
+from .._chart import Chart
+from .._summaries import TopK
+from .._values import Size
+
+# The default budget has this much for each row: a few slots, and their share of the tail.
+_BYTES_A_ROW = 640
+_LEAST_MEMORY = 64 << 10
+
+
+@dataclass(frozen=True)
+class Request:
+    k: int
+    memory: int
+
+    @classmethod
+    def checked(cls, k: int, memory: Size | None) -> "Request":
+        k = _values.rows(k)
+        default = max(_LEAST_MEMORY, _BYTES_A_ROW * k)
+        return cls(k, default if memory is None else _values.size(memory))
+
+    def empty(self) -> TopK:
+        return TopK(self.memory)
+
+
+def fields(key_type: types.DataType) -> list[types.StructField]:
+    number = types.LongType()
+    columns = {"rank": types.IntegerType(), "key": key_type, "count": number, "lower": number}
+    columns |= {"upper": number, "certain": types.BooleanType()}
+    columns |= {"total": number, "unlisted_max": number}
+    return [types.StructField(name, column) for name, column in columns.items()]
+
+
+def rows(chart: Chart) -> list[dict[str, Any]]:
+    whole = {"total": chart.total, "unlisted_max": chart.unlisted_max}
+    return [{"rank": rank, **row, **whole} for rank, row in enumerate(chart.to_dicts(), 1)]
+
+
+def check_group_names(names: list[str]) -> None:
+    taken = {field.name for field in fields(types.NullType())}
+    for name in names:
+        if name.lower() in taken:
+            raise ValueError(f"the result has its own column {name!r}; give the group another name")

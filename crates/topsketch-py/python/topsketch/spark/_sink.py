@@ -1,0 +1,96 @@
+"""`sink`: sends each micro-batch's summaries to the trending service."""
+
+import os
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+from pyspark.sql import Column, DataFrame, functions, types
+
+from .. import _native, _values
+from .._summaries import TopK
+from .._values import Duration
+from . import _tree
+from ._frames import Name, column, type_of, weights
+
+# A batch is cut into payloads by its sorted labels alone, so that a replay cuts it alike.
+_PAYLOAD_MEMORY = 16 << 20
+_PAYLOADS_A_BATCH = 1 << 20
+
+_Part = tuple[tuple[int, int], bytes | None, bytes]
+
+
+def sink(
+    server: str,
+    chart: str,
+    key: Name,
+    *,
+    by: Name | None = None,
+    weight: Name | None = None,
+    time: Name | None = None,
+    id: str = "spark",
+    run: str | None = None,
+    token: str | None = None,
+    ca_file: str | os.PathLike[str] | None = None,
+    timeout: Duration = "30s",
+) -> Callable[[DataFrame, int], None]:
+    """A function for `foreachBatch`, which feeds `chart` on `server` and counts a replay once.
+
+    Without `time`, a timestamp column, events have the server's time. A batch is known by `id`,
+    `run` and its number. `run` is the query's own id by default, which its checkpoint keeps.
+    """
+    authorities = None if ca_file is None else Path(ca_file).read_bytes()
+    patience = _values.duration("timeout", timeout)
+    client = _native.Client(server, chart, id, token, authorities, patience)
+
+    def push(batch: DataFrame, batch_id: int) -> None:
+        series = run or batch.sparkSession.sparkContext.getLocalProperty("sql.streaming.queryId")
+        if not series:
+            raise ValueError("outside a streaming query, give run= a name for the batches' series")
+        every, memory, now = client.settings()
+        keys, group = _text(batch, key), _text(batch, by)
+        times = functions.lit(now) if time is None else _milliseconds(batch, time)
+        labels = [times - functions.pmod(times, every), group]
+        events = batch.where(keys.isNotNull() & times.isNotNull())
+        branches = _tree.summaries(events, keys, weights(batch, weight), labels, TopK(memory))
+        parts = [
+            ((start, start + every), name and bytes(name), bytes(saved))
+            for start, name, saved in _tree.merged(branches, _tree.group_names(2)).collect()
+        ]
+        parts.sort(key=lambda part: (part[0], part[1] or b""))
+        step = max(_PAYLOAD_MEMORY // memory, 1)
+        for index, first in enumerate(range(0, len(parts), step), 1):
+            payload = _acceptable(parts[first : first + step], client.settings()[2])
+            if late := client.send(series, batch_id * _PAYLOADS_A_BATCH + index, payload):
+                warnings.warn(f"{chart}: late events were left out, weighing {late:,}", stacklevel=1)
+
+    return push
+
+
+def _text(batch: DataFrame, name: Name | None) -> Column:
+    """The service's keys and groups are bytes, and never empty."""
+    values = functions.lit(None) if name is None else column(name)
+    if not isinstance(type_of(batch, values), types.BinaryType):
+        values = values.cast("string").cast("binary")
+    return functions.when(functions.length(values) > 0, values)
+
+
+def _milliseconds(batch: DataFrame, name: Name) -> Column:
+    found = type_of(batch, column(name))
+    if not isinstance(found, types.TimestampType | types.TimestampNTZType):
+        raise TypeError(f"time is a timestamp, not {found.simpleString()}")
+    return functions.unix_millis(column(name).cast("timestamp"))
+
+
+def _acceptable(parts: list[_Part], now: int) -> list[_Part]:
+    """Leaves out what would make the server refuse the payload, and so stop the query for good."""
+    kept, refused = [], 0
+    for (start, end), group, saved in parts:
+        if start < now + _native.MAX_AHEAD_MS and len(group or b"") <= _native.MAX_GROUP_BYTES:
+            kept.append(((start, end), group, saved))
+        else:
+            refused += _tree.load(saved).total
+    if refused:
+        cause = f"a time in the future, or a group of over {_native.MAX_GROUP_BYTES:,} bytes"
+        warnings.warn(f"events with {cause} were left out, weighing {refused:,}", stacklevel=1)
+    return kept

@@ -1,0 +1,59 @@
+//! `topsketch._native`, on which the Python package in `python/` is built.
+//!
+//! No thread waits for the GIL while it holds a summary's lock, so a thread that has the GIL may
+//! wait for that lock.
+
+mod fault;
+mod feed;
+mod key;
+mod scan;
+mod service;
+mod sheet;
+mod summary;
+mod variety;
+mod window;
+
+#[pyo3::pymodule]
+mod _native {
+    use std::ffi::OsString;
+    use std::io::{self, Write};
+
+    use pyo3::prelude::*;
+    use topsketch_input::units;
+
+    use crate::fault::Result;
+    #[pymodule_export]
+    use crate::{
+        scan::{scan, summarise},
+        service::Client,
+        sheet::{json, table},
+        summary::{Summary, is_top_k, parts},
+        window::Ring,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const MAX_AHEAD_MS: i64 = topsketch_wire::service::MAX_AHEAD_MS;
+
+    #[pymodule_export]
+    const MAX_GROUP_BYTES: usize = topsketch_wire::service::MAX_GROUP_BYTES;
+
+    #[pyfunction]
+    fn command(py: Python, arguments: Vec<OsString>) -> u8 {
+        let code = py.detach(|| topsketch_cli::run(arguments));
+        _ = io::stdout().flush();
+        code
+    }
+
+    #[pyfunction]
+    fn parse_size(text: &str) -> Result<usize> {
+        Ok(units::parse_size(text)?)
+    }
+
+    #[pyfunction]
+    fn parse_duration(text: &str) -> Result<i64> {
+        Ok(units::parse_duration(text)?)
+    }
+}
