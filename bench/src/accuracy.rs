@@ -9,7 +9,7 @@ use crate::hour::{EVENTS, Hour, Item, TOP, with_hour};
 use crate::peers::Peer;
 use crate::race::verdict;
 
-const SEEDS: std::ops::Range<u64> = 0..5;
+pub const SEEDS: std::ops::Range<u64> = 0..5;
 
 /// So many rows right and certain, in so many KiB.
 struct Target {

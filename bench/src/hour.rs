@@ -60,24 +60,31 @@ impl Item for str {
 pub struct Hour<'a, 'k, K: Item + ?Sized> {
     pub events: &'a [K::Event<'k>],
     pub counts: HashMap<&'a K, u64>,
+    /// The rows that are asked for.
+    pub k: usize,
     /// The true counts, from the greatest.
     ranked: Vec<u64>,
 }
 
+pub fn ranks(keys: u32, skew: f64) -> Vec<u32> {
+    Ranks::new(keys, skew, 1).expect("the skew is valid").take(EVENTS).collect()
+}
+
 pub fn with_hour<K: Item + ?Sized, T>(skew: f64, run: impl FnOnce(&Hour<K>) -> T) -> T {
-    let ranks = Ranks::new(1_000_000, skew, 1).expect("the skew is valid");
-    K::with_events(&ranks.take(EVENTS).collect::<Vec<_>>(), |events| {
+    K::with_events(&ranks(1_000_000, skew), |events| run(&Hour::new(events, TOP)))
+}
+
+impl<'a, 'k, K: Item + ?Sized> Hour<'a, 'k, K> {
+    pub fn new(events: &'a [K::Event<'k>], k: usize) -> Self {
         let mut counts = HashMap::new();
         for event in events {
             *counts.entry(event.as_key()).or_default() += 1;
         }
         let mut ranked: Vec<u64> = counts.values().copied().collect();
         ranked.sort_unstable_by(|a, b| b.cmp(a));
-        run(&Hour { events, counts, ranked })
-    })
-}
+        Self { events, counts, k, ranked }
+    }
 
-impl<K: Item + ?Sized> Hour<'_, '_, K> {
     pub fn count(&self, key: &K::Owned) -> u64 {
         self.counts.get(key.as_key()).copied().unwrap_or(0)
     }

@@ -6,6 +6,7 @@ mod hour;
 mod parsers;
 mod peers;
 mod race;
+mod recall;
 mod skews;
 mod top_k;
 
@@ -14,7 +15,9 @@ use clap::{Parser, ValueEnum};
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     Accuracy,
+    Recall,
     TopK,
+    Unkind,
     CountMin,
     Classics,
     Skews,
@@ -33,7 +36,9 @@ fn main() -> anyhow::Result<()> {
     for part in Part::value_variants().iter().filter(wanted) {
         match part {
             Part::Accuracy => accuracy::run(),
+            Part::Recall => recall::run(),
             Part::TopK => top_k::leaders(),
+            Part::Unkind => top_k::unkind(),
             Part::CountMin => count_min::run(),
             Part::Classics => top_k::classics(),
             Part::Skews => skews::run(),

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use heavykeeper::{BucketedTopK, CuckooTopK};
 use topsketch::AsKey;
 
-use crate::hour::{Hour, Item, TOP};
+use crate::hour::{Hour, Item};
 use crate::race::timed;
 
 /// What a top-K made of the hour.
@@ -40,6 +40,11 @@ impl Peer {
         Self::Cuckoo(4),
     ];
 
+    /// All whose memory has a bound.
+    pub fn bounded() -> impl Iterator<Item = Self> {
+        Self::HEAVY_KEEPERS.into_iter().chain([Self::FrequentItems, Self::FilteredSpaceSaving])
+    }
+
     pub fn name(self) -> String {
         match self {
             Self::HeavyKeeper(depth) => format!("heavykeeper TopK, depth {depth}"),
@@ -58,7 +63,7 @@ impl Peer {
         let cells = |bytes: usize| 1 << (memory / bytes).ilog2();
         macro_rules! heavy_keeper {
             ($type:ty, $width:expr, $depth:expr) => {{
-                let mut top = <$type>::with_seed(TOP, $width, $depth, 0.9, seed);
+                let mut top = <$type>::with_seed(hour.k, $width, $depth, 0.9, seed);
                 let time = timed(|| keys().for_each(|key: &K| top.add(key, 1)));
                 let keys = top.list().into_iter().map(|node| node.item).collect();
                 Outcome { time, keys, bytes: top.mem_bytes(K::heap_bytes) }
@@ -95,10 +100,10 @@ impl Peer {
                 let time = timed(|| keys().for_each(|key| *counts.entry(key).or_default() += 1));
                 let bytes = counts.allocation_size();
                 let mut counts: Vec<_> = counts.into_iter().collect();
-                counts.select_nth_unstable_by_key(TOP, |&(_, count)| Reverse(count));
+                counts.select_nth_unstable_by_key(hour.k, |&(_, count)| Reverse(count));
                 Outcome {
                     time,
-                    keys: counts[..TOP].iter().map(|&(key, _)| key.to_owned()).collect(),
+                    keys: counts[..hour.k].iter().map(|&(key, _)| key.to_owned()).collect(),
                     bytes,
                 }
             }

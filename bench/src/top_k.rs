@@ -3,7 +3,7 @@
 use anyhow::Result;
 use topsketch::{Algorithm, TopK};
 
-use crate::hour::{Hour, Item, TOP, with_hour};
+use crate::hour::{Hour, Item, TOP, ranks, with_hour};
 use crate::peers::{Outcome, Peer};
 use crate::race::{Contender, Lap, race, timed};
 
@@ -14,8 +14,8 @@ const LEAST_RIGHT: usize = 95;
 
 pub fn leaders() -> Result<()> {
     for (skew, integers, strings) in [(1.0, 4.0, 2.5), (0.7, 2.5, 1.8)] {
-        with_hour::<u64, _>(skew, |hour| race_leaders(hour, skew, integers));
-        with_hour::<str, _>(skew, |hour| race_leaders(hour, skew, strings));
+        with_hour::<u64, _>(skew, |hour| race_hour(hour, skew, integers));
+        with_hour::<str, _>(skew, |hour| race_hour(hour, skew, strings));
     }
     Ok(())
 }
@@ -28,15 +28,44 @@ pub fn classics() -> Result<()> {
     Ok(())
 }
 
-fn race_leaders<K: Item + ?Sized>(hour: &Hour<K>, skew: f64, target: f64) {
-    let contenders = vec![
-        (ours(hour, Algorithm::Leaders, true), Some(target)),
-        (ours(hour, Algorithm::Leaders, false), Some(1.3)),
-    ];
-    let others = [Peer::FrequentItems, Peer::FilteredSpaceSaving, Peer::Exact];
-    let peers =
-        Peer::HEAVY_KEEPERS.into_iter().chain(others).map(|peer| theirs(hour, peer, LEAST_RIGHT));
-    race(&format!("Top-K, {}, skew {skew:.1}", K::NAME), contenders, peers.collect());
+/// Cases with no target, where peers count however few of the top they find.
+pub fn unkind() -> Result<()> {
+    fn both(title: &str, ranks: &[u32], k: usize, memory: usize) {
+        u64::with_events(ranks, |events| case(title, &Hour::<u64>::new(events, k), memory));
+        str::with_events(ranks, |events| case(title, &Hour::<str>::new(events, k), memory));
+    }
+
+    fn case<K: Item + ?Sized>(title: &str, hour: &Hour<K>, memory: usize) {
+        race_leaders(&format!("{title}, {}", K::NAME), hour, memory, [None, None], 0);
+    }
+
+    let usual = ranks(1_000_000, 1.0);
+    both("Flat data", &ranks(1_000_000, 0.0), TOP, MEMORY);
+    both("The top 1,000 in 1 MiB", &usual, 1000, 1 << 20);
+    both("64 MiB, skew 0.7 over 20 million keys", &ranks(20_000_000, 0.7), TOP, 64 << 20);
+    let urls: Vec<_> = usual.iter().map(|rank| format!("https://{rank:/>192}")).collect();
+    let urls: Vec<_> = urls.iter().map(String::as_str).collect();
+    case("Keys of 200 bytes in 256 KiB", &Hour::<str>::new(&urls, TOP), 256 << 10);
+    Ok(())
+}
+
+fn race_hour<K: Item + ?Sized>(hour: &Hour<K>, skew: f64, target: f64) {
+    let title = format!("Top-K, {}, skew {skew:.1}", K::NAME);
+    race_leaders(&title, hour, MEMORY, [Some(target), Some(1.3)], LEAST_RIGHT);
+}
+
+/// The targets are for batches and for single updates.
+fn race_leaders<K: Item + ?Sized>(
+    title: &str,
+    hour: &Hour<K>,
+    memory: usize,
+    targets: [Option<f64>; 2],
+    least_right: usize,
+) {
+    let contenders = [true, false].map(|batches| ours(hour, Algorithm::Leaders, memory, batches));
+    let peers = Peer::bounded().chain([Peer::Exact]);
+    let peers = peers.map(|peer| theirs(hour, peer, memory, least_right));
+    race(title, contenders.into_iter().zip(targets).collect(), peers.collect());
 }
 
 fn race_classics<K: Item + ?Sized>(hour: &Hour<K>, skew: f64) {
@@ -47,8 +76,9 @@ fn race_classics<K: Item + ?Sized>(hour: &Hour<K>, skew: f64) {
         (Algorithm::HeavyKeeper, heavy_keepers),
         (Algorithm::CountMin, heavy_keepers),
     ] {
-        let contenders = [true, false].map(|batches| (ours(hour, algorithm, batches), Some(1.0)));
-        let peers = likes.iter().map(|&peer| theirs(hour, peer, 0)).collect();
+        let contenders =
+            [true, false].map(|batches| (ours(hour, algorithm, MEMORY, batches), Some(1.0)));
+        let peers = likes.iter().map(|&peer| theirs(hour, peer, MEMORY, 0)).collect();
         race(&format!("{algorithm}, {}, skew {skew:.1}", K::NAME), contenders.into(), peers);
     }
 }
@@ -56,13 +86,14 @@ fn race_classics<K: Item + ?Sized>(hour: &Hour<K>, skew: f64) {
 fn ours<'a, K: Item + ?Sized>(
     hour: &'a Hour<K>,
     algorithm: Algorithm,
+    memory: usize,
     batches: bool,
 ) -> Contender<'a> {
     let name =
         format!("topsketch {algorithm}, {}", if batches { "batches" } else { "one at a time" });
     Contender::new(name, move || {
         let mut top =
-            TopK::<K>::builder().algorithm(algorithm).memory(MEMORY).build().expect("it is valid");
+            TopK::<K>::builder().algorithm(algorithm).memory(memory).build().expect("it is valid");
         let mut events = hour.events.iter().copied();
         let time = timed(|| {
             let added = if batches {
@@ -74,7 +105,7 @@ fn ours<'a, K: Item + ?Sized>(
         });
         lap(
             hour,
-            Outcome { time, keys: hour.checked(&top.chart(TOP)), bytes: top.memory_used() },
+            Outcome { time, keys: hour.checked(&top.chart(hour.k)), bytes: top.memory_used() },
             0,
         )
     })
@@ -84,14 +115,15 @@ fn ours<'a, K: Item + ?Sized>(
 fn theirs<'a, K: Item + ?Sized>(
     hour: &'a Hour<K>,
     peer: Peer,
+    memory: usize,
     least_right: usize,
 ) -> Contender<'a> {
     let least_right = if matches!(peer, Peer::Exact) { usize::MAX } else { least_right };
-    Contender::new(peer.name(), move || lap(hour, peer.run(hour, MEMORY, 1), least_right))
+    Contender::new(peer.name(), move || lap(hour, peer.run(hour, memory, 1), least_right))
 }
 
 fn lap<K: Item + ?Sized>(hour: &Hour<K>, outcome: Outcome<K>, least_right: usize) -> Lap {
-    let right = hour.right(&outcome.keys, TOP);
+    let right = hour.right(&outcome.keys, hour.k);
     let remark = format!("{right:>3} right in {:>5} KiB", outcome.bytes.div_ceil(1024));
     Lap { time: outcome.time, remark, counts: right >= least_right }
 }

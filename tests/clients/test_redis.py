@@ -1,41 +1,26 @@
 """The Redis port, with redis-py and redis-cli."""
 
-import os
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 import redis
+from support import ROOT, serving
 
-ROOT = Path(__file__).resolve().parents[2]
-BINARY = os.environ.get("TOPSKETCH", ROOT / "target/debug/topsketch")
 MANUAL = (ROOT / "docs/redis.md").read_text()
-
-
-@contextmanager
-def server(*options):
-    command = [BINARY, "serve", "--in-memory", "--http", "127.0.0.1:0", "--redis", "127.0.0.1:0"]
-    with subprocess.Popen([*command, *options], stderr=subprocess.PIPE, text=True) as process:
-        try:
-            line = next(line for line in process.stderr if "redis://" in line)
-            yield int(line.rpartition(":")[2])
-        finally:
-            process.kill()
 
 
 @pytest.fixture
 def port():
-    with server() as port:
+    with serving("redis") as port:
         yield port
 
 
 @pytest.fixture(params=[2, 3])
 def client(request, tmp_path):
     (tmp_path / "token").write_text("open-sesame\n")
-    with server("--token-file", tmp_path / "token") as port:
+    with serving("redis", "--token-file", tmp_path / "token") as port:
         options = {"password": "open-sesame", "client_name": "tests", "db": 1}
         yield redis.Redis("127.0.0.1", port, protocol=request.param, **options)
 
@@ -113,7 +98,7 @@ def test_the_manuals_commands_run(port):
 
 def test_the_manuals_migration_moves_sketches_and_their_expiry(port):
     script = MANUAL.split("```python\n")[1].split("```")[0]
-    with server() as other:
+    with serving("redis") as other:
         old, new = redis.Redis("127.0.0.1", port), redis.Redis("127.0.0.1", other)
         old.cms().initbydim(b"odd\xff key", 100, 3)
         old.cms().incrby(b"odd\xff key", ["a"], [7])

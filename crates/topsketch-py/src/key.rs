@@ -139,7 +139,7 @@ pub trait Typed: topsketch::Key + Send + Sync {
 
     fn item(key: Key<'_>) -> Result<Self::Item<'_>>;
 
-    fn batch<'a>(items: &'a [Self::Item<'a>]) -> Keys<'a>;
+    fn batch<'a, 'b: 'a>(items: &'a [Self::Item<'b>]) -> Keys<'a>;
 
     fn items(keys: Keys<'_>) -> Result<&[Self::Item<'_>]>;
 
@@ -162,7 +162,7 @@ macro_rules! typed {
                 }
             }
 
-            fn batch<'a>(items: &'a [$item]) -> Keys<'a> {
+            fn batch<'a, 'b: 'a>(items: &'a [Self::Item<'b>]) -> Keys<'a> {
                 Keys::$variant(items)
             }
 

@@ -101,5 +101,6 @@ pub fn table(chart: Spelt) -> (String, String) {
 
 #[pyfunction]
 pub fn json(chart: Spelt) -> Result<String> {
-    serde_json::to_string(&topsketch_wire::json::Chart::from(&chart.into())).map_err(Fault::of_value)
+    serde_json::to_string(&topsketch_wire::json::Chart::from(&chart.into()))
+        .map_err(Fault::of_value)
 }

@@ -209,8 +209,7 @@ def loads(
     The command line's keys are bytes, and `key_type=str` reads them as text.
     """
     saved = memoryview(data).tobytes()
-    kind = TopK if _native.is_top_k(saved) else CountMin
-    summary = kind.__new__(kind)
+    summary = TopK.__new__(TopK) if _native.is_top_k(saved) else CountMin.__new__(CountMin)
     name = group.encode() if isinstance(group, str) else group
     summary._hold_saved(saved, _values.key_type_name(key_type), name)
     return summary

@@ -17,8 +17,8 @@ const STEP: usize = 1 << 13;
 impl Feed<'_, '_> {
     pub fn count_arrays(&mut self, mut arrays: Arrays, weights: Option<&[u64]>) -> Result<()> {
         let (target, counted) = (self.target, &mut self.counted);
-        let mut count_next = || {
-            let Some(array) = arrays.next().transpose()? else { return Result::Ok(false) };
+        let mut count_next = || -> Result<bool> {
+            let Some(array) = arrays.next().transpose()? else { return Ok(false) };
             let Some(key_type) = key_type(&array, target.state()?.0)? else {
                 *counted += array.len();
                 return Ok(true);

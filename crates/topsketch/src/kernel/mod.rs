@@ -2,13 +2,14 @@
 //!
 //! A hot loop is written once, as a [`Job`], and compiled for each [`Kernel`]. Every kernel leaves
 //! the same state as the portable one. All of the crate's `unsafe` is in this folder.
+//! `--cfg portable_kernel` builds it as for another CPU, which lets the benchmark time that.
 
 #[allow(unsafe_code)]
 mod indexes;
 mod portable;
 #[cfg(test)]
 mod tests;
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
 #[allow(unsafe_code)]
 mod x86;
 
@@ -65,18 +66,18 @@ pub trait Job {
 }
 
 /// What every CPU of the target has. Single updates use it, as they are too short to dispatch.
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
 pub const BASELINE: x86::Sse2 = x86::Sse2;
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(any(not(target_arch = "x86_64"), portable_kernel))]
 pub const BASELINE: Portable = Portable;
 
 /// An instruction set that this CPU has.
 #[derive(Clone, Copy, Debug)]
 pub enum Kernel {
     Portable,
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
     Sse2,
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
     Avx2(x86::Avx2),
 }
 
@@ -85,9 +86,9 @@ impl Kernel {
     fn available() -> impl Iterator<Item = Self> {
         [
             Some(Self::Portable),
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
             Some(Self::Sse2),
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
             x86::Avx2::detect().map(Self::Avx2),
         ]
         .into_iter()
@@ -102,9 +103,9 @@ impl Kernel {
     pub fn run(self, job: impl Job) {
         match self {
             Self::Portable => job.run(Portable),
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
             Self::Sse2 => job.run(x86::Sse2),
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
             Self::Avx2(avx2) => avx2.run(job),
         }
     }

@@ -208,14 +208,12 @@ fn a_payload_whose_reply_is_lost_counts_once() {
 }
 
 #[test]
-#[allow(deprecated, reason = "the edge itself uses ring, so the test needs no second provider")]
 fn https_needs_a_certificate_that_is_trusted() {
     let server = Server::with_chart("", "");
     let own = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
     let key = PrivateKeyDer::try_from(own.signing_key.serialize_der()).unwrap();
-    let config = rustls::ServerConfig::builder_with_provider(
-        rustls::crypto::ring::default_provider().into(),
-    );
+    let ciphers = rustls::crypto::aws_lc_rs::default_provider();
+    let config = rustls::ServerConfig::builder_with_provider(ciphers.into());
     let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let config = Arc::new(config.with_single_cert(vec![own.cert.der().clone()], key).unwrap());
     let address = server.address.clone();

@@ -62,7 +62,9 @@ def sink(
         for index, first in enumerate(range(0, len(parts), step), 1):
             payload = _acceptable(parts[first : first + step], client.settings()[2])
             if late := client.send(series, batch_id * _PAYLOADS_A_BATCH + index, payload):
-                warnings.warn(f"{chart}: late events were left out, weighing {late:,}", stacklevel=1)
+                warnings.warn(
+                    f"{chart}: late events were left out, weighing {late:,}", stacklevel=1
+                )
 
     return push
 
