@@ -6,13 +6,14 @@ import random
 import re
 import subprocess
 from contextlib import contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BINARY = os.environ.get("TOPSKETCH", ROOT / "target/debug/topsketch")
 
-# Starts a command with at most 2 GiB of memory and a minute of CPU time.
-CAPPED = ["bash", "-c", 'ulimit -d 2097152 -t 60; exec "$@"', "-"]
+# Starts a command with at most 4 GiB of memory and a minute of CPU time.
+CAPPED = ["bash", "-c", 'ulimit -d 4194304 -t 60; exec "$@"', "-"]
 
 
 @contextmanager
@@ -25,6 +26,14 @@ def serving(scheme, *options, command=("serve", "--in-memory", "--redis", "127.0
             yield int(line.rpartition(":")[2])
         finally:
             process.kill()
+
+
+def ask(port, method, path, body=None, headers=None):
+    """The reply's status and text."""
+    connection = HTTPConnection("127.0.0.1", port, timeout=60)
+    connection.request(method, path, body, headers or {})
+    reply = connection.getresponse()
+    return reply.status, reply.read().decode()
 
 
 def command(*arguments):

@@ -149,6 +149,12 @@ def test_an_iterator_says_how_far_it_came():
     assert top.total == 2503
 
 
+def test_pandas_needs_no_pyarrow(monkeypatch):
+    columns = [pd.Series([1, None, 1], dtype=object).astype(kind) for kind in ("Int64", "category")]
+    monkeypatch.delitem(sys.modules, "pyarrow")
+    assert [counts(column) for column in columns] == [{1: 2}] * 2
+
+
 def test_no_other_package_is_needed():
     script = (
         "import sys, topsketch; top = topsketch.TopK(); top.update(['a']); repr(top.top());"

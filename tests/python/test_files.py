@@ -57,7 +57,7 @@ def test_folders_and_patterns(plays):
 
 
 def test_refusals(plays):
-    with pytest.raises(ValueError, match="its columns are time, country, track, ms"):
+    with pytest.raises(ValueError, match="the columns are time, country, track, ms"):
         topsketch.top(plays, field="trak")
     with pytest.raises(ValueError, match="^lateness needs window or per"):
         topsketch.top(plays, lateness="1m")

@@ -6,13 +6,12 @@ Those that need a slow client or many connections are in the command line's own 
 import json
 import socket
 import subprocess
-from http.client import HTTPConnection
 from itertools import islice, product
 from string import ascii_lowercase
 
 import pytest
 import redis
-from support import BINARY, CAPPED, serving
+from support import BINARY, CAPPED, ask, serving
 
 MIB = 1 << 20
 
@@ -46,7 +45,7 @@ SKETCH = "--algorithm count-min --width"
     ("counters", 2**26, lambda n: top(f"--algorithm misra-gries --counters {n}"), "67108864"),
     ("depth", 64, lambda n: top(f"{SKETCH} 1 --depth {n}"), "depth"),
     ("cells", 2**28, lambda n: top(f"{SKETCH} {n} --depth 1 --threads 1"), "width"),
-    ("key", MIB, lambda n: top("", "x" * n), "1 MiB"),
+    ("key", MIB, lambda n: top("--memory 8MiB", "x" * n), "1 MiB"),
     ("group", MIB, lambda n: top("-f 1 --by 2", "a " + "x" * n), "1 MiB"),
     ("record", 16 * MIB, lambda n: top("-f 1", padded("a ", "", n) + "\r\nb\n"), "16 MiB"),
     ("quoted", 8 * MIB, lambda n: top(TABLE, "k,x\na," + padded('"', '"', n) + "\n"), "line 2"),
@@ -83,13 +82,6 @@ def event(**fields):
 
 def groups(count):
     return "\n".join(event(group=group) for group in range(count))
-
-
-def ask(port, method, path, body, headers):
-    connection = HTTPConnection("127.0.0.1", port, timeout=60)
-    connection.request(method, path, body, headers)
-    reply = connection.getresponse()
-    return reply.status, reply.read().decode()
 
 
 def check_requests(port, limit, make, refusal):

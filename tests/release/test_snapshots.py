@@ -9,13 +9,12 @@ import json
 import os
 import re
 import subprocess
-from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
 import topsketch
 import topsketch.spark
-from support import BINARY, ROOT, serving
+from support import BINARY, ROOT, ask, serving
 from topsketch._options import SplitOptions
 
 
@@ -32,9 +31,7 @@ def help_pages():
 
 def openapi():
     with serving("http") as port:
-        connection = HTTPConnection("127.0.0.1", port)
-        connection.request("GET", "/openapi.json")
-        description = json.load(connection.getresponse())
+        description = json.loads(ask(port, "GET", "/openapi.json")[1])
     del description["info"]["version"]
     return json.dumps(description, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
 
@@ -49,13 +46,12 @@ def rust_api():
         page = (folder / name).read_text().split('id="blanket-implementations"')[0]
         page = re.sub(r'<section[^>]*class="method trait-impl">.*?</section>', "", page, flags=re.S)
         found = re.findall(r'(?:item-decl"><code|code-header")>(.*?)</(?:code|h3|h4)>', page, re.S)
-        declarations = (html.unescape(re.sub(r"<[^>]*>", " ", each)).split() for each in found)
-        spaced = (" ".join(words) for words in declarations)
-        lines += [
-            f"==== {name}",
-            *(re.sub(r" (?=[<>(),:;])|(?<=[<(&?:]) (?!\S*,)", "", s) for s in spaced),
-        ]
-    return "\n".join(line for line in lines if not re.search(r"Freeze|UnsafeUnpin", line)) + "\n"
+        texts = (html.unescape(re.sub(r"<[^>]*>|ⓘ", "", each)) for each in found)
+        lines += [f"==== {name}", *(" ".join(text.split()) for text in texts)]
+    return (
+        "\n".join(line for line in lines if not re.search(r"Freeze|UnsafeUnpin|Structural", line))
+        + "\n"
+    )
 
 
 def python_api():

@@ -41,7 +41,7 @@ def test_faults_are_told(spark, tmp_path):
     (path := tmp_path / "a.csv").write_text("track,ms\na,1\nb,many\n")
     with pytest.warns(UserWarning, match="malformed: 1"):
         assert top_files(spark, path, field="track", weight="ms").first().total == 1
-    with pytest.raises(ValueError, match="its columns are track, ms"):
+    with pytest.raises(ValueError, match="the columns are track, ms"):
         top_files(spark, path, field="trak")
     with pytest.raises(ValueError, match="every record was skipped"):
         top_files(spark, path, field="ms", weight="track")

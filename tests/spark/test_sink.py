@@ -3,29 +3,26 @@
 import json
 import subprocess
 import time
-from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 from pyspark.errors import StreamingQueryException
 from pyspark.sql import functions as F
-from support import BINARY, examples, serving
+from support import BINARY, ask, examples, serving
 from topsketch.spark import sink
 
 
-def ask(url, method="GET"):
-    with build_opener(ProxyHandler({})).open(Request(url, method=method)) as reply:
-        return json.load(reply)
+def chart(server, query=""):
+    return json.loads(ask(server.rpartition(":")[2], "GET", f"/v1/charts/plays/top?{query}")[1])
 
 
 def counts(server, query=""):
-    rows = ask(f"{server}/v1/charts/plays/top?{query}")["rows"]
-    return {row["key"]: row["count"] for row in rows}
+    return {row["key"]: row["count"] for row in chart(server, query)["rows"]}
 
 
 @pytest.fixture
 def server():
     with serving("http") as port:
-        ask(f"http://127.0.0.1:{port}/v1/charts/plays", "PUT")
+        ask(port, "PUT", "/v1/charts/plays")
         yield f"http://127.0.0.1:{port}"
 
 
@@ -79,4 +76,4 @@ def test_manual(spark, server, tmp_path):
     exec(script.replace("http://localhost:7070", server), names)
     names["query"].processAllAvailable()
     names["query"].stop()
-    assert ask(f"{server}/v1/charts/plays/top")["total"] == 1000
+    assert chart(server)["total"] == 1000

@@ -37,11 +37,14 @@ def _plain(column: Any) -> Any:
     if pandas and isinstance(column, pandas.Index | pandas.api.extensions.ExtensionArray):
         column = pandas.Series(column, copy=False)
     if pandas and numpy and isinstance(column, pandas.Series):
-        # pandas would copy these to make Arrow of them, and needs PyArrow to make any.
-        if isinstance(column.dtype, numpy.dtype) or getattr(column.dtype, "storage", 0) == "python":
+        dtype = column.dtype
+        # PyArrow would copy these.
+        if isinstance(dtype, numpy.dtype) or getattr(dtype, "storage", None) == "python":
             column = numpy.asarray(column)
-        elif sys.modules.get("pyarrow") is None or not hasattr(column, "__arrow_c_stream__"):
-            column = column.to_numpy(object)
+        elif pyarrow := sys.modules.get("pyarrow"):
+            return pyarrow.array(column)
+        else:
+            column = column.astype(object).to_numpy()
     if numpy and isinstance(column, numpy.ndarray):
         if column.ndim != 1:
             raise TypeError(f"an array has one dimension, not {column.ndim}. Nothing was counted.")

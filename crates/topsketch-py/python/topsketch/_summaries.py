@@ -52,6 +52,11 @@ class Summary(_native.Summary):
         return _values.key_type_named(self._key_type())
 
     @property
+    def seed(self) -> int | None:
+        """`None` in Spark's layout, which does not record it."""
+        return _values.optional("seed", self._facts()["seed"])
+
+    @property
     def memory_used(self) -> int:
         """The bytes that it takes now."""
         return int(self._facts()["memory_used"])
@@ -179,6 +184,10 @@ class CountMin(Summary):
     @property
     def depth(self) -> int:
         return int(self._facts()["dimensions"][1])
+
+    @property
+    def conservative(self) -> bool:
+        return bool(self._facts()["conservative"])
 
     @property
     def epsilon(self) -> float:
