@@ -1,8 +1,9 @@
 //! Keys in Arrow arrays. They are counted where they lie, without the GIL.
 
 use arrow_array::cast::AsArray;
+use arrow_array::iterator::ArrayIter;
 use arrow_array::types::{Int64Type, UInt64Type};
-use arrow_array::{Array, ArrayRef, ArrowPrimitiveType};
+use arrow_array::{Array, ArrayAccessor, ArrayRef, ArrowPrimitiveType};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType;
 use topsketch::KeyType;
@@ -12,7 +13,7 @@ use crate::fault::Result;
 use crate::key::{Typed, misfit, not_a_key};
 
 /// Rows for each turn at the summary's lock. What is made for them stays in the cache.
-const STEP: usize = 1 << 13;
+const STEP: usize = 1 << 12;
 
 impl Feed<'_, '_> {
     pub fn count_arrays(&mut self, mut arrays: Arrays, weights: Option<&[u64]>) -> Result<()> {
@@ -82,20 +83,30 @@ fn count(
             let values = arrow_select::take::take(coded.values(), coded.keys(), None)?;
             count(target, &values, key_type, weights)
         }
-        DataType::Utf8 => count_rows::<str>(target, keys.as_string::<i32>().iter(), weights),
-        DataType::LargeUtf8 => count_rows::<str>(target, keys.as_string::<i64>().iter(), weights),
-        DataType::Utf8View => count_rows::<str>(target, keys.as_string_view().iter(), weights),
-        DataType::Binary => count_rows::<[u8]>(target, keys.as_binary::<i32>().iter(), weights),
-        DataType::LargeBinary => {
-            count_rows::<[u8]>(target, keys.as_binary::<i64>().iter(), weights)
-        }
-        DataType::BinaryView => count_rows::<[u8]>(target, keys.as_binary_view().iter(), weights),
+        DataType::Utf8 => count_strings::<str>(target, keys.as_string::<i32>(), weights),
+        DataType::LargeUtf8 => count_strings::<str>(target, keys.as_string::<i64>(), weights),
+        DataType::Utf8View => count_strings::<str>(target, keys.as_string_view(), weights),
+        DataType::Binary => count_strings::<[u8]>(target, keys.as_binary::<i32>(), weights),
+        DataType::LargeBinary => count_strings::<[u8]>(target, keys.as_binary::<i64>(), weights),
+        DataType::BinaryView => count_strings::<[u8]>(target, keys.as_binary_view(), weights),
         DataType::FixedSizeBinary(_) => {
-            count_rows::<[u8]>(target, keys.as_fixed_size_binary().iter(), weights)
+            count_strings::<[u8]>(target, keys.as_fixed_size_binary(), weights)
         }
         _ if key_type == KeyType::Signed => count_integers::<Int64Type, i64>(target, keys, weights),
         _ => count_integers::<UInt64Type, u64>(target, keys, weights),
     }
+}
+
+fn count_strings<'a, K: Typed + ?Sized>(
+    target: &dyn Target,
+    keys: impl ArrayAccessor<Item = K::Item<'a>>,
+    weights: Option<&[u64]>,
+) -> Result<()> {
+    if keys.null_count() > 0 {
+        return count_rows::<K>(target, ArrayIter::new(keys), weights);
+    }
+    let keys: Vec<_> = (0..keys.len()).map(|at| keys.value(at)).collect();
+    target.count(K::batch(&keys), weights)
 }
 
 fn count_integers<T, K>(target: &dyn Target, keys: &ArrayRef, weights: Option<&[u64]>) -> Result<()>

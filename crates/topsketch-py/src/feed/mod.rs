@@ -7,6 +7,7 @@ mod arrays;
 mod arrow;
 mod numpy;
 mod objects;
+mod texts;
 mod weights;
 
 use arrow_array::ArrayRef;

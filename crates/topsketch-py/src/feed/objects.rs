@@ -6,12 +6,12 @@ use topsketch::KeyType;
 
 use super::numpy::ObjectArray;
 use super::weights::{Weights, uneven};
-use super::{Feed, count_rows};
+use super::{Feed, count_rows, texts};
 use crate::fault::{Fault, Result};
-use crate::key::{Key, Typed, with_type};
+use crate::key::{Key, Keys, Typed, with_type};
 
 /// Items between two releases of the GIL. Taking it back can wait for another thread's turn.
-const STEP: usize = 1 << 15;
+const STEP: usize = 1 << 14;
 
 /// An iterator's items are kept alive only by us, so fewer are held, and the GIL with them.
 const ITERATOR_STEP: usize = 1 << 10;
@@ -41,7 +41,11 @@ impl<'py> Objects<'py> {
     /// The type that all the keys have, which must be `held` if that is settled.
     fn key_type(&self, len: usize, held: Option<KeyType>) -> Result<Option<KeyType>> {
         let check = |key_type| {
-            with_type!(key_type, K => (0..len).try_for_each(|at| item::<K>(&self.get(at)?, at).map(drop)))
+            let checked = match (self, key_type) {
+                (Self::List(list), KeyType::Text) => texts::leading(list),
+                _ => 0,
+            };
+            with_type!(key_type, K => (checked..len).try_for_each(|at| item::<K>(&self.get(at)?, at).map(drop)))
                 .map(|()| Some(key_type))
         };
         if let Some(held) = held {
@@ -83,11 +87,21 @@ impl<'py> Feed<'_, 'py> {
         let Some(key_type) = keys.key_type(len, held)? else { return Ok(()) };
         let mut objects = Vec::with_capacity(len.min(STEP));
         for start in (0..len).step_by(STEP) {
+            let end = len.min(start + STEP);
+            let weights = weights.map(|weights| &weights[start..end]);
+            if let (Objects::List(list), KeyType::Text) = (keys, key_type)
+                && let step = list.get_slice(start, end).to_tuple()
+                && let Some(texts) = texts::all(&step).filter(|texts| texts.len() == end - start)
+            {
+                let target = self.target;
+                self.py.detach(|| target.count(Keys::Text(&texts), weights))?;
+                self.counted += texts.len();
+                continue;
+            }
             objects.clear();
-            for at in start..len.min(start + STEP) {
+            for at in start..end {
                 objects.push(keys.get(at)?);
             }
-            let weights = weights.map(|weights| &weights[start..]);
             with_type!(key_type, K => self.count_step::<K>(&objects, weights))?;
         }
         Ok(())
