@@ -76,7 +76,7 @@ fn read(path: &Path, field: Option<&str>) -> Result<Vec<String>> {
 
 /// The rows that are right, and those that are certain.
 fn ours<K: Item + ?Sized>(hour: &Hour<K>, bytes: usize) -> Result<(usize, usize)> {
-    SEEDS.into_iter().try_fold((TOP, TOP), |(right, certain), seed| {
+    (SEEDS.start..SEEDS.end).try_fold((TOP, TOP), |(right, certain), seed| {
         let mut top = TopK::<K>::builder().memory(bytes).seed(seed).build()?;
         top.add_all(hour.events.iter().copied())?;
         let chart = top.chart(TOP);

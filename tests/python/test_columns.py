@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections import Counter
+from decimal import Decimal
 
 import duckdb
 import numpy as np
@@ -99,11 +100,21 @@ def test_arrow_layouts(layout):
     assert sorted(counts(pa.array(["abc", None, "abd", "abc"], layout)).values()) == [1, 2]
 
 
+def test_decimal_weights():
+    for make in list, pa.array:
+        assert counts(["a", "a"], make([Decimal("2.00"), None])) == {"a": 2}
+        with pytest.raises(ValueError, match="not 2.50"):
+            counts(["a"], make([Decimal("2.50")]))
+
+
 def test_nothing_to_count():
     for keys in (
         [],
         [None, float("nan"), pd.NA],
         pa.nulls(3),
+        pl.Series([]),
+        pl.Series([None, None]),
+        pd.Series([np.nan]),
         np.array([]),
         pd.Series([], dtype=str),
     ):

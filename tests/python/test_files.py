@@ -8,6 +8,7 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
+import pandas
 import pytest
 import topsketch
 from support import command
@@ -67,6 +68,8 @@ def test_refusals(plays):
         topsketch.top(plays, feild="track")
     with pytest.raises(FileNotFoundError, match="other"):
         topsketch.top(plays.with_name("other"))
+    with pytest.raises(TypeError, match="TopK.update"):
+        topsketch.top(pandas.read_csv(plays))
     with pytest.raises(ValueError, match="no paths"):
         topsketch.top([])
 
@@ -110,6 +113,18 @@ def test_conversions(plays):
     assert charts.to_pandas().to_dict("records") == charts.to_dicts()
     empty = topsketch.TopK().top()
     assert empty.to_arrow().column_names == list(empty.to_pandas()) == list(row)[1:]
+
+
+def test_an_empty_chart_has_the_columns_of_a_full_one(plays):
+    top = topsketch.TopK(key_type=int)
+    empty = top.top()
+    top.add(2**53 + 1)
+    assert empty.to_arrow().schema == top.top().to_arrow().schema
+    assert list(pandas.concat([empty.to_pandas(), top.top().to_pandas()])["key"]) == [2**53 + 1]
+    options = {"field": "track", "by": "country", "time": "time", "per": "day"}
+    with pytest.warns(match="no record is left"):
+        nothing = topsketch.top(plays, where="country=ZZ", **options)
+    assert nothing.to_arrow().schema == topsketch.top(plays, **options).to_arrow().schema
 
 
 def test_a_key_stays_text():

@@ -69,6 +69,19 @@ def test_the_first_key_keeps_the_parameters(sized):
     assert told.to_bytes() == untold.to_bytes()
 
 
+class Named(TopK):
+    def __init__(self, name):
+        super().__init__("4KiB")
+        self.name = name
+
+
+def test_a_subclass_is_copied_whole():
+    top = Named("plays")
+    top.add("a")
+    for twin in pickle.loads(pickle.dumps(top)), copy.deepcopy(top), top.copy():
+        assert (type(twin), twin.name, twin["a"]) == (Named, "plays", 1)
+
+
 def test_above():
     top = TopK()
     top.update({"a": 70, "b": 29, "c": 1})

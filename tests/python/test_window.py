@@ -61,6 +61,7 @@ def test_of_count_mins():
         (lambda _: Window(like=TopK(algorithm="heavy-keeper")), "merge"),
         (lambda window: window.add("a", time=NOON + MINUTE), "advance moves it"),
         (lambda window: window.update(["a"], time=NOON - 60 * MINUTE), "Nothing was counted"),
+        (lambda window: window.add("a", time=1772359260000), "milliseconds"),
         (lambda window: window.top(last="90s"), "whole number of slices"),
         (lambda window: window.top(last="2h"), "up to"),
         (lambda window: window.merge(Window("2h")), "differ"),

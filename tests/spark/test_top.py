@@ -65,6 +65,7 @@ def test_any_type_comes_back(spark):
         result = top(df, F.col(name))
         assert result.schema["key"].dataType == df.schema[name].dataType
         assert result.first().key == row[df.columns.index(name)]
+    assert top(df, F.explode("list"), weight=F.col("price") * 2).first()[1:3] == (1, 9)
     assert top(df.where("tiny > 7"), "raw").collect() == []
 
 

@@ -76,7 +76,7 @@ libfuzzer_sys::fuzz_target!(|case: Case| {
             Step::Batch { first, len, stride, shift } => {
                 let ids = (0..u16::from(len)).map(|at| first.wrapping_add(at * u16::from(stride)));
                 let keys: Vec<_> = ids.map(key).collect();
-                let weight = |at| shift.map_or(1, |shift| (at % 5) << (shift % 62));
+                let weight = |at: u64| shift.map_or(1, |shift| (at % 5) << (shift % 62));
                 let weights: Vec<u64> = (0..len.into()).map(weight).collect();
                 let added = match shift {
                     None if top.total() < u64::MAX - 256 => {

@@ -1,5 +1,7 @@
 //! `RESTORE`'s payloads. The checksum is mended, so that the body is read.
 
+// The server's unit tests come with its files, and are run there.
+#![cfg(not(test))]
 #![no_main]
 
 /// The server's own files, without the rest of it.

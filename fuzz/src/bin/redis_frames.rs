@@ -1,5 +1,7 @@
 //! Redis's requests: the way that they are cut into packets changes nothing.
 
+// The server's unit tests come with its files, and are run there.
+#![cfg(not(test))]
 #![no_main]
 
 /// The server's own files, without the rest of it.

@@ -66,3 +66,10 @@ fn a_stray_quote_costs_no_other_row() {
     let folder = Folder::with("a.csv", "k,n\n12\" mix,1\n\"open,2\nb,3\nb,4\n");
     assert!(folder.run("topsketch top a.csv -f k").ok().exact().starts_with("2 b, "));
 }
+
+#[test]
+fn a_quote_after_a_backslash_is_named() {
+    let folder = Folder::with("a.csv", "k,n\n\"say \\\"hi\\\", x\",1\nplain,2\n");
+    let top = folder.run("topsketch top a.csv -f k").ends(0, "escaped with a backslash");
+    assert_eq!(top.exact(), "1 plain");
+}

@@ -5,18 +5,25 @@ from __future__ import annotations
 import html
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _native, _values
-from ._values import Key
+from ._values import Key, KeyType
 
 if TYPE_CHECKING:
     import pandas
     import pyarrow
 
 _ROW_FIELDS = ("key", "count", "lower", "upper", "certain")
+_NUMBERS = {"count": "int64", "lower": "int64", "upper": "int64", "certain": "bool"}
+_ARROW_KEYS: dict[object, str] = {
+    str: "string",
+    bytes: "binary",
+    int: "int64",
+    "unsigned": "uint64",
+}
 
 # A notebook shows no more than this.
 _SHOWN_ROWS = 200
@@ -58,6 +65,7 @@ class Chart:
     skipped: int = 0
     late: int = 0
     partial: bool = False
+    key_type: KeyType | None = field(default=None, compare=False)
 
     @property
     def complete(self) -> bool | None:
@@ -88,7 +96,7 @@ class Chart:
 
     def to_arrow(self) -> pyarrow.Table:
         """The columns of `to_dicts`."""
-        return _arrow(_columns([self]))
+        return _arrow(_columns([self]), self.key_type)
 
     def __repr__(self) -> str:
         return _native.table(self._spelt())[0].rstrip()
@@ -122,17 +130,20 @@ class Chart:
 class Charts(list[Chart]):
     """The charts of groups or periods, by `end` and then by `group`."""
 
+    # The columns that it has even with no chart.
+    _labels: tuple[str, ...] = ()
+
     def to_dicts(self) -> list[dict[str, Any]]:
         """The rows of all the charts, each with its chart's `start`, `end` and `group`."""
-        return _dicts(_columns(self))
+        return _dicts(_columns(self, self._labels))
 
     def to_pandas(self) -> pandas.DataFrame:
         """The columns of `to_dicts`."""
-        return _pandas(_columns(self))
+        return _pandas(_columns(self, self._labels))
 
     def to_arrow(self) -> pyarrow.Table:
         """The columns of `to_dicts`."""
-        return _arrow(_columns(self))
+        return _arrow(_columns(self, self._labels), self[0].key_type if self else str)
 
     def __repr__(self) -> str:
         return "\n\n".join(map(repr, self)) or "[]"
@@ -142,11 +153,11 @@ class Charts(list[Chart]):
         return shown + _more(len(self) - _SHOWN_CHARTS, "charts")
 
 
-def drawn(chart: dict[str, Any]) -> Chart:
+def drawn(chart: dict[str, Any], key_type: KeyType | None) -> Chart:
     """A chart from the native module."""
     rows, times = chart.pop("rows"), chart.pop("times")
     start, end = map(_values.as_datetime, times) if times else (None, None)
-    return Chart(rows=[Row(*row) for row in rows], start=start, end=end, **chart)
+    return Chart(rows=[Row(*row) for row in rows], start=start, end=end, key_type=key_type, **chart)
 
 
 def _bytes(key: Key) -> bytes:
@@ -161,11 +172,11 @@ def _more(count: int, things: str) -> str:
     return f"<p>… and {count:,} more {things}.</p>" if count > 0 else ""
 
 
-def _columns(charts: list[Chart]) -> dict[str, list[Any]]:
+def _columns(charts: list[Chart], needed: tuple[str, ...] = ()) -> dict[str, list[Any]]:
     labels = {
         name: [getattr(chart, name) for chart in charts for _ in chart]
         for name in ("start", "end", "group")
-        if any(getattr(chart, name) is not None for chart in charts)
+        if name in needed or any(getattr(chart, name) is not None for chart in charts)
     }
     rows = [row for chart in charts for row in chart]
     return labels | {name: [getattr(row, name) for row in rows] for name in _ROW_FIELDS}
@@ -178,16 +189,21 @@ def _dicts(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
 def _pandas(columns: dict[str, list[Any]]) -> pandas.DataFrame:
     import pandas
 
-    return pandas.DataFrame(columns).astype({"certain": bool})
+    table = pandas.DataFrame(columns)
+    # With no rows every column would be of floats, which would round another table's integers.
+    return table if len(table) else table.astype(dict.fromkeys(columns, "object") | _NUMBERS)
 
 
-def _arrow(columns: dict[str, list[Any]]) -> pyarrow.Table:
+def _arrow(columns: dict[str, list[Any]], key_type: KeyType | None) -> pyarrow.Table:
     import pyarrow
+
+    times = dict.fromkeys(("start", "end"), pyarrow.timestamp("us", "UTC"))
+    known = _NUMBERS | times | {"group": "string", "key": _ARROW_KEYS.get(key_type)}
 
     def array(name: str, values: list[Any]) -> Any:
         if any(isinstance(value, int) and value >= 2**63 for value in values):
-            return pyarrow.array(values, pyarrow.uint64())
-        known = dict.fromkeys(("count", "lower", "upper"), "int64") | {"certain": "bool"}
-        return pyarrow.array(values, known.get(name))
+            return pyarrow.array(values, "uint64")
+        has_bytes = any(isinstance(value, bytes) for value in values)
+        return pyarrow.array(values, "binary" if has_bytes else known[name])
 
     return pyarrow.table({name: array(name, values) for name, values in columns.items()})

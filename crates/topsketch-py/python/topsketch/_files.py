@@ -31,9 +31,11 @@ def top(paths: Paths, **options: Any) -> Chart | Charts:
         found, remarks, cut = _native.scan([*words, "--", *files])
     for remark in remarks:
         warnings.warn(_options.reworded(remark), stacklevel=2)
-    charts = Charts(map(drawn, found))
-    is_split = any(options.get(name) is not None for name in ("by", "window", "every", "per"))
-    result = charts if is_split else charts[0]
+    given = {name for name, value in options.items() if value is not None}
+    charts = Charts(drawn(chart, str) for chart in found)
+    charts._labels += ("start", "end") if given & {"window", "every", "per"} else ()
+    charts._labels += ("group",) if "by" in given else ()
+    result = charts if charts._labels else charts[0]
     if cut:
         error = PartialError("; ".join(cut))
         error.chart = result

@@ -100,6 +100,8 @@ def rewording() -> Iterator[None]:
 
 def files(paths: Paths) -> list[str]:
     """Each path as a file, a folder's files, or a pattern's matches."""
+    if hasattr(paths, "columns"):
+        raise TypeError("this reads files; to count a table's column, give it to TopK.update")
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not given:
         raise ValueError("there are no paths to read")
@@ -111,6 +113,8 @@ def _expanded(path: str) -> list[str]:
         raise ValueError(f"{path} is a URL, and only files can be read")
     matches = [path] if os.path.lexists(path) else sorted(glob.glob(path, recursive=True))
     found = dict.fromkeys(file for match in matches for file in _within(Path(match)))
+    if not found and matches:
+        raise FileNotFoundError(f"the folder {path} has no files to read")
     if not found:
         raise FileNotFoundError(f"there is no file at {path}")
     # A file named - is not standard input.

@@ -1,6 +1,5 @@
 """`TopK` and `CountMin`. Their base class is native, so that `add` runs no Python."""
 
-from collections.abc import Callable
 from typing import Any, Literal, Self, TypeAlias
 
 from . import _columns, _native, _values
@@ -44,6 +43,7 @@ class Summary(_native.Summary):
         """A summary with the same counts, which goes its own way."""
         twin = type(self).__new__(type(self))
         twin._hold_copy(self)
+        twin._attributes().update(self._attributes())
         return twin
 
     @property
@@ -61,8 +61,16 @@ class Summary(_native.Summary):
         """The bytes that it takes now."""
         return int(self._facts()["memory_used"])
 
-    def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-        return loads, (self.to_bytes(), self.key_type)
+    def __getstate__(self) -> tuple[bytes, str | None, dict[str, Any]]:
+        return self.to_bytes(), self._key_type(), self._attributes()
+
+    def __setstate__(self, state: tuple[bytes, str | None, dict[str, Any]]) -> None:
+        self._hold_saved(state[0], state[1], None)
+        self._attributes().update(state[2])
+
+    def _attributes(self) -> dict[str, Any]:
+        """Those that a subclass has added."""
+        return getattr(self, "__dict__", {})
 
     def _alike(self, other: Self) -> Self:
         if not isinstance(other, TopK if isinstance(self, TopK) else CountMin):
@@ -109,11 +117,11 @@ class TopK(Summary):
 
     def top(self, k: int = 10) -> Chart:
         """The chart of the `k` most frequent keys."""
-        return drawn(self._chart(_values.rows(k)))
+        return drawn(self._chart(_values.rows(k)), self.key_type)
 
     def above(self, threshold: int | str) -> Chart:
         """The chart of each tracked key that may exceed a count, or a share such as `"1%"`."""
-        return drawn(self._chart(_values.threshold(threshold)))
+        return drawn(self._chart(_values.threshold(threshold)), self.key_type)
 
     @property
     def algorithm(self) -> str:

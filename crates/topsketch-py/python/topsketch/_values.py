@@ -3,6 +3,7 @@
 import operator
 import time
 from datetime import UTC, datetime, timedelta
+from numbers import Real
 from typing import Literal, SupportsIndex, TypeAlias
 
 from . import _native
@@ -15,6 +16,7 @@ Time: TypeAlias = datetime | float
 
 MOST_ROWS = 1_000_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LAST_SECOND = 10**11
 _MILLISECOND = timedelta(milliseconds=1)
 _KEY_TYPES: dict[str, KeyType] = {"str": str, "bytes": bytes, "int": int, "unsigned": "unsigned"}
 
@@ -66,8 +68,13 @@ def duration(name: str, length: Duration) -> int:
 
 def moment(when: Time) -> int:
     """In milliseconds since the epoch. A number is Unix seconds, and a naive time is UTC."""
-    if not isinstance(when, datetime):
-        when = datetime.fromtimestamp(when, UTC)
+    if isinstance(when, Real) and abs(float(when)) >= _LAST_SECOND:
+        raise ValueError(f"a time is in Unix seconds, and {when} is too large; is it milliseconds?")
+    if isinstance(when, Real):
+        when = datetime.fromtimestamp(float(when), UTC)
+    # pandas's NaT is a datetime that differs from itself.
+    if not isinstance(when, datetime) or when != when:
+        raise TypeError(f"a time is one datetime or Unix seconds, not {type(when).__name__}")
     return (when.replace(tzinfo=when.tzinfo or UTC) - _EPOCH) // _MILLISECOND
 
 

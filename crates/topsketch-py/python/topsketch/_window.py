@@ -9,7 +9,7 @@ from . import _columns, _native, _values
 from ._chart import Bounds, Chart, drawn
 from ._columns import Column
 from ._summaries import CountMin, TopK, loads
-from ._values import Duration, Key, Time
+from ._values import Duration, Key, KeyType, Time
 
 
 class Window:
@@ -30,6 +30,10 @@ class Window:
     ) -> None:
         self._length = _values.duration("window", window)
         self._every = _values.duration("every", every)
+        if self._length % self._every:
+            raise ValueError(
+                f"window={window!r} is not a whole number of slices of every={every!r}"
+            )
         self._follows_clock = now is None
         self._now = _values.now() if now is None else _values.moment(now)
         like = TopK("64KiB") if like is None else like
@@ -51,11 +55,13 @@ class Window:
 
     def top(self, k: int = 10, *, last: Duration | None = None) -> Chart:
         """The chart of the window, or of its `last` so many slices."""
-        return drawn(self._ring.chart(_values.rows(k), self._since(last)))
+        return drawn(self._ring.chart(_values.rows(k), self._since(last)), self.key_type)
 
     def above(self, threshold: int | str, *, last: Duration | None = None) -> Chart:
         """The chart of each tracked key that may exceed a count, or a share such as `"1%"`."""
-        return drawn(self._ring.chart(_values.threshold(threshold), self._since(last)))
+        return drawn(
+            self._ring.chart(_values.threshold(threshold), self._since(last)), self.key_type
+        )
 
     def estimate(self, key: Key, *, last: Duration | None = None) -> int:
         """The best guess at the count of `key`."""
@@ -96,6 +102,11 @@ class Window:
         return _values.as_datetime(self._since(None) + self._length)
 
     @property
+    def key_type(self) -> KeyType | None:
+        """`None` until the first key settles it."""
+        return _values.key_type_named(self._ring.key_type())
+
+    @property
     def memory_used(self) -> int:
         """The bytes that it takes now."""
         return self._ring.memory_used()
@@ -104,15 +115,13 @@ class Window:
         return f"<Window {self.start} to {self.end}, total {self.total:,}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            "saved": self.to_bytes(),
-            "key_type": self._ring.key_type(),
-            "times": (self._length, self._every, self._now, self._follows_clock),
-        }
+        saved = self.to_bytes()
+        attributes = {name: value for name, value in vars(self).items() if name != "_ring"}
+        return {"saved": saved, "key_type": self.key_type, "attributes": attributes}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._length, self._every, self._now, self._follows_clock = state["times"]
-        like = loads(state["saved"], _values.key_type_named(state["key_type"]))
+        vars(self).update(state["attributes"])
+        like = loads(state["saved"], state["key_type"])
         self._ring = _native.Ring(like, self._length, self._every, self._now)
         self._ring.merge(state["saved"], self._now)
 

@@ -2,7 +2,7 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::iterator::ArrayIter;
-use arrow_array::types::{Int64Type, UInt64Type};
+use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
 use arrow_array::{Array, ArrayAccessor, ArrayRef, ArrowPrimitiveType};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType;
@@ -48,6 +48,10 @@ fn key_type(array: &ArrayRef, held: Option<KeyType>) -> Result<Option<KeyType>> 
         Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => KeyType::Bytes,
         UInt64 => KeyType::Unsigned,
         other if other.is_integer() => KeyType::Signed,
+        // pandas makes floats of a column that has only nulls.
+        Float64 if array.as_primitive::<Float64Type>().iter().flatten().all(f64::is_nan) => {
+            return Ok(None);
+        }
         other if other.is_floating() => {
             return Err(not_a_key("float; where nulls made floats of ints, use astype(\"Int64\")"));
         }

@@ -7,7 +7,8 @@ use std::ffi::{CStr, c_int};
 use arrow_array::cast::AsArray;
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{Array, ArrayRef, make_array};
+use arrow_array::{Array, ArrayRef, make_array, new_null_array};
+use arrow_schema::DataType;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
@@ -37,6 +38,10 @@ pub fn import(object: &Bound<PyAny>) -> Result<Option<Arrays>> {
 ///
 /// `schema` must describe `array`, and both must follow the C data interface.
 unsafe fn column(array: FFI_ArrowArray, schema: &FFI_ArrowSchema) -> Result<ArrayRef> {
+    // Polars gives these a buffer that they should not have.
+    if schema.format() == "n" {
+        return Ok(new_null_array(&DataType::Null, array.len()));
+    }
     // SAFETY: the caller vouches for it.
     let array = make_array(unsafe { from_ffi(array, schema) }?);
     let Some(table) = array.as_struct_opt() else { return Ok(array) };

@@ -1,7 +1,7 @@
 //! Weights: whole numbers that are not negative. A null weight counts nothing.
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Decimal128Type, Float64Type, Int64Type, UInt64Type};
+use arrow_array::types::{Decimal128Type, DecimalType, Float64Type, Int64Type, UInt64Type};
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType};
 use arrow_cast::cast;
 use arrow_schema::DataType;
@@ -39,6 +39,13 @@ fn read(object: &Bound<PyAny>) -> Result<u64> {
         Err(_) if object.is_instance_of::<PyInt>() || object.hasattr("__index__")? => {
             Err(unfit(object))
         }
+        // A `Decimal`, a `Fraction`, or one of NumPy's floats.
+        Err(_) if object.hasattr("as_integer_ratio")? => {
+            match object.call_method0("as_integer_ratio").and_then(|ratio| ratio.extract()) {
+                Ok((weight, 1u8)) => Ok(weight),
+                _ => Err(unfit(object)),
+            }
+        }
         Err(_) => Err(not_a_number(type_name(object))),
     }
 }
@@ -52,7 +59,7 @@ type Items<'py> = Box<dyn Iterator<Item = Result<u64>> + 'py>;
 fn items(array: &ArrayRef) -> Result<Items<'static>> {
     fn each<T: ArrowPrimitiveType>(
         array: &ArrayRef,
-        convert: fn(T::Native) -> Result<u64>,
+        convert: impl Fn(T::Native) -> Result<u64> + 'static,
     ) -> Items<'static> {
         let array = array.as_primitive::<T>().clone();
         Box::new(
@@ -62,8 +69,12 @@ fn items(array: &ArrayRef) -> Result<Items<'static>> {
     }
     Ok(match array.data_type() {
         DataType::UInt64 => each::<UInt64Type>(array, Ok),
-        DataType::Decimal128(_, 0) => {
-            each::<Decimal128Type>(array, |weight| weight.try_into().map_err(|_| unfit(weight)))
+        &DataType::Decimal128(digits, scale @ 0..=38) => {
+            let one = 10i128.pow(scale as u32);
+            each::<Decimal128Type>(array, move |weight| {
+                let whole = u64::try_from(weight / one).ok().filter(|_| weight % one == 0);
+                whole.ok_or_else(|| unfit(Decimal128Type::format_decimal(weight, digits, scale)))
+            })
         }
         other if other.is_integer() || other.is_null() => {
             each::<Int64Type>(&cast(array, &DataType::Int64)?, |weight| {

@@ -183,10 +183,11 @@ impl Rows {
             let (end, has_stray) = self.syntax.record(text, start, &mut self.fields);
             // Many programs write TSV with no quoting at all.
             if has_stray && self.syntax.delimiter != b'\t' {
-                out.skip(
-                    Fault::malformed("a quote is not closed at the end of its field"),
-                    || block.place(start),
-                )?;
+                let cause = match memchr::memmem::find(&text[start..end], br#"\""#) {
+                    Some(_) => "a quote is escaped with a backslash; CSV doubles it instead",
+                    None => "a quote is not closed at the end of its field",
+                };
+                out.skip(Fault::malformed(cause), || block.place(start))?;
             } else {
                 for (column, unescaped) in self.columns.iter().zip(&mut self.unescaped) {
                     if let Some(field) =

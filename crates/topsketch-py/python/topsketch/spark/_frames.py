@@ -47,9 +47,17 @@ def top(
         raise ValueError("key names no column")
     labels = df.select(*groups).schema.fields
     _result.check_group_names([label.name for label in labels])
+    # A key such as `explode` is allowed only in a select, so everything is selected first.
+    fields = df.select(*keys).columns
+    wanted = [*keys, *groups, *([] if weight is None else [column(weight)])]
+    df = df.select(*wanted).toDF(*(f"column{index}" for index in range(len(wanted))))
+    selected = [functions.col(name) for name in df.columns]
+    keys, groups = selected[: len(keys)], selected[len(keys) :][: len(groups)]
+    weight = None if weight is None else selected[-1]
     for part in keys:
         df = df.where(part.isNotNull())
-    whole_key = keys[0] if len(keys) == 1 else functions.struct(*keys)
+    parts_named = [part.alias(name) for part, name in zip(keys, fields, strict=True)]
+    whole_key = keys[0] if len(keys) == 1 else functions.struct(*parts_named)
     key_carrier = _Carrier(df, whole_key, _NATIVE_KEYS)
     carriers = [_Carrier(df, group, _NATIVE_GROUPS) for group in groups]
     packed = [carrier.packed for carrier in carriers]
@@ -89,9 +97,7 @@ def weights(df: DataFrame, name: Name | None) -> Column | None:
     found = type_of(df, column(name))
     if not isinstance(found, types.NumericType):
         raise TypeError(f"a weight is a whole number, not {found.simpleString()}")
-    # A cast to an integer would hide a fraction, which the summary refuses.
-    has_fraction = isinstance(found, types.DecimalType) and found.scale > 0
-    return column(name).cast("double") if has_fraction else column(name)
+    return column(name)
 
 
 def _listed(names: Names) -> list[Column]:
