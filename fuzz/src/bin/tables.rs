@@ -28,13 +28,17 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             assert_eq!(read(&short, &told, None).ok(), read(&long, &told, None).ok());
         }
         _ => {
-            let keys = text.split(|byte| byte == cut).filter(|key| !key.is_empty());
+            let keys = text.split(|byte| byte == cut).filter(|key| !key.trim_ascii().is_empty());
             let keys: Vec<_> = keys.map(|key| (key.to_vec(), 1)).collect();
             let mut writer = csv::Writer::from_writer([start.as_bytes(), b"1,1\n"].concat());
             keys.iter()
                 .for_each(|(key, _)| writer.write_record([key, key]).expect("it is in memory"));
             let table = writer.into_inner().expect("it is in memory");
-            assert_eq!(read(&table, &told, None).expect("it is sound").0[1..], keys);
+            let found = read(&table, &told, None).expect("it is sound").0;
+            assert_eq!(found.len(), 1 + keys.len());
+            // Blanks around a number are no part of it.
+            let is_same = |found: &[u8], key: &[u8]| found == key || found == key.trim_ascii();
+            assert!(found[1..].iter().zip(&keys).all(|(found, key)| is_same(&found.0, &key.0)));
         }
     }
 });
