@@ -68,7 +68,7 @@ test("each control changes the list, and the URL keeps the choice", async (conte
   ]);
   await add([{ key: "other" }], "b");
   const page = await open(context, url);
-  await shows(page, "#rows tr", /1▲ 1rising.*6042\.9%/);
+  await shows(page, "#rows tr", /1▲ 1rising.*60exact42\.9%/);
   await shows(page, "#rows tr", /2▼ 1old/);
   await shows(page, "#figures", "Late events1");
   await shows(page, "#unlisted", "no unlisted key is above 1");
