@@ -1,5 +1,7 @@
 //! The seeded hash. Saved summaries depend on every bit of it, so it never changes.
 
+use std::hint::select_unpredictable;
+
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline, rapidhash_v3_nano_inline};
 
 /// The seed of a summary that was given none, so that summaries from different machines merge.
@@ -24,14 +26,28 @@ impl Hasher {
     }
 
     /// Version 3 of rapidhash, in its `nano` form. Up to 48 bytes that equals the full form, which
-    /// alone is always inlined.
+    /// is inlined for the shortest keys.
     #[inline(always)]
     pub fn bytes(self, key: &[u8]) -> u64 {
-        let secrets = RapidSecrets { seed: self.mixed, secrets: SECRETS.secrets };
-        if key.len() <= 48 {
-            return rapidhash_v3_inline::<true, false, false>(key, &secrets);
+        let secrets = || RapidSecrets { seed: self.mixed, ..SECRETS };
+        match key.len() {
+            8..=32 => self.usual_bytes(key),
+            0..8 => rapidhash_v3_inline::<true, false, false>(key, &secrets()),
+            _ => rapidhash_v3_nano_inline::<true, false>(key, &secrets()),
         }
-        rapidhash_v3_nano_inline::<true, false>(key, &RapidSecrets { seed: self.mixed, ..SECRETS })
+    }
+
+    /// The same hash of 8 to 32 bytes. The library branches at 16 and makes a call beyond it, and
+    /// real keys fall on both sides at random. This works out both cases and selects one.
+    #[inline(always)]
+    fn usual_bytes(self, key: &[u8]) -> u64 {
+        let word = |at: usize| key[at..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word));
+        let (len, last) = (key.len() as u64, key.len() - 8);
+        let [_, one, two, ..] = SECRETS.secrets;
+        let head = folded(word(0) ^ two, word(last.min(8)) ^ self.mixed);
+        let (left, right) = select_unpredictable(len > 16, (len, head), (0, self.mixed ^ len));
+        let [low, high] = product(word(last.saturating_sub(8)) ^ left ^ one, word(last) ^ right);
+        folded(low ^ 0xaaaa_aaaa_aaaa_aaaa, high ^ one ^ len)
     }
 
     /// Three rounds, after which each bit of the key flips each bit of the hash half the time.
@@ -41,6 +57,19 @@ impl Hasher {
         let mixed = round(key ^ self.mixed, 0x9e37_79b1, 0x85eb_ca77);
         round(round(mixed, 0xc2b2_ae3d, 0xd251_1f53), 0xcd9e_8d57, 0xd256_d193)
     }
+}
+
+/// The low and the high word.
+#[inline(always)]
+fn product(a: u64, b: u64) -> [u64; 2] {
+    let whole = u128::from(a) * u128::from(b);
+    [whole as u64, (whole >> 64) as u64]
+}
+
+#[inline(always)]
+fn folded(a: u64, b: u64) -> u64 {
+    let [low, high] = product(a, b);
+    low ^ high
 }
 
 #[inline(always)]

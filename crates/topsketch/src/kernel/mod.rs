@@ -6,15 +6,27 @@
 
 #[allow(unsafe_code)]
 mod indexes;
-mod portable;
 #[cfg(test)]
 mod tests;
-#[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
-#[allow(unsafe_code)]
-mod x86;
+
+std::cfg_select! {
+    all(target_arch = "x86_64", not(portable_kernel)) => {
+        #[cfg(test)]
+        #[allow(dead_code)]
+        mod portable;
+        #[allow(unsafe_code)]
+        mod x86;
+        use x86 as native;
+    }
+    _ => {
+        mod portable;
+        use portable as native;
+    }
+}
 
 pub use indexes::Indexes;
-use portable::Portable;
+/// Single updates use this kernel, as they are too short to dispatch.
+pub use native::BASELINE;
 
 use crate::hash::spread;
 
@@ -44,6 +56,12 @@ pub trait Lanes: Copy {
         std::array::from_fn(|lane| x[lane].wrapping_mul(a).wrapping_add(y[lane].wrapping_mul(b)))
     }
 
+    /// The middle 32 bits of eight hashes, from their halves.
+    #[inline(always)]
+    fn middle(self, low: [u32; 8], high: [u32; 8]) -> [u32; 8] {
+        std::array::from_fn(|lane| low[lane] >> 16 | high[lane] << 16)
+    }
+
     /// A mask with bit `i` set if `values[i]` is 0.
     #[inline(always)]
     fn zeros(self, values: [u32; 8]) -> u8 {
@@ -65,48 +83,28 @@ pub trait Job {
     fn run(self, lanes: impl Lanes);
 }
 
-/// What every CPU of the target has. Single updates use it, as they are too short to dispatch.
-#[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
-pub const BASELINE: x86::Sse2 = x86::Sse2;
-#[cfg(any(not(target_arch = "x86_64"), portable_kernel))]
-pub const BASELINE: Portable = Portable;
-
 /// An instruction set that this CPU has.
 #[derive(Clone, Copy, Debug)]
 pub enum Kernel {
+    /// What every CPU of the target has.
+    Baseline,
+    Wide(native::Wide),
+    #[cfg(test)]
     Portable,
-    #[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
-    Sse2,
-    #[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
-    Avx2(x86::Avx2),
 }
 
 impl Kernel {
-    /// From the slowest to the fastest.
-    fn available() -> impl Iterator<Item = Self> {
-        [
-            Some(Self::Portable),
-            #[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
-            Some(Self::Sse2),
-            #[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
-            x86::Avx2::detect().map(Self::Avx2),
-        ]
-        .into_iter()
-        .flatten()
-    }
-
     pub fn fastest() -> Self {
-        Self::available().last().unwrap_or(Self::Portable)
+        native::Wide::detect().map_or(Self::Baseline, Self::Wide)
     }
 
     #[inline]
     pub fn run(self, job: impl Job) {
         match self {
-            Self::Portable => job.run(Portable),
-            #[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
-            Self::Sse2 => job.run(x86::Sse2),
-            #[cfg(all(target_arch = "x86_64", not(portable_kernel)))]
-            Self::Avx2(avx2) => avx2.run(job),
+            Self::Baseline => job.run(BASELINE),
+            Self::Wide(wide) => wide.run(job),
+            #[cfg(test)]
+            Self::Portable => job.run(portable::BASELINE),
         }
     }
 }

@@ -1,6 +1,20 @@
 //! The plain twin: what other CPUs run, and what the vector kernels are tested against.
 
-use super::{Lanes, Tags};
+use super::{Job, Lanes, Tags};
+
+pub const BASELINE: Portable = Portable;
+
+/// There is no wider kernel.
+#[derive(Clone, Copy, Debug)]
+pub enum Wide {}
+
+impl Wide {
+    pub fn detect() -> Option<Self> {
+        None
+    }
+
+    pub fn run(self, _job: impl Job) {}
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Portable;

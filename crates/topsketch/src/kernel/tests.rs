@@ -45,7 +45,7 @@ fn every_kernel_leaves_the_state_of_the_portable_one() {
         (states::<u64>(kernel, &integers, &weights), states::<str>(kernel, &strings, &weights))
     };
     let portable = all(Kernel::Portable);
-    for kernel in Kernel::available() {
+    for kernel in [Kernel::Baseline, Kernel::fastest()] {
         assert!(all(kernel) == portable, "{kernel:?} differs");
     }
 }

@@ -5,6 +5,9 @@ use std::mem::transmute;
 
 use super::{Job, Lanes, Tags};
 
+pub const BASELINE: Sse2 = Sse2;
+pub type Wide = Avx2;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Sse2;
 
@@ -68,6 +71,16 @@ impl Lanes for Avx2 {
             let y =
                 _mm256_mullo_epi32(transmute::<[u32; 8], __m256i>(y), _mm256_set1_epi32(b as i32));
             transmute::<__m256i, [u32; 8]>(_mm256_add_epi32(x, y))
+        }
+    }
+
+    #[inline(always)]
+    fn middle(self, low: [u32; 8], high: [u32; 8]) -> [u32; 8] {
+        // SAFETY: `self` proves that the CPU has AVX2, and any 32 bytes are valid as either type.
+        unsafe {
+            let low = _mm256_srli_epi32::<16>(transmute::<[u32; 8], __m256i>(low));
+            let high = _mm256_slli_epi32::<16>(transmute::<[u32; 8], __m256i>(high));
+            transmute::<__m256i, [u32; 8]>(_mm256_or_si256(low, high))
         }
     }
 

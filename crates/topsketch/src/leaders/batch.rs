@@ -140,14 +140,8 @@ fn count_misses<'a, R: Raw + ?Sized>(
     misses: &mut Events,
 ) {
     let (mut first, mut second) = (Indexes::below(tail.len()), Indexes::below(tail.len()));
-    for (which, cells) in [&mut first, &mut second].into_iter().enumerate() {
-        let position = |low: [u32; 8], high: [u32; 8], lane: usize| {
-            tail::positions([low[lane], high[lane]])[which]
-        };
-        cells.spread(lanes, hashes, |low, high| {
-            std::array::from_fn(|lane| position(low, high, lane))
-        });
-    }
+    first.spread(lanes, hashes, |low, _| low);
+    second.spread(lanes, hashes, |low, high| lanes.middle(low, high));
     let tail = Shared::from_mut(tail).as_slice_of_cells();
     let (first, second) = (first.pick(tail), second.pick(tail));
     misses.drain(

@@ -3,18 +3,13 @@
 use std::cell::Cell as Shared;
 
 use crate::cells::Cell;
-use crate::hash::{halves, spread};
+use crate::hash::spread;
 
-/// Where a hash falls among the cells. The bits that decide that are not those of its bucket.
-#[inline(always)]
-pub fn positions([low, high]: [u32; 2]) -> [u32; 2] {
-    [low, low >> 16 | high << 16]
-}
-
+/// Where a hash falls among the cells: by its low and its middle 32 bits. The bits that decide that
+/// are not those of its bucket.
 #[inline(always)]
 fn places(hash: u64, len: usize) -> [usize; 2] {
-    let [a, b] = positions(halves(hash));
-    [spread(a, len), spread(b, len)]
+    [spread(hash as u32, len), spread((hash >> 16) as u32, len)]
 }
 
 /// A key's two cells, which may be the same one.
