@@ -1,5 +1,6 @@
 //! The library, through its public API.
 
+mod answers;
 mod budget;
 mod classics;
 mod count_min;
