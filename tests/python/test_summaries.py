@@ -96,6 +96,9 @@ def test_count_min():
     keys = zipf(20_000, 10_000)
     sketch.update(keys)
     assert all(n <= sketch[key] <= n + 2 * sketch.error_bound for key, n in Counter(keys).items())
+    leader = Counter(keys).most_common(1)[0][0]
+    assert sketch.likely_lower(leader) == sketch[leader] - 19 and not sketch.is_noise(leader)
+    assert sketch.likely_lower(-1) == 0 and sketch.is_noise(-1)
     part.update(keys[:100])
     before = sketch[0]
     sketch.subtract(part)

@@ -1,11 +1,13 @@
 """The limits of docs/limits.md, each from both sides, under a cap on memory and time.
 
-Those that need a slow client or many connections are in the command line's own tests.
+The limits on connections are in the command line's own tests, and the slow ones in slow_limits.py.
 """
 
 import json
 import socket
 import subprocess
+import time
+from functools import partial
 from itertools import islice, product
 from string import ascii_lowercase
 
@@ -103,12 +105,35 @@ def check_requests(port, limit, make, refusal):
     ("group", 1024, lambda n: events(event(group="x" * n)), "1024"),
     ("name", 64, lambda n: ("PUT", "/v1/charts/" + "x" * n, "", {}), "1 to 64"),
     ("idempotency", 255, lambda n: events(event(), {"Idempotency-Key": "x" * n}), "255"),
+    ("weight", 2**64 - 1, lambda n: events(event(weight=9) + event(weight=n - 9)), "total"),
+    ("ahead", 0, lambda n: events(event(time=time.time() + 58 + 30 * n)), "over a minute"),
     ("head", 0, lambda n: events(event(), {"Padding": "x" * ((63 + n) << 10)}), "64 KiB"),
 )
 def test_service(limit, make, refusal):
     with serving("http") as port:
         ask(port, "PUT", "/v1/charts/c", "", {})
         check_requests(port, limit, make, refusal)
+
+
+def bundle(folder, summaries, keys):
+    """That many summaries of 1 KiB, over the last eight minutes."""
+    start = int(time.time()) - 420
+    lines = (f"{key} {n // 8} {start + 60 * (n % 8)}\n" for n in range(summaries) for key in keys)
+    options = "-f 1 --by 2 --time 3 --window 1m --every 1m --memory 1KiB -k 1 --save".split()
+    (folder / "in").write_text("".join(lines))
+    command = [BINARY, "top", folder / "in", *options, folder / "saved"]
+    subprocess.run(command, capture_output=True, check=True)
+    return "POST", "/v1/charts/c/sketches", (folder / "saved").read_bytes(), {}
+
+
+@both_sides(
+    ("summaries", 2**16, lambda folder, n: bundle(folder, n, "a"), "65536 summaries"),
+    ("full", 32, lambda folder, n: bundle(folder, n, range(200)), "32 full summaries"),
+)
+def test_bundles(limit, make, refusal, tmp_path):
+    with serving("http") as port:
+        ask(port, "PUT", "/v1/charts/c", '{"memory": "4MiB"}')
+        check_requests(port, limit, partial(make, tmp_path), refusal)
 
 
 def text(content):

@@ -66,6 +66,12 @@ def test_times_groups_and_weights(spark, server):
         sink(server, "other", "track", run="backfill")(df, 0)
 
 
+def test_a_key_may_be_exploded(spark, server):
+    df = spark.createDataFrame([("a b a", 2), ("b", 1)], "text string, n int")
+    sink(server, "plays", F.explode(F.split("text", " ")), weight="n", run="words")(df, 0)
+    assert counts(server) == {"a": 4, "b": 3}
+
+
 def test_manual(spark, server, tmp_path):
     (tmp_path / "plays").mkdir()
     with open(tmp_path / "plays/1.csv", "w") as plays:

@@ -11,6 +11,7 @@ use topsketch_input::Report;
 use topsketch_wire::Sheet;
 
 use crate::commands::top;
+pub use crate::commands::top::summary::BYTES_A_ROW;
 use crate::count::lock;
 use crate::ending::usage;
 use crate::monitor::{Monitor, remarks};

@@ -26,13 +26,16 @@ mod _native {
     use crate::{
         scan::{scan, summarise},
         service::Client,
-        sheet::{json, table},
+        sheet::{closing, json, table},
         summary::{Summary, is_top_k, parts},
         window::Ring,
     };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const BYTES_A_ROW: usize = topsketch_cli::embedded::BYTES_A_ROW;
 
     #[pymodule_export]
     const MAX_AHEAD_MS: i64 = topsketch_wire::service::MAX_AHEAD_MS;

@@ -92,11 +92,16 @@ impl From<Spelt> for Sheet {
     }
 }
 
-/// The command line's table, and that table's closing lines alone.
+/// The command line's table.
 #[pyfunction]
-pub fn table(chart: Spelt) -> (String, String) {
-    let sheet = chart.into();
-    (embedded::render(&sheet, &["key".into()]), embedded::closing(&sheet))
+pub fn table(chart: Spelt) -> String {
+    embedded::render(&chart.into(), &["key".into()])
+}
+
+/// The lines under that table.
+#[pyfunction]
+pub fn closing(chart: Spelt) -> String {
+    embedded::closing(&chart.into())
 }
 
 #[pyfunction]

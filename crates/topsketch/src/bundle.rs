@@ -79,7 +79,11 @@ impl<S: Summary> Bundle<S> {
         if label.slice.is_some_and(|(start, end)| start >= end) {
             return Err(Error::parameter("slice", "must start before it ends"));
         }
-        self.check_fits(&label, &summary)?;
+        match self.empty.check_merges(&summary) {
+            // Summaries that cannot merge may still lie side by side under different labels.
+            Ok(()) | Err(Error::Unmergeable) => {}
+            unlike => return unlike,
+        }
         let total = grown(self.total, summary.total())?;
         match self.parts.entry(label) {
             Entry::Occupied(mut held) => held.get_mut().merge(&summary)?,
@@ -94,14 +98,6 @@ impl<S: Summary> Bundle<S> {
         self.empty.check_merges(&other.empty)?;
         grown(self.total, other.total)?;
         other.into_summaries().try_for_each(|(label, summary)| self.add(label, summary))
-    }
-
-    /// Summaries that cannot merge may still lie side by side under different labels.
-    fn check_fits(&self, label: &Label, summary: &S) -> Result<()> {
-        match self.empty.check_merges(summary) {
-            Err(Error::Unmergeable) if !self.parts.contains_key(label) => Ok(()),
-            outcome => outcome,
-        }
     }
 
     /// The saved form, which every later version loads.

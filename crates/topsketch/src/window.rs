@@ -52,9 +52,10 @@ impl<S: Summary> Window<S> {
     pub fn new(mut like: S, length: Duration, slice: Duration, now: i64) -> Result<Self> {
         like.check_merges(&like)?;
         like.clear();
+        let uneven = format!("must be a whole number of slices of {slice:?}, not {length:?}");
         let (length, slice) = (milliseconds("window", length)?, milliseconds("slice", slice)?);
         if length % slice != 0 {
-            return Err(Error::parameter("window", "must be a whole number of slices"));
+            return Err(Error::parameter("window", uneven));
         }
         let mut window =
             Self { empty: like, length, slice, end: i64::MIN, slices: BTreeMap::new() };

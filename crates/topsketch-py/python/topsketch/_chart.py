@@ -99,7 +99,7 @@ class Chart:
         return _arrow(_columns([self]), self.key_type)
 
     def __repr__(self) -> str:
-        return _native.table(self._spelt())[0].rstrip()
+        return _native.table(self._spelt()).rstrip()
 
     def _repr_html_(self) -> str:
         label = [] if self.group is None else [_shown(self.group)]
@@ -111,7 +111,7 @@ class Chart:
             f"<td>{'yes' if row.certain else '<b>no</b>'}</td></tr>"
             for rank, row in enumerate(self.rows[:_SHOWN_ROWS], 1)
         )
-        closing = html.escape(_native.table(self._spelt())[1])
+        closing = html.escape(_native.closing(self._spelt()))
         # These classes keep a notebook from reading a key such as $x$ as mathematics.
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'

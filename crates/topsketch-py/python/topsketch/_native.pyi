@@ -7,12 +7,14 @@ from ._columns import Column
 from ._values import Key
 
 __all__ = [
+    "BYTES_A_ROW",
     "MAX_AHEAD_MS",
     "MAX_GROUP_BYTES",
     "VERSION",
     "Client",
     "Ring",
     "Summary",
+    "closing",
     "command",
     "is_top_k",
     "json",
@@ -25,6 +27,7 @@ __all__ = [
 ]
 
 VERSION: str
+BYTES_A_ROW: int
 MAX_AHEAD_MS: int
 MAX_GROUP_BYTES: int
 
@@ -33,7 +36,8 @@ def parse_size(text: str) -> int: ...
 def parse_duration(text: str) -> int: ...
 def is_top_k(saved: bytes) -> bool: ...
 def parts(saved: bytes) -> list[tuple[bytes | None, bytes]]: ...
-def table(chart: dict[str, Any]) -> tuple[str, str]: ...
+def table(chart: dict[str, Any]) -> str: ...
+def closing(chart: dict[str, Any]) -> str: ...
 def json(chart: dict[str, Any]) -> str: ...
 def scan(options: Sequence[str]) -> tuple[list[dict[str, Any]], list[str], list[str]]: ...
 def summarise(

@@ -181,6 +181,14 @@ class CountMin(Summary):
         """Takes away a part of what was counted. Neither may be conservative."""
         self._subtract(self._alike(part))
 
+    def likely_lower(self, key: Key) -> int:
+        """The estimate less `error_bound`. The true count reaches it with chance 1 − `delta`."""
+        return max(self.estimate(key) - self.error_bound, 0)
+
+    def is_noise(self, key: Key) -> bool:
+        """Whether the estimate is within `error_bound`, and so may all be other keys' weight."""
+        return self.estimate(key) <= self.error_bound
+
     def to_spark_bytes(self) -> bytes:
         """What Spark's `CountMinSketch.readFrom` reads. It needs `layout="spark"`."""
         return self._to_spark_bytes()

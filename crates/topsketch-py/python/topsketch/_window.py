@@ -30,10 +30,6 @@ class Window:
     ) -> None:
         self._length = _values.duration("window", window)
         self._every = _values.duration("every", every)
-        if self._length % self._every:
-            raise ValueError(
-                f"window={window!r} is not a whole number of slices of every={every!r}"
-            )
         self._follows_clock = now is None
         self._now = _values.now() if now is None else _values.moment(now)
         like = TopK("64KiB") if like is None else like

@@ -175,3 +175,12 @@ fn a_bundle_adds_up_its_parts_and_hands_them_back() {
     assert_eq!((loaded.total(), loaded.iter().len()), (10, 2));
     assert!(loaded.into_summaries().map(|(label, part)| (label, part.total())).eq(expected));
 }
+
+#[test]
+fn a_bundle_holds_summaries_that_do_not_merge_under_different_labels() {
+    let keeper = |weight| counted(top(Algorithm::HeavyKeeper, 4 << 10), &[(1, weight)]);
+    let label = |group: &str| Label::new(None, Some(group.into()));
+    let mut bundle = Bundle::new(keeper(0));
+    let added = [("a", 1), ("b", 2), ("a", 4)].map(|(at, n)| bundle.add(label(at), keeper(n)));
+    assert_eq!((added, bundle.total()), ([Ok(()), Ok(()), Err(Error::Unmergeable)], 3));
+}

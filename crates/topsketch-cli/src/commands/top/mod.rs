@@ -1,7 +1,7 @@
 //! `top`: the chart of the input.
 
 mod run;
-mod summary;
+pub mod summary;
 
 use std::path::PathBuf;
 use std::sync::Mutex;

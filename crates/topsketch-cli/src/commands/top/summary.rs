@@ -10,7 +10,7 @@ use crate::count::{Periods, Slicing};
 use crate::ending::usage;
 
 /// The default budget has this much for each row: a few slots, and their share of the tail.
-const BYTES_A_ROW: usize = 640;
+pub const BYTES_A_ROW: usize = 640;
 
 #[derive(Args)]
 #[command(next_help_heading = "Summary")]

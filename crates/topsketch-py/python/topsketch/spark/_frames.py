@@ -47,13 +47,10 @@ def top(
         raise ValueError("key names no column")
     labels = df.select(*groups).schema.fields
     _result.check_group_names([label.name for label in labels])
-    # A key such as `explode` is allowed only in a select, so everything is selected first.
     fields = df.select(*keys).columns
-    wanted = [*keys, *groups, *([] if weight is None else [column(weight)])]
-    df = df.select(*wanted).toDF(*(f"column{index}" for index in range(len(wanted))))
-    selected = [functions.col(name) for name in df.columns]
-    keys, groups = selected[: len(keys)], selected[len(keys) :][: len(groups)]
-    weight = None if weight is None else selected[-1]
+    df, found = selected(df, [*keys, *groups, *([] if weight is None else [weight])])
+    keys, groups = found[: len(keys)], found[len(keys) :][: len(groups)]
+    weight = None if weight is None else found[-1]
     for part in keys:
         df = df.where(part.isNotNull())
     parts_named = [part.alias(name) for part, name in zip(keys, fields, strict=True)]
@@ -85,6 +82,12 @@ def top(
 
 def column(name: Name) -> Column:
     return functions.col(name) if isinstance(name, str) else name
+
+
+def selected(df: DataFrame, names: Sequence[Name]) -> tuple[DataFrame, list[Column]]:
+    """Only these columns. One such as `explode` is allowed in a select and nowhere else."""
+    df = df.select(*map(column, names)).toDF(*(f"column{at}" for at in range(len(names))))
+    return df, [functions.col(name) for name in df.columns]
 
 
 def type_of(df: DataFrame, values: Column) -> types.DataType:

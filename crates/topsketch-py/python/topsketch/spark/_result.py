@@ -5,13 +5,11 @@ from typing import Any
 
 from pyspark.sql import types
 
-from .. import _values
+from .. import _native, _values
 from .._chart import Chart
 from .._summaries import TopK
 from .._values import Size
 
-# The default budget has this much for each row: a few slots, and their share of the tail.
-_BYTES_A_ROW = 640
 _LEAST_MEMORY = 64 << 10
 
 
@@ -23,7 +21,7 @@ class Request:
     @classmethod
     def checked(cls, k: int, memory: Size | None) -> "Request":
         k = _values.rows(k)
-        default = max(_LEAST_MEMORY, _BYTES_A_ROW * k)
+        default = max(_LEAST_MEMORY, _native.BYTES_A_ROW * k)
         return cls(k, default if memory is None else _values.size(memory))
 
     def empty(self) -> TopK:

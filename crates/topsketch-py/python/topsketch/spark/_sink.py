@@ -11,7 +11,7 @@ from .. import _native, _values
 from .._summaries import TopK
 from .._values import Duration
 from . import _tree
-from ._frames import Name, column, type_of, weights
+from ._frames import Name, selected, type_of, weights
 
 # A batch is cut into payloads by its sorted labels alone, so that a replay cuts it alike.
 _PAYLOAD_MEMORY = 16 << 20
@@ -48,11 +48,15 @@ def sink(
         if not series:
             raise ValueError("outside a streaming query, give run= a name for the batches' series")
         every, memory, now = client.settings()
-        keys, group = _text(batch, key), _text(batch, by)
-        times = functions.lit(now) if time is None else _milliseconds(batch, time)
+        clock = functions.timestamp_millis(functions.lit(now))
+        wanted = [key, functions.lit(None) if by is None else by, clock if time is None else time]
+        batch, found = selected(batch, [*wanted, *([] if weight is None else [weight])])
+        keys, group = _text(batch, found[0]), _text(batch, found[1])
+        times = _milliseconds(batch, found[2])
         labels = [times - functions.pmod(times, every), group]
         events = batch.where(keys.isNotNull() & times.isNotNull())
-        branches = _tree.summaries(events, keys, weights(batch, weight), labels, TopK(memory))
+        amounts = None if weight is None else weights(batch, found[3])
+        branches = _tree.summaries(events, keys, amounts, labels, TopK(memory))
         parts = [
             ((start, start + every), name and bytes(name), bytes(saved))
             for start, name, saved in _tree.merged(branches, _tree.group_names(2)).collect()
@@ -69,19 +73,18 @@ def sink(
     return push
 
 
-def _text(batch: DataFrame, name: Name | None) -> Column:
+def _text(batch: DataFrame, values: Column) -> Column:
     """The service's keys and groups are bytes, and never empty."""
-    values = functions.lit(None) if name is None else column(name)
     if not isinstance(type_of(batch, values), types.BinaryType):
         values = values.cast("string").cast("binary")
     return functions.when(functions.length(values) > 0, values)
 
 
-def _milliseconds(batch: DataFrame, name: Name) -> Column:
-    found = type_of(batch, column(name))
+def _milliseconds(batch: DataFrame, times: Column) -> Column:
+    found = type_of(batch, times)
     if not isinstance(found, types.TimestampType | types.TimestampNTZType):
         raise TypeError(f"time is a timestamp, not {found.simpleString()}")
-    return functions.unix_millis(column(name).cast("timestamp"))
+    return functions.unix_millis(times.cast("timestamp"))
 
 
 def _acceptable(parts: list[_Part], now: int) -> list[_Part]:
