@@ -247,3 +247,17 @@ impl<S: Store> Counters<S> {
         Ok(empty.refilled(loaded.entries().collect(), ceiling))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::IntegerStore;
+
+    #[test]
+    fn keys_with_the_same_hash_stay_apart() {
+        let capacity = Capacity::of("counters", 4).unwrap();
+        let mut counters = Counters::<IntegerStore<u64>>::new(capacity, Hasher::new(0));
+        assert!(counters.insert(&Entry::new(&1, Bounds { lower: 1, upper: 1 }), 7));
+        assert!(counters.get_mut(&1, 7).is_some() && counters.get_mut(&2, 7).is_none());
+    }
+}

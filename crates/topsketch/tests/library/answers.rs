@@ -184,3 +184,107 @@ fn a_bundle_holds_summaries_that_do_not_merge_under_different_labels() {
     let added = [("a", 1), ("b", 2), ("a", 4)].map(|(at, n)| bundle.add(label(at), keeper(n)));
     assert_eq!((added, bundle.total()), ([Ok(()), Ok(()), Err(Error::Unmergeable)], 3));
 }
+
+#[test]
+fn clearing_leaves_a_new_summary() {
+    for &algorithm in Algorithm::ALL {
+        let mut cleared = counted(crowded(algorithm, 1).0.remove(0), &[(1, 1 << 40)]);
+        cleared.clear();
+        assert!(cleared.to_bytes() == top::<u64>(algorithm, 4 << 10).to_bytes(), "{algorithm}");
+    }
+}
+
+#[test]
+fn a_newcomer_that_is_no_stronger_takes_no_keys_place() {
+    let mut leaders = top::<u64>(Algorithm::Leaders, 1 << 10);
+    leaders.add_weighted(&Vec::from_iter(0..16), &[1000; 16]).unwrap();
+    (100..300).for_each(|key| leaders.add(key, 1).unwrap());
+    assert_eq!(
+        rows(&leaders.chart(99)),
+        Vec::from_iter((0..16).map(|key| (key, 1000, 1000, true)))
+    );
+
+    let heap = TopK::builder().algorithm(Algorithm::CountMin).candidates(1).build().unwrap();
+    let tied = counted(heap, &[(1, 5), (2, 5), (3, 4)]);
+    assert_eq!((rows(&tied.chart(9)), tied.untracked_max()), (vec![(1, 5, 5, true)], 5));
+}
+
+#[test]
+fn a_merge_widens_a_tail_whose_sums_need_it() {
+    let (mut leaders, unlisted) = (top::<[u8]>(Algorithm::Leaders, 1 << 10), vec![0; 2000]);
+    leaders.add(&unlisted, 40_000).unwrap();
+    leaders.merge(&leaders.clone()).unwrap();
+    assert_eq!((leaders.bounds(&unlisted).upper, leaders.untracked_max()), (80_000, 80_000));
+}
+
+#[test]
+fn a_sum_passes_over_keys_with_no_looser_a_ceiling_than_their_bounds() {
+    let events = Vec::from_iter((1..=100).map(|key| (key, 1000 + key)).chain([(500, 7)]));
+    let part = with_counters(Algorithm::MisraGries, 100, &events);
+    let parts = [part.clone(), part];
+    assert_eq!(Sum::new(&parts).unwrap().chart(1).unlisted_max(), 2 * 1099);
+}
+
+#[test]
+fn a_count_min_heap_halves_its_width_just_when_its_total_passes_32_bits() {
+    let mut top = counted(top(Algorithm::CountMin, 4 << 10), &[(1, u32::MAX.into())]);
+    let new = crate::support::top::<u64>(Algorithm::CountMin, 4 << 10);
+    let mut lengths = Vec::new();
+    for _ in 0..2 {
+        let loaded = TopK::<u64>::from_bytes(&top.to_bytes()).unwrap();
+        assert_eq!((loaded.dimensions(), loaded.is_conservative()), (new.dimensions(), false));
+        lengths.push(top.to_bytes().len());
+        top.add(1, 1).unwrap();
+    }
+    assert!(lengths[0] > new.to_bytes().len() && lengths[1] < new.to_bytes().len());
+    let conservative = TopK::<u64>::builder().algorithm(Algorithm::CountMin).conservative(true);
+    assert!(conservative.build().unwrap().is_conservative());
+}
+
+#[test]
+fn a_sum_refuses_count_min_heaps_of_different_widths() {
+    let parts = [4 << 10, 8 << 10].map(|memory| top::<u64>(Algorithm::CountMin, memory));
+    assert!(matches!(Sum::new(&parts), Err(Error::Mismatch { what: "width", .. })));
+}
+
+#[test]
+fn a_weight_of_nothing_or_a_key_that_cannot_fit_costs_no_key_its_place() {
+    for algorithm in proving() {
+        let mut full = crowded(algorithm, 1).0.remove(0);
+        let mut few = counted(top(algorithm, 4 << 10), &[(1, 1)]);
+        for top in [&mut full, &mut few] {
+            let before = top.to_bytes();
+            (5000..6000).for_each(|key| top.add(key, 0).unwrap());
+            top.add(7, 1).unwrap();
+            let mut untouched = TopK::<u64>::from_bytes(&before).unwrap();
+            untouched.add(7, 1).unwrap();
+            assert_eq!(top.chart(5), untouched.chart(5), "{algorithm}");
+        }
+        let mut short = top::<[u8]>(algorithm, 4 << 10);
+        short.add(b"short", 9).unwrap();
+        short.add(vec![0; 9000], 1).unwrap();
+        assert!(short.bounds(b"short").lower >= 8, "{algorithm}");
+    }
+}
+
+#[test]
+fn a_merge_keeps_narrow_cells_while_they_suffice() {
+    let mut leaders = top::<[u8]>(Algorithm::Leaders, 4 << 10);
+    leaders.add(b"exact", 1 << 20).unwrap();
+    leaders.add(vec![0; 9000], 30_000).unwrap();
+    // Wider cells would be fewer, and each takes a byte when it is saved.
+    let before = leaders.to_bytes().len();
+    leaders.merge(&leaders.clone()).unwrap();
+    assert!(leaders.to_bytes().len() >= before);
+}
+
+#[test]
+fn leaders_spends_its_budget_on_strings_before_and_after_it_forgets() {
+    let keys = |range: std::ops::Range<u32>| range.map(|n| format!("{n:016}"));
+    let mut leaders = top::<str>(Algorithm::Leaders, 16 << 10);
+    leaders.add_all(keys(0..200)).unwrap();
+    assert_eq!(leaders.untracked_max(), 0);
+    leaders.add_all(keys(200..900)).unwrap();
+    leaders.merge(&leaders.clone()).unwrap();
+    assert!(leaders.chart(usize::MAX).rows().len() > 120);
+}

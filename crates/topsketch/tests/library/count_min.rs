@@ -29,6 +29,22 @@ fn parts_add_up_to_the_whole_and_subtract_to_the_rest() {
     assert!(sum.is_subtracted() && sum.total() == rest.total());
     assert!((0..1000).all(|key| sum.estimate(key) == rest.estimate(key)));
     assert!(CountMin::<u64>::from_bytes(&sum.to_bytes()).unwrap().is_subtracted());
+    let mut other = sketch(&[]);
+    other.merge(&sum).unwrap();
+    assert!(other.is_subtracted());
+    other.clear();
+    assert_eq!(other.to_bytes(), sketch(&[]).to_bytes());
+}
+
+#[test]
+fn cells_widen_only_past_32_bits() {
+    let mut sketch = CountMin::<u64>::with_dimensions(100, 1).unwrap();
+    let narrow = sketch.memory_used();
+    let growth = [u32::MAX.into(), 1].map(|weight| {
+        sketch.add(1, weight).unwrap();
+        sketch.memory_used() - narrow
+    });
+    assert_eq!(growth, [0, 400]);
 }
 
 #[test]

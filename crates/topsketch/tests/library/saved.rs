@@ -1,6 +1,9 @@
 //! The saved form. The files in `fixtures/v1` are never rewritten: every version must open them.
 
-use topsketch::{Algorithm, AsKey, Conservative, CountMin, Error, Header, Summary, TopK};
+use topsketch::{
+    Algorithm, AsKey, Bundle, Conservative, CountMin, Error, Header, Label, Summary, TopK,
+    saved_parts,
+};
 
 use crate::support::Exact;
 
@@ -107,10 +110,7 @@ fn forged_bytes_neither_panic_nor_allocate_much() {
         let bytes = fixture(name);
         let end = bytes.len() - 4;
         for (at, byte) in (10..end).flat_map(|at| [0, 1, 0x7f, 0xff].map(|byte| (at, byte))) {
-            let mut forged = bytes.clone();
-            forged[at] = byte;
-            let checksum = crc32fast::hash(&forged[..end]);
-            forged[end..].copy_from_slice(&checksum.to_le_bytes());
+            let forged = forged(&bytes, at, byte);
             let mut loaded = None;
             let most =
                 allocation_counter::measure(|| loaded = S::from_bytes(&forged).ok()).bytes_max;
@@ -137,4 +137,34 @@ fn forged_bytes_neither_panic_nor_allocate_much() {
         _ = sketch.add("heavy", u64::MAX - sketch.total());
         assert!(sketch.estimate("heavy") <= sketch.total());
     });
+}
+
+/// The bytes with one replaced, and the checksum mended.
+fn forged(bytes: &[u8], at: usize, byte: u8) -> Vec<u8> {
+    let mut forged = bytes[..bytes.len() - 4].to_vec();
+    forged[at] = byte;
+    forged.extend(crc32fast::hash(&forged).to_le_bytes());
+    forged
+}
+
+#[test]
+fn saved_settings_that_nothing_could_have_made_are_refused() {
+    let builder = TopK::<u64>::builder().algorithm(Algorithm::CountMin);
+    let heap = builder.dimensions(3, 1).build().unwrap().to_bytes();
+    // The body starts with the budget, two settings, the depth and the flag of a subtraction.
+    let error = TopK::<u64>::from_bytes(&forged(&heap, 40, 1)).unwrap_err();
+    assert!(error.to_string().contains("contradict"), "{error}");
+
+    let sketch = CountMin::<u64, Conservative>::with_dimensions(3, 1).unwrap().to_bytes();
+    assert!(CountMin::<u64, Conservative>::from_bytes(&forged(&sketch, 38, 1)).is_err());
+    let spark = CountMin::<u64>::builder().dimensions(1, 2).spark(1).build().unwrap().to_bytes();
+    assert!(CountMin::<u64>::from_bytes(&spark).is_ok());
+    assert!(CountMin::<u64>::from_bytes(&forged(&forged(&spark, 36, 2), 37, 1)).is_err());
+
+    let mut bundle = Bundle::new(TopK::<u64>::new());
+    bundle.add(Label::new(Some((77, 78)), None), TopK::new()).unwrap();
+    let bytes = bundle.to_bytes();
+    let end = bytes.windows(2).position(|times| times == [77, 78]).unwrap() + 1;
+    let empty_slice = forged(&bytes, end, 77);
+    assert!(saved_parts(&empty_slice).unwrap().next().unwrap().is_err());
 }
