@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 use std::io::Write;
 
+use bstr::ByteSlice;
+
 use crate::extract::Fault;
 use crate::report::quoted;
 
@@ -90,6 +92,15 @@ impl Number {
 /// Appends a typed float as a key, so that `42.0` is the `42` of every other format.
 pub fn push_float(float: impl std::fmt::Display, out: &mut Vec<u8>) {
     _ = write!(out, "{float}");
+}
+
+/// A decimal as a key: `1.50` is `1.5`, and `42.0` is `42`.
+pub fn without_trailing_zeros(decimal: &[u8]) -> &[u8] {
+    if !decimal.contains(&b'.') {
+        return decimal;
+    }
+    let shorter = decimal.trim_end_with(|digit| digit == '0');
+    shorter.strip_suffix(b".").unwrap_or(shorter)
 }
 
 #[inline]

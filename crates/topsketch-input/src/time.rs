@@ -103,16 +103,19 @@ impl Times {
         let parts = BrokenDownTime::parse(format, text).ok()?;
         match parts.to_timestamp() {
             Ok(time) => Some(floored(time)),
-            Err(_) => self.instant(parts.to_datetime().ok()?, None),
+            Err(_) => {
+                let named = parts.iana_time_zone().map(TimeZone::get).transpose().ok()?;
+                instant(parts.to_datetime().ok()?, None, named.as_ref().unwrap_or(&self.zone))
+            }
         }
     }
 
     fn iso(&self, text: &[u8]) -> Option<i64> {
         let pieces = Pieces::parse(text).ok()?;
-        self.instant(
-            pieces.date().to_datetime(pieces.time().unwrap_or_default()),
-            pieces.to_numeric_offset(),
-        )
+        let time = pieces.date().to_datetime(pieces.time().unwrap_or_default());
+        let offset = pieces.to_numeric_offset();
+        let named = if offset.is_none() { pieces.to_time_zone().ok()? } else { None };
+        instant(time, offset, named.as_ref().unwrap_or(&self.zone))
     }
 
     /// A date, then perhaps a time of day, then perhaps a zone.
@@ -138,6 +141,8 @@ impl Times {
         let offset = match rest[len..].trim_ascii_start() {
             b"" => None,
             b"Z" | b"UTC" | b"GMT" => Some(Offset::UTC),
+            // After a date alone, `-05` is as likely an hour as an offset.
+            _ if len == 0 => return Err(TimeFault::Unknown),
             zone => {
                 let offset = |format| BrokenDownTime::parse(format, zone).ok()?.offset();
                 Some(
@@ -148,15 +153,13 @@ impl Times {
                 )
             }
         };
-        self.instant(date.to_datetime(time), offset).ok_or(TimeFault::Unknown)
+        instant(date.to_datetime(time), offset, &self.zone).ok_or(TimeFault::Unknown)
     }
+}
 
-    fn instant(&self, time: DateTime, offset: Option<Offset>) -> Option<i64> {
-        offset
-            .map_or_else(|| self.zone.to_timestamp(time), |offset| offset.to_timestamp(time))
-            .ok()
-            .map(floored)
-    }
+fn instant(time: DateTime, offset: Option<Offset>, zone: &TimeZone) -> Option<i64> {
+    let time = offset.map_or_else(|| zone.to_timestamp(time), |offset| offset.to_timestamp(time));
+    time.ok().map(floored)
 }
 
 fn floored(time: Timestamp) -> i64 {
@@ -172,7 +175,7 @@ fn unix(text: &[u8]) -> Option<Result<i64, TimeFault>> {
         return None;
     }
     // 20260301 is more likely a date than a moment in 1970.
-    if matches!(whole.len(), 8 | 14)
+    if matches!(whole.len(), 8 | 12 | 14 | 17)
         && (19..=21).contains(&digits(&whole[..2])?)
         && Pieces::parse(&whole[..8]).is_ok()
     {
@@ -288,6 +291,7 @@ mod tests {
             "01.03.2026 10:00",
             "2026-03-01 10:00:00 UTC",
             "2026-03-01 11:00:00 +01:00",
+            "2026-03-01T11:00:00[Europe/Berlin]",
             "1772359200",
             "1772359200.0",
             "1772359200000",
@@ -310,6 +314,10 @@ mod tests {
         {
             assert_eq!(read(&Times::default(), text), Err(TimeFault::Ambiguous), "{text}");
         }
+        for text in ["202603011000", "20260301100000", "20260301100000123"] {
+            assert_eq!(read(&Times::default(), text), Err(TimeFault::Ambiguous), "{text}");
+        }
+        assert_eq!(read(&Times::default(), "2026-03-01-05"), Err(TimeFault::Unknown));
         for text in
             ["soon", "2026-02-30", "31/02/2026", "2026-03-01 25:00", "2026-03-01 10:00 PST", "-5"]
         {
@@ -325,5 +333,7 @@ mod tests {
         };
         assert_eq!(read(&times, "01/03/2026 11:00").unwrap(), "2026-03-01T10:00:00Z");
         assert_eq!(show(times.parse_moment("2026-03-01").unwrap()), "2026-02-28T23:00:00Z");
+        let named = Times { format: Some("%F %R %Q".into()), ..times };
+        assert_eq!(read(&named, "2026-03-01 19:00 Asia/Tokyo").unwrap(), "2026-03-01T10:00:00Z");
     }
 }

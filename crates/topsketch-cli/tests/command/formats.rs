@@ -12,6 +12,9 @@ fn json_is_read_in_every_arrangement() {
         format!("[{a},{b},{escaped}]"),
         format!("\u{feff}[\n  {a},\n  {b},\n  {escaped}\n]\n"),
         format!("{a}{b}{escaped}").replace('{', "{\n  "),
+        format!("{a} {b}{escaped}"),
+        format!("{a}\n{}\n{escaped}", b.replace('{', "{\n")),
+        format!("{{\n\"repo\":{{\"name\":\"a\"}},\"x\":[\n{b}\n]}}\n{b}\n{escaped}"),
     ] {
         let folder = Folder::with("a.JSON", &text);
         for command in ["topsketch top a.JSON", "cat a.JSON | topsketch top"] {
@@ -114,6 +117,7 @@ fn archives_are_read_and_a_cut_one_is_named_after_its_chart() {
 #[test]
 fn a_file_that_would_be_noise_is_named_for_what_it_is() {
     Folder::with("a.xlsx", "PK\x03\x04...").run("topsketch top a.xlsx").ends(1, "export it as CSV");
+    Folder::with("a", b"\x04\x22\x4d\x18...").run("topsketch top a").ends(1, "lz4cat");
 }
 
 #[test]
@@ -168,4 +172,29 @@ fn lines_that_end_in_a_carriage_return_are_not_read_as_one_record() {
 #[test]
 fn an_operator_written_backwards_is_refused() {
     Folder::with("a", "a 1\n").run("topsketch top a --where '2=>1'").ends(2, "<= and >=");
+}
+
+#[test]
+fn json_numbers_keep_every_digit() {
+    let numbers =
+        ["1.123456789012345678", "1.123456789012345679", "1e400", "2e400", "2.50", "25e-1"];
+    let folder = Folder::with("a.jsonl", numbers.map(|n| format!("{{\"k\":{n}}}\n")).concat());
+    let chart = "2 2.5, 1 1.123456789012345678, 1 1.123456789012345679, 1 1e400, 1 2e400";
+    assert_eq!(folder.run("topsketch top a.jsonl -f k").quiet().exact(), chart);
+}
+
+#[test]
+fn a_logs_address_is_found_whatever_the_user_or_the_host() {
+    let starts =
+        ["10.0.0.1 - a[b]", "a.test 10.0.0.1 - -", "a.test:80 10.0.0.1 - -", "10.0.0.1 - a b"];
+    let lines = starts.map(|start| format!("{start} [01/Mar/2026:10:00:00 +0000] \"-\" 401 5\n"));
+    let top = Folder::with("a.log", lines.concat()).run("topsketch top a.log -f ip");
+    assert_eq!(top.quiet().exact(), "4 10.0.0.1");
+}
+
+#[test]
+fn zstd_may_start_with_a_frame_to_skip() {
+    let text = zstd::encode_all(&b"a\n"[..], 1).unwrap();
+    let folder = Folder::with("a", [&b"\x5d\x2a\x4d\x18\x01\0\0\0x"[..], &text].concat());
+    assert_eq!(folder.run("topsketch top a").quiet().exact(), "1 a");
 }

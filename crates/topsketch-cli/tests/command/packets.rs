@@ -69,3 +69,52 @@ fn a_live_capture_prints_as_its_windows_close() {
     }
     assert_eq!(top.finish().quiet().objects().len(), 6);
 }
+
+/// A pcapng file with one Ethernet interface, and a TCP frame in a block of `kind`.
+fn pcapng(is_big: bool, kind: u32, resolution: u8, offset: i64, ticks: u64) -> Vec<u8> {
+    let ordered = |number: u64, len: usize| {
+        let mut bytes = number.to_le_bytes()[..len].to_vec();
+        if is_big {
+            bytes.reverse();
+        }
+        bytes
+    };
+    let block = |kind: u32, numbers: &[(u64, usize)], rest: &[u8]| {
+        let mut body = Vec::from_iter(numbers.iter().flat_map(|&(n, len)| ordered(n, len)));
+        body.extend(rest);
+        body.resize(body.len().next_multiple_of(4), 0);
+        let len = ordered(body.len() as u64 + 12, 4);
+        [ordered(kind.into(), 4), len.clone(), body, len].concat()
+    };
+    let section = block(0x0a0d_0d0a, &[(0x1a2b_3c4d, 4), (1, 2), (0, 2), (u64::MAX, 8)], &[]);
+    let clock =
+        [(9, 2), (1, 2), (resolution.into(), 1), (0, 3), (14, 2), (8, 2), (offset as u64, 8)];
+    let interface = block(1, &[&[(1, 2), (0, 6)], &clock[..], &[(0, 4)]].concat(), &[]);
+    let frame =
+        block(kind, &[(0, 4), (ticks >> 32, 4), (ticks, 4), (54, 4), (54, 4)], &tcp(0, 1)[16..]);
+    [section, interface, frame].concat()
+}
+
+#[test]
+fn pcapng_has_its_own_clock_in_either_byte_order() {
+    for is_big in [false, true] {
+        for (resolution, offset, ticks) in
+            [(3, 1_772_359_199, 1000), (0x8a, -1, 1_772_359_201 << 10)]
+        {
+            let folder = Folder::with("a", pcapng(is_big, 6, resolution, offset, ticks));
+            let top = folder.run("topsketch top a -f src --every 1s").quiet();
+            assert_eq!(top.exact(), "1 2026-03-01T10:00:00Z 2026-03-01T10:00:01Z 10.0.0.1");
+        }
+        let obsolete = Folder::with("a", pcapng(is_big, 2, 6, 0, 0));
+        obsolete.run("topsketch top a -f src").ends(1, "editcap");
+    }
+}
+
+#[test]
+fn a_later_fragments_payload_is_not_read_as_headers() {
+    let mut frame = tcp(0, 1)[16..].to_vec();
+    // At an offset of 800 bytes, and under an authentication header, which would name TCP next.
+    (frame[21], frame[23], frame[34], frame[35]) = (100, 51, 6, 1);
+    let folder = Folder::with("a", [header(), record(0, &frame, 54)].concat());
+    assert_eq!(folder.run("topsketch top a -f flow").quiet().exact(), "1 ah 10.0.0.1 > 10.0.0.9");
+}

@@ -73,3 +73,15 @@ fn a_quote_after_a_backslash_is_named() {
     let top = folder.run("topsketch top a.csv -f k").ends(0, "escaped with a backslash");
     assert_eq!(top.exact(), "1 plain");
 }
+
+#[test]
+fn a_delimiter_after_each_row_makes_no_title_of_the_header() {
+    let top = Folder::with("a.csv", "k,v\na,1,\nb,2,\n").run("topsketch top a.csv -f 1");
+    assert_eq!(top.quiet().exact(), "1 a, 1 b");
+}
+
+#[test]
+fn quotes_that_may_have_swallowed_rows_of_tsv_are_named() {
+    let folder = Folder::with("a.tsv", "k\tn\n\"\t1\nb\t2\n\"\t3\n");
+    folder.run("topsketch top a.tsv -f n").ends(0, "a.tsv, line 2: quotes hold tabs");
+}

@@ -12,10 +12,11 @@ const PCAP_MAGICS: [&[u8]; 4] =
     [b"\xd4\xc3\xb2\xa1", b"\xa1\xb2\xc3\xd4", b"\x4d\x3c\xb2\xa1", b"\xa1\xb2\x3c\x4d"];
 
 /// Files that would otherwise be counted as lines of noise.
-const UNREADABLE: [(&[u8], &str); 4] = [
+const UNREADABLE: [(&[u8], &str); 5] = [
     (b"PK\x03\x04", "a zip archive or a spreadsheet; unpack it, or export it as CSV"),
     (b"\xd0\xcf\x11\xe0", "a spreadsheet or another Office file; export it as CSV"),
     (b"\xfd7zXZ\0", "compressed with xz; pipe it in through xzcat"),
+    (b"\x04\x22\x4d\x18", "compressed with LZ4; pipe it in through lz4cat"),
     (b"\x89TOPSK\r\n", "a saved summary; read it with `topsketch show`"),
 ];
 
@@ -63,8 +64,9 @@ fn decompressed(mut stream: Stream) -> Result<(Stream, bool)> {
     if stream.starts_with(b"\x1f\x8b") {
         return Ok((stream.through(|stream| Ok(flate2::read::MultiGzDecoder::new(stream)))?, true));
     }
-    // pzstd starts with a frame that decoders skip.
-    if stream.starts_with(b"\x28\xb5\x2f\xfd") || stream.starts_with(b"\x50\x2a\x4d\x18") {
+    // A file may start with a frame that decoders skip, as pzstd's do.
+    let is_skippable = (0x50..=0x5f).any(|first| stream.starts_with(&[first, 0x2a, 0x4d, 0x18]));
+    if is_skippable || stream.starts_with(b"\x28\xb5\x2f\xfd") {
         return Ok((stream.through(zstd::Decoder::new)?, true));
     }
     Ok((stream, false))

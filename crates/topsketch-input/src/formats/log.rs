@@ -1,9 +1,11 @@
 //! Access logs in the Common and Combined formats:
 //! `ip ident user [time] "request" status bytes "referer" "agent" "forwarded"`.
 
+use std::net::IpAddr;
+
 use anyhow::{Result, anyhow};
 use bstr::ByteSlice;
-use memchr::{memchr, memchr2};
+use memchr::{memchr, memchr_iter, memchr2, memrchr};
 
 use super::lines::{self, LineEnds};
 use super::position;
@@ -101,20 +103,20 @@ struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     fn parse(line: &'a [u8]) -> Option<Self> {
-        let (client, rest) = split_at(b'[', line)?;
-        let (time, rest) = split_at(b']', rest)?;
-        let (request, rest) = split_quoted(rest.strip_prefix(b" \"")?);
+        // The client chooses its user's name, which may have brackets but no bare quote.
+        let close = memchr_iter(b']', line).find(|&at| line[at..].starts_with(b"] \""))?;
+        let open = memrchr(b'[', &line[..close])?;
+        let (client, time) = (&line[..open], &line[open + 1..close]);
+        let (request, rest) = split_quoted(&line[close + 3..]);
         let (status, rest) = split_at(b' ', rest.strip_prefix(b" ")?)?;
         let (bytes, rest) = split_at(b' ', rest).unwrap_or((rest, b""));
         let is_number =
             |text: &[u8]| text == b"-" || !text.is_empty() && text.iter().all(u8::is_ascii_digit);
         let (first, others) = split_at(b' ', client)?;
-        // Apache's `vhost_combined` puts `host:port` first.
-        let ip = if lines::field(others, 2).is_empty() || !has_port(first) {
-            first
-        } else {
-            lines::field(others, 0)
-        };
+        // Apache's formats for virtual hosts put `host` or `host:port` first.
+        let (second, has_four) = (lines::field(others, 0), !lines::field(others, 2).is_empty());
+        let is_address = || second.to_str().is_ok_and(|text| text.parse::<IpAddr>().is_ok());
+        let ip = if has_four && (has_port(first) || is_address()) { second } else { first };
         let sound =
             !ip.is_empty() && !ip.starts_with(b"{") && is_number(status) && is_number(bytes);
         sound.then_some(Self { ip, time, request, status, bytes, rest })
@@ -128,7 +130,7 @@ impl<'a> Entry<'a> {
         let (method, rest) = split_at(b' ', self.request)
             .filter(|(method, _)| is_method(method))
             .unwrap_or_default();
-        let version = memchr::memrchr(b' ', rest).filter(|&at| rest[at..].starts_with(b" HTTP/"));
+        let version = memrchr(b' ', rest).filter(|&at| rest[at..].starts_with(b" HTTP/"));
         (method, &rest[..version.unwrap_or(rest.len())])
     }
 

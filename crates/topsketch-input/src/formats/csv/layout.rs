@@ -117,10 +117,13 @@ impl Table {
         (0..self.width).any(|at| !is_number(first, at) && rest.iter().all(|row| is_number(row, at)))
     }
 
-    /// A title has fewer cells than the table, or only its first one filled.
+    /// A title has fewer cells than the table, or only its first one filled. Some programs end each
+    /// row but the header with a delimiter, which adds no column.
     fn first_full_row(&self) -> usize {
+        let mut last_cells = self.rows.iter().filter_map(|row| row.cells.get(self.width - 1));
+        let width = self.width - usize::from(last_cells.all(|cell| cell.trim().is_empty()));
         let is_title = |row: &Row| {
-            row.cells.len() < self.width || row.filled() == 1 && !row.cells[0].trim().is_empty()
+            row.cells.len() < width || row.filled() == 1 && !row.cells[0].trim().is_empty()
         };
         self.rows.iter().position(|row| self.width == 1 || !is_title(row)).unwrap_or(0)
     }

@@ -66,7 +66,10 @@ pub fn read(found: Found, job: &Job) -> Result<Report> {
         .map(|&column| if column == Column::Whole { None } else { columns.next() });
     let rows = Rows::new(syntax, names.map(|names| names.len()), columns.collect());
     stream.skip(start);
-    Ok(Report { notes, ..job.run_text(stream, syntax, lines, rows)? })
+    let mut report = job.run_text(stream, syntax, lines, rows)?;
+    // Each thread may have noted the same doubt.
+    notes.extend(report.notes.drain(..).take(1));
+    Ok(Report { notes, ..report })
 }
 
 /// The layout and the number of lines before the data, unless the input is empty.
@@ -189,6 +192,9 @@ impl Rows {
                 };
                 out.skip(Fault::malformed(cause), || block.place(start))?;
             } else {
+                if self.syntax.delimiter == b'\t' && out.report.notes.is_empty() {
+                    out.report.notes.extend(self.swallowed_rows(block, start, out));
+                }
                 for (column, unescaped) in self.columns.iter().zip(&mut self.unescaped) {
                     if let Some(field) =
                         column.and_then(|at| self.fields.get(at)).filter(|field| field.escaped)
@@ -202,6 +208,15 @@ impl Rows {
             start = end;
         }
         Ok(())
+    }
+
+    /// In TSV that has no quoting, two lone quotes would make one field of the rows between them.
+    fn swallowed_rows(&self, block: &Block, start: usize, out: &Output) -> Option<String> {
+        let mut values = self.fields.iter().map(|field| &block.bytes[field.span.clone()]);
+        values.any(|value| value.contains(&b'\n') && value.contains(&b'\t')).then(|| {
+            let (source, place) = (out.plan.source, block.place(start));
+            format!("{source}, {place}: quotes hold tabs and line ends, which count as one field")
+        })
     }
 
     #[inline(always)]

@@ -36,13 +36,29 @@ fn has_a_record_a_line(head: &[u8]) -> bool {
         && lines.any(|line| line.starts_with(b"{") && scanner.scan(line, line.len()))
 }
 
+/// Whether the text is nothing but sound objects, and one spans lines or shares one.
+fn ignores_lines(head: &[u8]) -> bool {
+    let (mut scanner, mut before, mut ignores) = (Scanner::new(vec![Vec::new()]), 0, false);
+    for (piece, end) in pieces(head) {
+        let Piece::Record(span) = piece else { return false };
+        let (gap, record) = (&head[before..span.start], &head[span]);
+        if !(record.starts_with(b"{") && scanner.scan(record, record.len())) {
+            return false;
+        }
+        ignores |= record.contains(&b'\n') || before > 0 && !gap.contains(&b'\n');
+        before = end;
+    }
+    // An object that stays open across lines may be a damaged one, which must not cost the rest.
+    ignores && (head[before..].trim_ascii().lines().count() < 2 || !has_a_record_a_line(head))
+}
+
 pub fn read(mut stream: Stream, job: &Job, missing: &mut Missing) -> Result<Report> {
     let head = stream.head().text;
     // Only a record that opens alone on its line, or an array, can be meant to span lines.
     let first = head.trim_ascii_start().lines().next().unwrap_or_default().trim_ascii_end();
     let spans_lines =
         first.starts_with(b"[") || [b"{", b"[", b","].iter().any(|end| first.ends_with(*end));
-    let by_lines = !spans_lines || has_a_record_a_line(head);
+    let by_lines = (!spans_lines || has_a_record_a_line(head)) && !ignores_lines(head);
     let known = known_paths(head, by_lines);
     if job.plan.options.named_fields().next().is_none() && !known.is_empty() {
         bail!("choose the key's field with -f; the fields are {}", listed(known));
@@ -200,16 +216,13 @@ fn decode(path: &str, written: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
                 .map_err(|_| fault("has a bad escape"))?
                 .bytes(),
         ),
-        // As a float, a long whole number would lose its last digits.
-        _ => match written
-            .split_once_str(".")
-            .filter(|(_, zeros)| zeros.iter().all(|&byte| byte == b'0'))
-        {
-            Some((whole, _)) => out.extend_from_slice(whole),
-            None => number::push_float(
-                written.to_str_lossy().parse::<f64>().map_err(|_| fault("is no number"))?,
-                out,
-            ),
+        // As a float, a long number would lose its last digits.
+        _ if written.find_byteset("eE").is_none() => {
+            out.extend_from_slice(number::without_trailing_zeros(written));
+        }
+        _ => match written.to_str_lossy().parse::<f64>() {
+            Ok(float) if float.is_finite() => number::push_float(float, out),
+            _ => out.extend_from_slice(written),
         },
     }
     Ok(())

@@ -1,18 +1,19 @@
 //! Parquet. Only the needed columns are read, and each row group is a unit.
 
+mod schema;
 mod values;
 
 use std::cell::Cell;
 use std::io::{BufReader, Read};
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Once};
+use std::sync::Once;
 
 use anyhow::{Context, Result, anyhow, bail};
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
 use arrow_array::{Array, ArrayRef, RecordBatch};
-use arrow_schema::{DataType, Schema};
+use arrow_schema::DataType;
 use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
@@ -21,6 +22,7 @@ use parquet::arrow::arrow_reader::{
 use parquet::basic::Encoding;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
+use schema::{Leaf, with_strings_as};
 use values::Values;
 
 use super::detect::Found;
@@ -68,28 +70,12 @@ pub fn read(found: Found, job: &Job) -> Result<Report> {
         coded: with_strings_as(&plain, |strings| {
             DataType::Dictionary(DataType::Int32.into(), strings.clone().into())
         })?,
-        paths: leaves.iter().map(|&at| schema.column(at).path().parts().into()).collect(),
+        wanted: leaves.iter().map(|&at| Leaf::new(&schema.column(at))).collect(),
         leaves,
         file,
         progress: job.progress.clone(),
     };
     job.run(groups, columns)
-}
-
-/// The same file, with its top-level string columns read as another type.
-fn with_strings_as(
-    plain: &ArrowReaderMetadata,
-    retype: impl Fn(&DataType) -> DataType,
-) -> Result<ArrowReaderMetadata> {
-    let fields = plain.schema().fields().iter().map(|field| match field.data_type() {
-        strings @ (DataType::Utf8 | DataType::Binary) => {
-            Arc::new(field.as_ref().clone().with_data_type(retype(strings)))
-        }
-        _ => field.clone(),
-    });
-    let options =
-        ArrowReaderOptions::new().with_schema(Schema::new(fields.collect::<Vec<_>>()).into());
-    Ok(ArrowReaderMetadata::try_new(plain.metadata().clone(), options)?)
 }
 
 /// The Parquet library panics on some damaged files. That becomes an error, and is not printed.
@@ -164,7 +150,7 @@ struct Columns {
     viewed: ArrowReaderMetadata,
     coded: ArrowReaderMetadata,
     leaves: Vec<usize>,
-    paths: Vec<Vec<String>>,
+    wanted: Vec<Leaf>,
     progress: Progress,
 }
 
@@ -206,10 +192,7 @@ impl Parser<Group> for Columns {
 
 impl Columns {
     fn arrays(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
-        self.paths
-            .iter()
-            .map(|path| values::leaf(batch, path).context("a column is missing"))
-            .collect()
+        self.wanted.iter().map(|leaf| leaf.array(batch).context("a column is missing")).collect()
     }
 }
 

@@ -1,18 +1,16 @@
 //! An Arrow column's values as text, spelt as the other formats spell them.
 
-use std::io::Write;
-
 use anyhow::Result;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type, Int64Type, UInt64Type};
-use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, BinaryViewArray, RecordBatch, make_array};
+use arrow_array::{Array, ArrowPrimitiveType, BinaryViewArray};
 use arrow_cast::cast;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, TimeUnit};
 
 use crate::events::Strings;
 use crate::extract::MAX_KEY_BYTES;
-use crate::number::{push_float, push_integer};
+use crate::number::{push_float, push_integer, without_trailing_zeros};
 use crate::time;
 
 /// The longest string that a view holds itself.
@@ -20,18 +18,6 @@ const MAX_INLINE_VIEW_LEN: u32 = 12;
 
 /// In a plain page, a string's length comes before it.
 const LENGTH_BYTES: u32 = 4;
-
-/// The column at `path`, null wherever a struct around it is.
-pub fn leaf(batch: &RecordBatch, path: &[String]) -> Option<ArrayRef> {
-    path[1..].iter().try_fold(batch.column_by_name(&path[0])?.clone(), |outer, name| {
-        let inner = outer.as_struct_opt()?.column_by_name(name)?;
-        if outer.null_count() == 0 {
-            return Some(inner.clone());
-        }
-        let valid = (0..inner.len()).map(|row| outer.is_valid(row) && inner.is_valid(row));
-        inner.to_data().into_builder().nulls(Some(valid.collect())).build().ok().map(make_array)
-    })
-}
 
 /// A null is empty.
 pub enum Values {
@@ -47,6 +33,7 @@ impl Values {
             BinaryView => Self::Stored(array.as_binary_view().clone()),
             Utf8 | LargeUtf8 => return Self::new(&cast(array, &Utf8View)?),
             Binary | LargeBinary => return Self::new(&cast(array, &BinaryView)?),
+            FixedSizeBinary(_) => return Self::new(&cast(array, &Binary)?),
             Dictionary(_, values) => return Self::new(&cast(array, values)?),
             Int8 | Int16 | Int32 | UInt8 | UInt16 | UInt32 => {
                 return Self::new(&cast(array, &Int64)?);
@@ -56,9 +43,13 @@ impl Values {
             Float32 => Self::numbers::<Float32Type>(array, push_float),
             Float64 => Self::numbers::<Float64Type>(array, push_float),
             &Timestamp(unit, Some(_)) => {
-                Self::formatted(&cast(&cast(array, &Int64)?, &Timestamp(unit, None))?, "Z")?
+                let in_utc = cast(&cast(array, &Int64)?, &Timestamp(unit, None))?;
+                Self::formatted(&in_utc, |text, out| out.extend(text.iter().chain(b"Z")))?
             }
-            _ => Self::formatted(array, "")?,
+            decimal if decimal.is_decimal() => {
+                Self::formatted(array, |text, out| out.extend(without_trailing_zeros(text)))?
+            }
+            _ => Self::formatted(array, |text, out| out.extend(text))?,
         })
     }
 
@@ -73,13 +64,13 @@ impl Values {
         Self::Written(values)
     }
 
-    fn formatted(array: &dyn Array, suffix: &str) -> Result<Self> {
+    /// A date too far off to be written becomes words that say so, with its number.
+    fn formatted(array: &dyn Array, push: impl Fn(&[u8], &mut Vec<u8>)) -> Result<Self> {
         let (formatter, mut values) =
             (ArrayFormatter::try_new(array, &FormatOptions::new())?, Strings::default());
         for row in 0..array.len() {
-            let value =
-                array.is_valid(row).then(|| formatter.value(row).try_to_string()).transpose()?;
-            values.push_with(|out| value.map_or(Ok(()), |value| write!(out, "{value}{suffix}")))?;
+            let value = array.is_valid(row).then(|| formatter.value(row).to_string());
+            values.push_with(|out| value.into_iter().for_each(|text| push(text.as_bytes(), out)));
         }
         Ok(Self::Written(values))
     }

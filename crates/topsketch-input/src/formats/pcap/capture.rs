@@ -1,6 +1,6 @@
 //! Reads the frames of a pcap or pcapng file.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use pcap_parser::nom::{self, IResult};
 use pcap_parser::{Block, Linktype, PcapError, PcapHeader};
 
@@ -105,6 +105,8 @@ impl Container {
             Self::Pcap(header) => {
                 let parse = if header.is_bigendian() {
                     pcap_parser::parse_pcap_frame_be
+                } else if header.is_modified_format() {
+                    pcap_parser::parse_pcap_frame_modified
                 } else {
                     pcap_parser::parse_pcap_frame
                 };
@@ -125,26 +127,33 @@ impl Container {
                     pcap_parser::parse_block_le
                 };
                 let Some((rest, block)) = whole(parse(bytes))? else { return Ok(None) };
-                packets.extend(read_block(&block, interfaces)?);
+                packets.extend(read_block(&block, *big_endian, interfaces)?);
                 Some(rest)
             }
         })
     }
 }
 
-fn read_block(block: &Block, interfaces: &mut Vec<Interface>) -> Result<Option<Packet>> {
+fn read_block(
+    block: &Block,
+    big_endian: bool,
+    interfaces: &mut Vec<Interface>,
+) -> Result<Option<Packet>> {
     let interface = |id: u32| {
         interfaces.get(id as usize).ok_or_else(|| anyhow!("a frame is of no known interface"))
     };
     Ok(match block {
         Block::InterfaceDescription(described) => {
-            let Some(ticks_a_second) = described.ts_resolution() else {
-                bail!("an interface has no valid clock")
+            // The library refuses powers of two, and reads every offset as little-endian.
+            let ticks_a_second = match described.if_tsresol {
+                decimal @ ..0x80 => 10u64.checked_pow(decimal.into()),
+                binary => 2u64.checked_pow((binary - 0x80).into()),
             };
+            let offset = described.if_tsoffset;
             interfaces.push(Interface {
                 link: described.linktype,
-                ticks_a_second,
-                offset_seconds: described.ts_offset(),
+                ticks_a_second: ticks_a_second.context("an interface has no valid clock")?,
+                offset_seconds: if big_endian { offset.swap_bytes() } else { offset },
             });
             None
         }
@@ -163,6 +172,9 @@ fn read_block(block: &Block, interfaces: &mut Vec<Interface>) -> Result<Option<P
         }
         Block::SimplePacket(frame) => {
             Some(packet::decode(interface(0)?.link, frame.data, frame.origlen, None))
+        }
+        Block::Unknown(old) if [old.block_type, old.block_type.swap_bytes()].contains(&2) => {
+            bail!("it has packet blocks of the obsolete kind; rewrite it with editcap")
         }
         _ => None,
     })

@@ -69,28 +69,32 @@ fn after_tags(mut ether_type: Option<u16>, mut payload: &[u8]) -> Option<&[u8]> 
 fn flow(packet: &[u8]) -> Option<Flow> {
     let (ip, _) = LaxIpSlice::from_slice(packet).ok()?;
     let payload = ip.payload();
+    let continued = if payload.fragmented { continued_protocol(&ip) } else { None };
     let has_ports = matches!(payload.ip_number, IpNumber::TCP | IpNumber::UDP | IpNumber::SCTP)
-        && (!payload.fragmented || is_first_fragment(&ip));
+        && continued.is_none();
     let ports = word(payload.payload, 0)
         .zip(word(payload.payload, 2))
         .filter(|_| has_ports)
         .map(Into::into);
     Some(Flow {
         addresses: [ip.source_addr(), ip.destination_addr()],
-        protocol: payload.ip_number,
+        protocol: continued.unwrap_or(payload.ip_number),
         ports,
     })
 }
 
-fn is_first_fragment(ip: &LaxIpSlice) -> bool {
+/// What a fragment other than the first says that it carries. It has no further headers.
+fn continued_protocol(ip: &LaxIpSlice) -> Option<IpNumber> {
     match ip {
-        LaxIpSlice::Ipv4(ip) => ip.header().fragments_offset().value() == 0,
+        LaxIpSlice::Ipv4(ip) => {
+            (ip.header().fragments_offset().value() > 0).then(|| ip.header().protocol())
+        }
         LaxIpSlice::Ipv6(ip) => {
-            ip.extensions().clone().into_iter().all(|extension| match extension {
+            ip.extensions().clone().into_iter().find_map(|extension| match extension {
                 etherparse::Ipv6ExtensionSlice::Fragment(fragment) => {
-                    fragment.fragment_offset().value() == 0
+                    (fragment.fragment_offset().value() > 0).then(|| fragment.next_header())
                 }
-                _ => true,
+                _ => None,
             })
         }
     }
