@@ -172,3 +172,11 @@ def test_no_other_package_is_needed():
         "assert not {'numpy', 'pandas', 'pyarrow', 'pyspark'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_polars_objects_count_by_value():
+    objects = pl.Series([str(n) for n in [100] * 5], dtype=pl.Object)
+    top = TopK()
+    for column in objects, objects.to_frame(), pl.DataFrame({"x": [None, None]}):
+        top.update(column)
+    assert [(row.key, row.count) for row in top.top()] == [("100", 10)]

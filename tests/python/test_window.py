@@ -70,3 +70,13 @@ def test_of_count_mins():
 def test_refusals(action, message):
     with pytest.raises(ValueError, match=message):
         action(Window(now=NOON))
+
+
+@pytest.mark.parametrize(
+    ("given", "window", "every"),
+    [({}, 3600, 60), ({"window": "30s"}, 30, 1), ({"every": "1d"}, 60 * 86_400, 86_400)],
+)
+def test_defaults_are_those_of_the_service(given, window, every):
+    made = Window(**given, now=0)
+    made.add("a")
+    assert (made.start.timestamp(), made.end.timestamp(), made["a"]) == (every - window, every, 1)

@@ -3,13 +3,15 @@
 Its name keeps it out of the usual tests. To run it, give pytest its path.
 """
 
+import json
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from time import sleep
 
 import pytest
-from support import ask, serving
+from support import BINARY, ask, serving
 
 MIB = 1 << 20
 POST = "POST /v1/charts/c/events HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n"
@@ -95,3 +97,24 @@ def test_all_clients_buffers():
                 with suppress(ConnectionError):
                     stream.sendall(bulk(250 * MIB).encode() + b"x" * 250 * MIB)
             assert sum(map(ends, held)) == served
+
+
+def test_a_pipe_that_is_idle_for_longer_than_its_receipt_lasts_has_lost_nothing(http):
+    ask(http, "PUT", "/v1/charts/brief", '{"window": "3s"}')
+    push = [
+        BINARY,
+        "push",
+        "--server",
+        f"http://127.0.0.1:{http}",
+        "--chart",
+        "brief",
+        "-o",
+        "json",
+    ]
+    with subprocess.Popen(push, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as edge:
+        for pause, edges in [(10, 1), (65, 0)]:
+            edge.stdin.write(b"a\n" * edges)
+            sleep(pause)
+            assert len(json.loads(ask(http, "GET", "/v1/charts/brief/edges")[1])["edges"]) == edges
+        tally = json.loads(edge.communicate(b"b\n")[0])
+    assert (edge.returncode, tally["accepted"] + tally["late"], tally["dropped"]) == (0, 2, 0)

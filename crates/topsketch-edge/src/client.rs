@@ -16,6 +16,8 @@ use ureq::http::{Response, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 use ureq::{Agent, Body, Proxy, RequestBuilder};
 
+const SLOW_BYTES_A_SECOND: u64 = 16 << 10;
+
 pub struct Client {
     agent: Agent,
     url: String,
@@ -56,6 +58,7 @@ impl Client {
             .max_idle_age(Duration::from_secs(8))
             .timeout_connect(seconds(5))
             .timeout_recv_response(seconds(10))
+            .timeout_recv_body(seconds(10))
             .timeout_global(seconds(120));
         Ok(Self {
             agent: config.build().into(),
@@ -132,6 +135,9 @@ impl Client {
         let request = self.agent.post(format!("{}/v1/charts/{chart}/sketches?{query}", self.url));
         let request =
             request.content_type("application/octet-stream").header("content-encoding", "gzip");
+        // The wait starts once the body is in buffers, which a slow link may take long to drain.
+        let patience = Duration::from_secs(10 + gzipped.len() as u64 / SLOW_BYTES_A_SECOND);
+        let request = request.config().timeout_recv_response(Some(patience)).build();
         self.read(self.signed(request).send(gzipped)).inspect(|ack: &Ack| self.set_clock(&ack.now))
     }
 

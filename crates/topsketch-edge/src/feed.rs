@@ -93,7 +93,7 @@ impl Feed {
             let [late, refused] = self.run_left_out;
             let counted =
                 std::mem::take(&mut self.passed).saturating_sub(late).saturating_sub(refused);
-            self.tally.add(Tally { late, refused, repeated: counted, ..Tally::default() });
+            self.tally.add(Tally { late, refused, duplicate: counted, ..Tally::default() });
             self.known = None;
         }
         is_same
@@ -169,6 +169,7 @@ impl Feed {
             run: position.run.clone(),
             first: self.first,
             number: position.number,
+            remembered_until: time::now() + 1000 * self.chart.window_seconds,
             mark: position.digest().map(|digest| format!("{digest}.{late}.{refused}")),
             weight: bundle.total(),
             late: std::mem::take(&mut self.late),

@@ -37,7 +37,7 @@ pub struct Tally {
     /// Before the window.
     pub late: u64,
     /// Counted by an earlier push under the same id.
-    pub repeated: u64,
+    pub duplicate: u64,
     /// With a time in the future, or a group that is too long.
     pub refused: u64,
     /// Given up, as the server was away for too long or at a limit.
@@ -50,7 +50,7 @@ impl Tally {
     fn add(&mut self, other: Self) {
         add(&mut self.accepted, other.accepted);
         add(&mut self.late, other.late);
-        add(&mut self.repeated, other.repeated);
+        add(&mut self.duplicate, other.duplicate);
         add(&mut self.refused, other.refused);
         add(&mut self.dropped, other.dropped);
         add(&mut self.unsent, other.unsent);

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, bail};
 use hashbrown::HashMap;
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use topsketch_input::Progress;
 use topsketch_input::units::{show_duration, show_size};
-use topsketch_wire::service::{RunInfo, Stamp};
+use topsketch_input::{Progress, time};
+use topsketch_wire::service::Stamp;
 
 use crate::client::{Client, Failure, back_off};
 use crate::{Settings, Tally, add};
@@ -23,6 +23,8 @@ pub struct Payload {
     /// The number that the run had before this push.
     pub first: u64,
     pub number: u64,
+    /// The server keeps its receipt at least until this time, by our clock.
+    pub remembered_until: i64,
     pub mark: Option<String>,
     pub weight: u64,
     pub late: u64,
@@ -166,13 +168,13 @@ impl Outbox {
     /// can only go on from there. Says whether it does.
     fn step_back(&self, payload: &Payload, after: &mut u64) -> bool {
         let chart = &self.settings.charts[payload.chart];
-        let runs = self.client.runs(chart, &self.name).unwrap_or_default();
+        let Ok(runs) = self.client.runs(chart, &self.name) else { return false };
+        let reached = runs.iter().find(|run| run.run == payload.run).map_or(0, |run| run.number);
         let mut state = self.state.lock();
-        let is_behind = |run: &&RunInfo| run.run == payload.run && run.number < *after;
-        let Some(run) = runs.iter().find(is_behind).filter(|_| state.may_drop) else {
+        if reached >= *after || !state.may_drop {
             return false;
-        };
-        let lost = std::mem::replace(after, run.number) - run.number;
+        }
+        let lost = std::mem::replace(after, reached) - reached;
         add(&mut state.tallies[payload.chart].dropped, lost);
         (self.settings.note)(format!(
             "the server has lost {lost} events of {chart} that it had acknowledged; going on"
@@ -183,13 +185,13 @@ impl Outbox {
     fn send_all(&self) {
         let (mut reached, mut failures) = (HashMap::new(), 0);
         while let Some(payload) = self.next() {
-            let after =
-                reached.entry((payload.chart, payload.run.clone())).or_insert(payload.first);
+            let run = (payload.chart, payload.run.clone());
+            let (after, remembered_until) = reached.entry(run).or_insert((payload.first, i64::MAX));
             let stamp = Stamp {
                 edge: Some(self.name.clone()),
                 run: Some(payload.run.clone()),
                 number: Some(payload.number),
-                after: Some(*after),
+                after: Some(*after).filter(|_| time::now() < *remembered_until),
                 mark: payload.mark.clone(),
                 late: Some(payload.late).filter(|&late| late > 0),
             };
@@ -201,7 +203,7 @@ impl Outbox {
             let mut state = self.state.lock();
             match sent {
                 Ok(ack) => {
-                    *after = payload.number;
+                    (*after, *remembered_until) = (payload.number, payload.remembered_until);
                     add(&mut state.tallies[payload.chart].accepted, ack.accepted);
                     add(&mut state.tallies[payload.chart].late, ack.late);
                 }

@@ -51,6 +51,11 @@ mod _native {
     }
 
     #[pyfunction]
+    fn window_and_slice(window: Option<i64>, every: Option<i64>) -> (i64, i64) {
+        topsketch_wire::service::window_and_slice(window, every)
+    }
+
+    #[pyfunction]
     fn parse_size(text: &str) -> Result<usize> {
         Ok(units::parse_size(text)?)
     }

@@ -50,7 +50,7 @@ impl Metrics {
         // A flood of refusals must not become a flood of lines.
         if matches!(
             refusal.reason,
-            Reason::Memory | Reason::Disk | Reason::Busy | Reason::OverLimit
+            Reason::Memory | Reason::Disk | Reason::Unsynced | Reason::Busy | Reason::OverLimit
         ) && (before + 1).is_power_of_two()
         {
             tracing::warn!(reason, count = before + 1, cause = refusal.message, "refused");
@@ -100,7 +100,7 @@ impl Metrics {
             self.duplicates.clone(),
         );
         all.register("groups", "Groups with a slice in memory", groups);
-        all.register("memory_bytes", "What counts against the limit", used);
+        all.register("used_bytes", "What counts against the limit", used);
         all.register("memory_limit_bytes", "The limit of --max-memory", limit);
         all.register(
             "request_duration_seconds",
@@ -116,7 +116,7 @@ impl Metrics {
         );
         all.register("redis_commands", "Requests to the Redis port", self.commands.clone());
         all.register(
-            "redis_memory_bytes",
+            "redis_used_bytes",
             "What Redis's keys take of the limit",
             self.key_bytes.clone(),
         );

@@ -1,4 +1,4 @@
-//! Why a request was refused. A refused request has changed nothing.
+//! Why a request was refused. A refused request has changed nothing, unless it is `Unsynced`.
 
 use std::fmt::Display;
 
@@ -19,6 +19,8 @@ pub enum Reason {
     Memory,
     Disk,
     Busy,
+    /// It was counted, but is not known to be on the disk.
+    Unsynced,
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +48,7 @@ impl Reason {
             Self::Memory => "memory",
             Self::Disk => "disk",
             Self::Busy => "busy",
+            Self::Unsynced => "unsynced",
         }
     }
 }

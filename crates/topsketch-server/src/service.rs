@@ -17,7 +17,7 @@ use crate::metrics::Metrics;
 use crate::refusal::{Reason, Refusal, Result, invalid};
 use crate::state::{Change, Charts};
 use crate::store::{Store, Syncer};
-use crate::writer::{Writer, disk};
+use crate::writer::Writer;
 
 pub struct Service {
     pub config: Config,
@@ -86,7 +86,10 @@ impl Service {
 
     fn sync_if_always(&self) -> Result<()> {
         let syncer = self.syncer.as_ref().filter(|_| self.config.syncs_always);
-        syncer.map_or(Ok(()), |syncer| syncer.sync().map_err(|error| disk(&error.into())))
+        syncer.map_or(Ok(()), |syncer| syncer.sync()).map_err(|error| {
+            Reason::Unsynced
+                .because(format!("the write was made, but a power cut may undo it: {error}"))
+        })
     }
 
     /// Says whether the chart is new.
@@ -129,6 +132,7 @@ impl Service {
         let added = self.write(|writer| self.add(writer, name, delivery, claim));
         match &added {
             Ok(added) => _ = self.metrics.duplicates.inc_by(added.is_duplicate.into()),
+            Err(refusal) if refusal.reason == Reason::Unsynced => {}
             Err(refusal) => self.metrics.refuse_events(refusal.reason, events),
         }
         added

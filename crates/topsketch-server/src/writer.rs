@@ -120,6 +120,6 @@ impl Writer {
     }
 }
 
-pub fn disk(error: &anyhow::Error) -> Refusal {
+fn disk(error: &anyhow::Error) -> Refusal {
     Reason::Disk.because(format!("the server cannot write to its disk, which may be full: {error}"))
 }

@@ -14,6 +14,15 @@ pub const MAX_BODY_BYTES: usize = 32 << 20;
 pub const MAX_PARTS: usize = 1 << 16;
 pub const MAX_PAYLOAD_MEMORY: usize = 128 << 20;
 
+/// A window's length and its slices', in milliseconds, where a user gave one or neither.
+pub fn window_and_slice(window: Option<i64>, every: Option<i64>) -> (i64, i64) {
+    let [second, minute, hour, day] = [1000, 60_000, 3_600_000, 86_400_000];
+    let sixty = every.filter(|every| hour % every > 0).map(|every| every.saturating_mul(60));
+    let window = window.or(sixty).unwrap_or(hour);
+    let suits = |every: &i64| window % every == 0 && window / every <= 1440;
+    (window, every.or([minute, hour, day].into_iter().find(suits)).unwrap_or(second))
+}
+
 /// Refuses the name of a chart, an edge or a run that could act in a URL, a log or a metric.
 pub fn check_name(name: &str) -> anyhow::Result<()> {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_.:-".contains(&byte);

@@ -122,11 +122,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
 
 fn print(format: Format, charts: &[String], tallies: &[Tally]) -> Result<()> {
     let mut records = Records::new(format);
-    for (chart, &Tally { accepted, late, repeated, refused, dropped, unsent }) in
+    for (chart, &Tally { accepted, late, duplicate, refused, dropped, unsent }) in
         charts.iter().zip(tallies)
     {
         let tally = json!({
-            "chart": chart, "accepted": accepted, "late": late, "repeated": repeated,
+            "chart": chart, "accepted": accepted, "late": late, "duplicate": duplicate,
             "refused": refused, "dropped": dropped, "unsent": unsent,
         });
         records.print(None, tally)?;

@@ -10,9 +10,11 @@ use topsketch_input::units::parse_duration;
 
 use crate::ending::usage;
 
+const DEFAULT_START: i64 = 1_772_359_200_000;
+
 #[derive(Args)]
 #[command(
-    after_help = "It prints a track a line. With --groups or --duration it prints CSV: time,country,track."
+    after_help = "It prints a track a line. With --groups, --duration or --start it prints CSV: time,country,track."
 )]
 pub struct Arguments {
     /// How many plays
@@ -39,9 +41,10 @@ pub struct Arguments {
     #[arg(long, value_name = "D", value_parser = parse_duration)]
     duration: Option<i64>,
 
-    /// The time of the first play. A duration such as 1h counts back from now
-    #[arg(long, value_name = "T", default_value = "2026-03-01T10:00:00Z", value_parser = |text: &str| Times::default().parse_moment(text))]
-    start: i64,
+    /// The time of the first play. A duration such as 1h counts back from now [default:
+    /// 2026-03-01T10:00:00Z]
+    #[arg(long, value_name = "T", value_parser = |text: &str| Times::default().parse_moment(text))]
+    start: Option<i64>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -51,7 +54,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     };
     let (mut tracks, mut countries) =
         (ranks(keys, skew, seed)?, ranks(groups.unwrap_or(1), 1.0, !seed)?);
-    let is_table = groups.is_some() || duration.is_some();
+    let is_table = groups.is_some() || duration.is_some() || start.is_some();
     let mut text = Vec::from(if is_table { "time,country,track\n" } else { "" });
     let mut clock = (i64::MIN, String::new());
     for event in 0..events {
@@ -59,7 +62,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         if is_table {
             let elapsed = (i128::from(duration.unwrap_or(3_600_000)) * i128::from(event)
                 / i128::from(events)) as i64;
-            let second = (start + elapsed).div_euclid(1000);
+            let second = (start.unwrap_or(DEFAULT_START) + elapsed).div_euclid(1000);
             if second != clock.0 {
                 clock = (second, time::show(1000 * second));
             }

@@ -12,7 +12,7 @@ pub enum KeySpelling {
     #[value(aliases = ["string", "str", "bytes", "binary"])]
     Text,
     /// Whole numbers in decimal: Spark's byte, short, int and long
-    #[value(aliases = ["int", "long", "i64"])]
+    #[value(aliases = ["int", "long", "i64", "signed"])]
     Integer,
     /// Bytes in hexadecimal
     Hex,

@@ -206,4 +206,6 @@ fn simulate_repeats_by_its_seed() {
     let table = run("topsketch simulate --events 2 --groups 1 --keys 1 --duration 1m").quiet().out;
     let starts: Vec<_> = table.lines().map(|line| line.rsplit_once(',').unwrap().0).collect();
     assert_eq!(starts, ["time,country", "2026-03-01T10:00:00Z,US", "2026-03-01T10:00:30Z,US"]);
+    let dated = run("topsketch simulate --events 1 --start 2020-02-02").quiet().out;
+    assert!(dated.starts_with("time,country,track\n2020-02-02T00:00:00Z,"), "{dated}");
 }

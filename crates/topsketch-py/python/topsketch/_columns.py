@@ -29,6 +29,12 @@ def prepared(keys: Column, weights: Column | None) -> tuple[Column, Column | Non
 def _plain(column: Any) -> Any:
     # A column of theirs can only exist if they are imported already.
     pandas, numpy = sys.modules.get("pandas"), sys.modules.get("numpy")
+    if polars := sys.modules.get("polars"):
+        if isinstance(column, polars.DataFrame) and column.width == 1:
+            column = column.to_series()
+        # Through Arrow, objects would come as their addresses.
+        if isinstance(column, polars.Series) and column.dtype == polars.Object:
+            return column.to_list()
     if pandas and isinstance(column, pandas.DataFrame):
         if column.shape[1] != 1:
             names = ", ".join(map(str, column.columns))

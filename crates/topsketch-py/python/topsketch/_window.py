@@ -15,6 +15,7 @@ from ._values import Duration, Key, KeyType, Time
 class Window:
     """Counts the last `window` of time, in slices of `every`. Each is a summary `like` this one.
 
+    The default is an hour of minutes. Given one length, the other suits it, as in the service.
     It follows the clock. Given `now`, it starts there instead, and only `advance` moves it.
     A time is a `datetime` (UTC if it is naive) or Unix seconds. A duration is a `timedelta`,
     seconds, or text such as `"90s"`.
@@ -22,14 +23,16 @@ class Window:
 
     def __init__(
         self,
-        window: Duration = "1h",
-        every: Duration = "1m",
+        window: Duration | None = None,
+        every: Duration | None = None,
         *,
         like: TopK | CountMin | None = None,
         now: Time | None = None,
     ) -> None:
-        self._length = _values.duration("window", window)
-        self._every = _values.duration("every", every)
+        self._length, self._every = _native.window_and_slice(
+            None if window is None else _values.duration("window", window),
+            None if every is None else _values.duration("every", every),
+        )
         self._follows_clock = now is None
         self._now = _values.now() if now is None else _values.moment(now)
         like = TopK("64KiB") if like is None else like
@@ -62,6 +65,9 @@ class Window:
     def estimate(self, key: Key, *, last: Duration | None = None) -> int:
         """The best guess at the count of `key`."""
         return self._ring.answer(key, self._since(last))[0]
+
+    __getitem__ = estimate
+    __iter__ = None
 
     def bounds(self, key: Key, *, last: Duration | None = None) -> Bounds:
         """Limits on the true count of `key`, which always hold."""

@@ -7,7 +7,7 @@ use topsketch_input::time;
 use topsketch_wire::service::RunInfo;
 
 use super::Counts;
-use crate::refusal::{Reason, Result};
+use crate::refusal::{Reason, Refusal, Result};
 
 /// What a receipt costs in memory, apart from its strings.
 const OVERHEAD: usize = 224;
@@ -70,7 +70,9 @@ impl Receipts {
 
     /// The earlier reply, if `claim` repeats a request.
     pub fn repeated(&self, claim: &Claim) -> Result<Option<Counts>> {
-        let Some(last) = self.held.get(&claim.id) else { return Ok(None) };
+        let Some(last) = self.held.get(&claim.id) else {
+            return if claim.after > Some(0) { Err(conflict(claim, 0)) } else { Ok(None) };
+        };
         if (claim.number, &claim.mark) == (last.number, &last.mark) {
             return Ok(Some(last.counts));
         }
@@ -80,18 +82,7 @@ impl Receipts {
         if claim.number > last.number && claim.after.is_none_or(|after| after == last.number) {
             return Ok(None);
         }
-        Err(Reason::Conflict.because(match &claim.id {
-            ReceiptId::Run { edge, .. } => format!(
-                "this run of edge {edge} has reached {}, and the payload does not follow that: {}",
-                last.number,
-                if claim.after > Some(last.number) {
-                    "the server has lost writes, as after a restore; push again"
-                } else {
-                    "is another push using the same id?"
-                }
-            ),
-            _ => "this Idempotency-Key came before with another body".into(),
-        }))
+        Err(conflict(claim, last.number))
     }
 
     /// The bytes that keeping `claim` would add.
@@ -142,6 +133,20 @@ impl Receipts {
             _ => None,
         })
     }
+}
+
+fn conflict(claim: &Claim, reached: u64) -> Refusal {
+    let ReceiptId::Run { edge, .. } = &claim.id else {
+        return Reason::Conflict.because("this Idempotency-Key came before with another body");
+    };
+    let cause = if claim.after > Some(reached) {
+        "the server has lost writes, as after a restore; push again"
+    } else {
+        "is another push using the same id?"
+    };
+    Reason::Conflict.because(format!(
+        "this run of edge {edge} has reached {reached}, and the payload does not follow that: {cause}"
+    ))
 }
 
 fn bytes(id: &ReceiptId) -> usize {

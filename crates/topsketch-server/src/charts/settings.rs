@@ -3,16 +3,13 @@
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use topsketch_input::units::{parse_duration, parse_size, show_duration, show_exact_size};
-use topsketch_wire::service::{MAX_AHEAD_MS, MAX_GROUP_BYTES};
+use topsketch_wire::service::{MAX_AHEAD_MS, MAX_GROUP_BYTES, window_and_slice};
 use utoipa::ToSchema;
 
 use crate::refusal::{Result, invalid};
 
 const SECOND: i64 = 1000;
-const MINUTE: i64 = 60 * SECOND;
-const HOUR: i64 = 60 * MINUTE;
-
-const MAX_WINDOW: i64 = 3660 * 24 * HOUR;
+const MAX_WINDOW: i64 = 3660 * 86_400 * SECOND;
 /// A week of minutes.
 const MAX_SLICES: i64 = 10_080;
 pub const MAX_MEMORY: usize = 4 << 20;
@@ -58,11 +55,8 @@ impl Settings {
             length => Ok(length),
         };
         let (window, every) =
-            (length("window", &request.window)?, length("every", &request.every)?);
-        let window = window.or(every.filter(|every| HOUR % every > 0).map(|every| 60 * every));
-        let window = window.unwrap_or(HOUR).min(MAX_WINDOW);
-        let suits = |every: &i64| window % every == 0 && window / every <= 1440;
-        let every = every.or([MINUTE, HOUR, 24 * HOUR].into_iter().find(suits)).unwrap_or(SECOND);
+            window_and_slice(length("window", &request.window)?, length("every", &request.every)?);
+        let window = window.min(MAX_WINDOW);
         let memory = request.memory.as_deref().map(parse_size).transpose().context("memory");
         let memory = memory.map_err(invalid)?.unwrap_or(32 << 10);
 

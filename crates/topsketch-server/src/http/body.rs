@@ -4,7 +4,7 @@ use std::io::Read;
 use std::time::Duration;
 
 use axum::extract::{FromRequest, Request};
-use axum::http::{HeaderMap, HeaderValue, header};
+use axum::http::{HeaderMap, header};
 use flate2::read::MultiGzDecoder;
 use futures_util::StreamExt;
 use tokio::sync::OwnedSemaphorePermit;
@@ -33,14 +33,14 @@ impl FromRequest<App> for Body {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
-        let is_gzip =
-            match request.headers().get(header::CONTENT_ENCODING).map(HeaderValue::as_bytes) {
-                None | Some(b"identity") => false,
-                Some(name) if name.eq_ignore_ascii_case(b"gzip") => true,
-                Some(name) => {
-                    return Err(invalid(format!("a body is plain or gzip, not {}", quoted(name))));
-                }
-            };
+        let coding = request.headers().get(header::CONTENT_ENCODING);
+        let is_gzip = match coding.map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
+            None | Some(b"identity") => false,
+            Some(b"gzip" | b"x-gzip") => true,
+            Some(name) => {
+                return Err(invalid(format!("a body is plain or gzip, not {}", quoted(name))));
+            }
+        };
         let announced = axum::body::HttpBody::size_hint(request.body()).lower();
         if announced > MAX_BODY_BYTES as u64 {
             return Err(too_large());

@@ -83,5 +83,7 @@ fn last_reply(refusal: &Refusal) -> Vec<u8> {
     let (status, body) =
         (reply::status(refusal.reason), json!({ "error": refusal.message }).to_string());
     let head = "content-type: application/json\r\nconnection: close";
-    format!("HTTP/1.1 {status}\r\n{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).into()
+    let retry = if status.is_server_error() { "retry-after: 1\r\n" } else { "" };
+    format!("HTTP/1.1 {status}\r\n{head}\r\n{retry}content-length: {}\r\n\r\n{body}", body.len())
+        .into()
 }

@@ -25,11 +25,11 @@ use crate::refusal::{Result, invalid};
 pub struct Event<'a> {
     /// Text of at most 1 MiB, or an integer.
     #[serde(borrow)]
-    #[schema(value_type = String)]
+    #[schema(value_type = TextOrNumber)]
     key: Text<'a>,
     /// Text of at most 1,024 bytes, or an integer.
     #[serde(borrow)]
-    #[schema(value_type = Option<String>)]
+    #[schema(value_type = Option<TextOrNumber>)]
     group: Option<Text<'a>>,
     /// 1 by default.
     #[serde(borrow)]
@@ -37,8 +37,16 @@ pub struct Event<'a> {
     weight: Option<&'a RawValue>,
     /// RFC 3339, or Unix seconds as a number. The default is the time of arrival.
     #[serde(borrow)]
-    #[schema(value_type = Option<String>)]
+    #[schema(value_type = Option<TextOrNumber>)]
     time: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes fields")]
+enum TextOrNumber {
+    Text(String),
+    Number(f64),
 }
 
 /// Count events: all of them, or none.

@@ -22,6 +22,7 @@ pub use connection::serve;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use utoipa::OpenApi;
+use utoipa::openapi::RefOr;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -102,6 +103,7 @@ fn router(app: App) -> Router {
     let (open, open_api) =
         OpenApiRouter::new().routes(routes!(operation::health)).split_for_parts();
     api.merge(open_api);
+    describe_replies(&mut api);
     let token = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     api.components.get_or_insert_default().add_security_scheme("token", token);
     let config = &app.service.config;
@@ -111,8 +113,20 @@ fn router(app: App) -> Router {
         .method_not_allowed_fallback(reply::wrong_method)
         .fallback(reply::no_route)
         .layer(middleware::from_fn_with_state(app.clone(), guard::check))
-        .merge(open)
-        .merge(pages::routes(config))
+        .merge(open.merge(pages::routes(config)).method_not_allowed_fallback(reply::wrong_method))
         .layer(middleware::from_fn_with_state(app.clone(), operation::observe))
         .with_state(app)
+}
+
+/// OpenAPI demands a description of every reply.
+fn describe_replies(api: &mut utoipa::openapi::OpenApi) {
+    let paths = api.paths.paths.values_mut();
+    let operations = paths.flat_map(|on| [&mut on.get, &mut on.put, &mut on.post, &mut on.delete]);
+    for (status, reply) in operations.flatten().flat_map(|one| &mut one.responses.responses) {
+        if let RefOr::T(reply) = reply
+            && reply.description.is_empty()
+        {
+            reply.description = if status == "default" { "A refusal" } else { "Success" }.into();
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, Method, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
@@ -27,19 +27,18 @@ pub async fn metrics(State(app): State<App>) -> Result<impl IntoResponse> {
 
 /// Only a route's pattern is noted. Its names and its query are users' text.
 pub async fn observe(State(app): State<App>, request: Request, next: Next) -> Response {
+    // A client may make up methods, and so would make labels without end.
+    let methods = [Method::GET, Method::HEAD, Method::PUT, Method::POST, Method::DELETE];
     let route = request
         .extensions()
         .get::<MatchedPath>()
+        .filter(|_| methods.contains(request.method()))
         .map(|path| format!("{} {}", request.method(), path.as_str()));
     let start = Instant::now();
     let mut response = next.run(request).await;
     let (metrics, status) = (&app.service.metrics, response.status());
     response.extensions().get::<Refusal>().into_iter().for_each(|refusal| metrics.refuse(refusal));
-    // These may come with any method, and so would make labels without end.
-    let is_routed =
-        ![StatusCode::METHOD_NOT_ALLOWED, StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN]
-            .contains(&status);
-    if let Some(route) = route.filter(|_| is_routed) {
+    if let Some(route) = route {
         tracing::debug!(
             route,
             status = status.as_u16(),

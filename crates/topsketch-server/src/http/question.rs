@@ -5,6 +5,7 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use topsketch_input::quoted;
 use topsketch_wire::Cut;
 use utoipa::IntoParams;
 
@@ -66,8 +67,12 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Question<T> {
 }
 
 fn from_pairs<T: DeserializeOwned>(pairs: Vec<(String, String)>) -> Result<T> {
-    let values = pairs.into_iter().map(|(name, value)| (name, value.into()));
-    let object = serde_json::Map::from_iter(values);
+    let mut object = serde_json::Map::new();
+    for (name, value) in pairs {
+        if object.insert(name.clone(), value.into()).is_some() {
+            return Err(invalid(format!("the query gives {} twice", quoted(name))));
+        }
+    }
     serde_json::from_value(object.into())
         .map_err(|error| invalid(format!("in the query, beside group, window and end: {error}")))
 }

@@ -5,6 +5,7 @@ use axum::extract::{FromRequestParts, Path, Query};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
+use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 use topsketch_input::quoted;
 use topsketch_wire::service::Problem;
@@ -21,6 +22,7 @@ pub fn status(reason: Reason) -> StatusCode {
         Reason::Conflict => StatusCode::CONFLICT,
         Reason::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         Reason::OverLimit => StatusCode::UNPROCESSABLE_ENTITY,
+        Reason::Unsynced => StatusCode::INTERNAL_SERVER_ERROR,
         Reason::Memory | Reason::Disk | Reason::Busy => StatusCode::SERVICE_UNAVAILABLE,
     }
 }
@@ -82,6 +84,9 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Asked<T> {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let decoded = percent_decode_str(parts.uri.query().unwrap_or_default()).decode_utf8();
+        decoded
+            .map_err(|_| invalid("the query is not UTF-8; key_hex and group_hex take any bytes"))?;
         let query = Query::try_from_uri(&parts.uri);
         query.map(|Query(asked)| Self(asked)).map_err(|error| invalid(error.body_text()))
     }

@@ -35,7 +35,8 @@ pub struct Arguments {
     #[arg(long, conflicts_with_all = ["algorithm", "lateness"])]
     exact: bool,
 
-    /// Also save the summary, for show, query and merge. With groups or slices it is a bundle
+    /// Also save the summary, for show, query and merge. With groups or slices it is a bundle.
+    /// --exact does not make it exact
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
 

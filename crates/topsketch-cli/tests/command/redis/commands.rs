@@ -153,6 +153,8 @@ fn charts_are_those_of_http() {
     client.ask("HELLO 3");
     let row = b"*1\r\n%6\r\n$3\r\nkey\r\n$1\r\n\xff\r\n$5\r\ncount\r\n:5\r\n$5\r\nlower\r\n:5\r\n$5\r\nupper\r\n:5\r\n$7\r\ncertain\r\n#t\r\n$13\r\nprevious_rank\r\n_\r\n";
     assert!(client.call(&["CHART.TOP", "c", "K", "1", "GROUP", "DE"]).ends_with(row));
+    client.check("CHART.DELETE c => +OK\nCHART.DELETE c => -ERR there is no chart…");
+    redis.server.send("GET", "c", "").is(404);
 }
 
 #[test]

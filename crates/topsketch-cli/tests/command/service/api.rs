@@ -168,6 +168,8 @@ fn any_part_of_the_window_can_be_asked_for() {
         ("top?k=1099511627776", "k must be"),
         ("top?k=3&above=1", "not both"),
         ("top?grop=DE", "unknown field `grop`"),
+        ("top?group=DE&group=US", "twice"),
+        ("query?key=%ff", "key_hex"),
         ("query", "give a key"),
     ] {
         server.send("GET", &format!("c/{question}"), "").refuses(400, cause);
@@ -210,6 +212,7 @@ fn a_runs_payloads_count_once_and_in_order() {
     folder.run("echo a | topsketch top --save a").ok();
     let post =
         |stamp| server.send("POST", &format!("c/sketches?edge=e&run=r&{stamp}"), folder.read("a"));
+    post("number=5&after=1").refuses(409, "has reached 0");
     for (stamp, duplicate) in
         [("number=1", false), ("number=1", true), ("number=5&after=1", false), ("number=1", true)]
     {
@@ -298,4 +301,14 @@ fn rows_times_slices_have_a_limit() {
     server.get("c/top?k=10000");
     server.send("GET", "c/top?k=10001", "").refuses(400, "at most 10000");
     server.get("c/top?k=1000000&window=1h");
+}
+
+#[test]
+fn a_wrong_method_is_refused_in_json_and_makes_no_metric() {
+    let server = Server::with_chart("", "");
+    for path in ["/", "/healthz", "/v1/charts"] {
+        server.send("POST", path, "").refuses(405, "takes no POST");
+    }
+    read_until(&mut server.connect("MADEUP /v1/charts HTTP/1.1\r\nHost: localhost\r\n\r\n"), "}");
+    assert!(!server.metrics().contains("MADEUP"));
 }

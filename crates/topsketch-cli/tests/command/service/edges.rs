@@ -75,14 +75,14 @@ fn under_an_id_the_same_input_counts_once() {
         ))
         .ok();
     let push = |input: &str| server.push(&format!("{PLAYS} --id backfill {input}"));
-    for (line, accepted, repeated) in [
+    for (line, accepted, duplicate) in [
         (push("part.csv"), 3000, 0),
         (push("part.csv --threads 1"), 0, 3000),
         (format!("gzip < all.csv | {}", push("")), 2000, 3000),
         (push("all.csv"), 0, 5000),
     ] {
         let tally = folder.run(&line).quiet().object();
-        assert_eq!([&tally["accepted"], &tally["repeated"]], [accepted, repeated], "{line}");
+        assert_eq!([&tally["accepted"], &tally["duplicate"]], [accepted, duplicate], "{line}");
     }
     folder.run(&push("part.csv")).ends(1, "is shorter");
     folder.run(&format!("sed '9s/$/x/' all.csv | {}", push(""))).ends(1, "then differs");
@@ -237,11 +237,11 @@ fn https_needs_a_certificate_that_is_trusted() {
 fn a_rerun_tells_again_what_was_left_out() {
     let (server, folder) = (Server::with_chart("", ""), Folder::new());
     folder.write("a.csv", format!("time,track\n1000000000,a\n{},b\n{},c\n", now(), now() + 9999));
-    for (accepted, repeated) in [(1, 0), (0, 1)] {
+    for (accepted, duplicate) in [(1, 0), (0, 1)] {
         let push = folder.run(&server.push("a.csv -f track --time time --id x"));
         let tally = push.ends(1, "could not be counted").object();
-        let shown = ["accepted", "repeated", "late", "refused"].map(|name| &tally[name]);
-        assert_eq!(shown, [accepted, repeated, 1, 1]);
+        let shown = ["accepted", "duplicate", "late", "refused"].map(|name| &tally[name]);
+        assert_eq!(shown, [accepted, duplicate, 1, 1]);
     }
 }
 
@@ -270,22 +270,26 @@ fn a_slow_steady_pipe_is_sent_from_its_start() {
 
 #[test]
 fn a_pipe_goes_on_after_a_restore_and_tells_what_was_lost() {
-    let folder = Folder::new();
-    let server = Server::start(&folder, "");
-    server.send("PUT", "c", "").is(201);
-    let mut edge = folder.start(&server.push("--interval 0s"));
-    edge.send("a\n");
-    server.await_total(1);
-    let server = server.restart(&folder, "", || _ = folder.run("cp -r topsketch-data backup").ok());
-    edge.send("b\nb\n");
-    server.await_total(3);
-    // With one payload in flight at a time, this one shows that the last was acknowledged.
-    edge.send("c\n");
-    server.await_total(4);
-    let server = server.restart(&folder, "--data backup", || ());
-    edge.send("d\n");
-    edge.finish().ends(1, "the server has lost");
-    assert!(keys(&server.get("c/top")).ends_with(&["d"]));
+    // The backup has the run's first payload, or none of it.
+    for kept in [1, 0] {
+        let folder = Folder::new();
+        let server = Server::start(&folder, "");
+        server.send("PUT", "c", "").is(201);
+        let mut edge = folder.start(&server.push("--interval 0s"));
+        edge.send("a\n".repeat(kept as usize));
+        server.await_total(kept);
+        let back_up = || _ = folder.run("cp -r topsketch-data backup").ok();
+        let server = server.restart(&folder, "", back_up);
+        edge.send("b\nb\n");
+        server.await_total(kept + 2);
+        // With one payload in flight at a time, this one shows that the last was acknowledged.
+        edge.send("c\n");
+        server.await_total(kept + 3);
+        let server = server.restart(&folder, "--data backup", || ());
+        edge.send("d\n");
+        edge.finish().ends(1, "the server has lost");
+        assert!(keys(&server.get("c/top")).ends_with(&["d"]));
+    }
 }
 
 #[test]

@@ -50,6 +50,12 @@ pub fn create(turn: &mut Turn, words: Words) -> Outcome {
     turn.out.ok()
 }
 
+pub fn delete(turn: &mut Turn, words: Words) -> Outcome {
+    turn.service.delete(turn.writer, &text(&words[0]))?;
+    turn.has_written = true;
+    turn.out.ok()
+}
+
 pub fn info(turn: &mut Turn, words: Words) -> Outcome {
     let info = turn.service.read(&text(&words[0]), |chart, now| Ok(chart.info(now)))?;
     turn.out.json(&json!(info));

@@ -87,6 +87,7 @@ static COMMANDS: &[Command] = {
         Command::new("cms.merge", 3, ANY, Keys(count_min::merge)).writing(),
         Command::new("cms.info", 1, 1, Keys(count_min::info)),
         Command::new("chart.create", 1, 7, Turn(chart::create)).writing(),
+        Command::new("chart.delete", 1, 1, Turn(chart::delete)).writing(),
         Command::new("chart.top", 1, 9, Turn(chart::top)),
         Command::new("chart.query", 2, 8, Turn(chart::query)),
         Command::new("chart.info", 1, 1, Turn(chart::info)),
