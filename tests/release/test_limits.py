@@ -119,9 +119,9 @@ def bundle(folder, summaries, keys):
     """That many summaries of 1 KiB, over the last eight minutes."""
     start = int(time.time()) - 420
     lines = (f"{key} {n // 8} {start + 60 * (n % 8)}\n" for n in range(summaries) for key in keys)
-    options = "-f 1 --by 2 --time 3 --window 1m --every 1m --memory 1KiB -k 1 --save".split()
+    options = "-f 1 --by 2 --time 3 --window 1m --every 1m --memory 1KiB -k 1 --save"
     (folder / "in").write_text("".join(lines))
-    command = [BINARY, "top", folder / "in", *options, folder / "saved"]
+    command = [BINARY, "top", folder / "in", *options.split(), folder / "saved"]
     subprocess.run(command, capture_output=True, check=True)
     return "POST", "/v1/charts/c/sketches", (folder / "saved").read_bytes(), {}
 
