@@ -12,7 +12,7 @@ use crate::accuracy::SEEDS;
 use crate::hour::{Hour, Item, TOP, with_hour};
 use crate::peers::Peer;
 
-const PLOT: &str = "bench/work/recall.svg";
+const PLOT: &str = "docs/images/recall.svg";
 
 /// Each one's title, its file under `TOPSKETCH_SHARED`, and its key's field.
 const TRACES: [(&str, &str, Option<&str>); 5] = [
@@ -139,17 +139,19 @@ fn plot(panels: &[Panel]) -> Result<()> {
             .margin(10)
             .x_label_area_size(38)
             .y_label_area_size(46)
-            .build_cartesian_2d((4.0..256.0).log_scale().base(2.0), 0..101usize)?;
+            .build_cartesian_2d(2.0..8.0, 0..101usize)?;
         let mut mesh = chart.configure_mesh();
         mesh.x_desc("KiB")
             .y_desc("right, of the top 100")
-            .x_label_formatter(&|kib| format!("{kib:.0}"));
+            .x_label_formatter(&|power: &f64| format!("{:.0}", power.exp2()));
         mesh.label_style(("sans-serif", 14))
-            .max_light_lines(0)
+            .x_labels(7)
+            .light_line_style(TRANSPARENT)
             .bold_line_style(BLACK.mix(0.08))
             .draw()?;
         for ((name, points), colour) in panel.curves.iter().zip(COLOURS) {
-            let points = points.iter().map(|&(bytes, right)| (bytes as f64 / 1024.0, right));
+            let points =
+                points.iter().map(|&(bytes, right)| ((bytes as f64 / 1024.0).log2(), right));
             let line = LineSeries::new(points, colour.filled().stroke_width(2)).point_size(2);
             let sample =
                 move |(x, y)| PathElement::new([(x, y), (x + 18, y)], colour.stroke_width(2));

@@ -219,7 +219,7 @@ fn a_merge_widens_a_tail_whose_sums_need_it() {
 
 #[test]
 fn a_sum_passes_over_keys_with_no_looser_a_ceiling_than_their_bounds() {
-    let events = Vec::from_iter((1..=100).map(|key| (key, 1000 + key)).chain([(500, 7)]));
+    let events = Vec::from_iter((1..=100).map(|key| (key, 1000 + key)).chain([(500, 500)]));
     let part = with_counters(Algorithm::MisraGries, 100, &events);
     let parts = [part.clone(), part];
     assert_eq!(Sum::new(&parts).unwrap().chart(1).unlisted_max(), 2 * 1099);
