@@ -255,10 +255,7 @@ fn a_weight_of_nothing_or_a_key_that_cannot_fit_costs_no_key_its_place() {
         for top in [&mut full, &mut few] {
             let before = top.to_bytes();
             (5000..6000).for_each(|key| top.add(key, 0).unwrap());
-            top.add(7, 1).unwrap();
-            let mut untouched = TopK::<u64>::from_bytes(&before).unwrap();
-            untouched.add(7, 1).unwrap();
-            assert_eq!(top.chart(5), untouched.chart(5), "{algorithm}");
+            assert!(top.to_bytes() == before, "{algorithm}");
         }
         let mut short = top::<[u8]>(algorithm, 4 << 10);
         short.add(b"short", 9).unwrap();
