@@ -33,9 +33,7 @@ struct Panel {
 }
 
 pub fn run() -> Result<()> {
-    println!(
-        "\n## The top 100: the best peer at three sizes, and topsketch in that peer's bytes\n"
-    );
+    println!("\n## The top 100: the rows that are right at each size\n");
     let mut panels = vec![
         with_hour::<u64, _>(1.0, |hour| measure("hour: integers, skew 1.0", hour))?,
         with_hour::<str, _>(1.0, |hour| measure("hour: strings, skew 1.0", hour))?,
@@ -74,15 +72,13 @@ fn read(path: &Path, field: Option<&str>) -> Result<Vec<String>> {
     Ok(keys.into_inner().expect("no thread panicked").0)
 }
 
-/// The rows that are right, and those that are certain.
-fn ours<K: Item + ?Sized>(hour: &Hour<K>, bytes: usize) -> Result<(usize, usize)> {
-    (SEEDS.start..SEEDS.end).try_fold((TOP, TOP), |(right, certain), seed| {
+fn ours<K: Item + ?Sized>(hour: &Hour<K>, bytes: usize) -> Result<Point> {
+    let right = (SEEDS.start..SEEDS.end).try_fold(TOP, |right, seed| {
         let mut top = TopK::<K>::builder().memory(bytes).seed(seed).build()?;
         top.add_all(hour.events.iter().copied())?;
-        let chart = top.chart(TOP);
-        let proved = chart.rows().iter().filter(|row| row.certain).count();
-        Ok((right.min(hour.right(&hour.checked(&chart), TOP)), certain.min(proved)))
-    })
+        anyhow::Ok(right.min(hour.right(&hour.checked(&top.chart(TOP)), TOP)))
+    });
+    Ok((bytes, right?))
 }
 
 /// The best of `peers` when their cells take `kib`.
@@ -103,7 +99,7 @@ fn merit(&(bytes, right): &Point) -> (usize, usize) {
 fn measure<K: Item + ?Sized>(title: &str, hour: &Hour<K>) -> Result<Panel> {
     const SIZES: [usize; 6] = [4, 8, 16, 32, 64, 128];
     let own = [4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192].map(|kib| kib << 10);
-    let own = own.into_iter().map(|bytes| Ok((bytes, ours(hour, bytes)?.0)));
+    let own = own.into_iter().map(|bytes| ours(hour, bytes));
     let mut curves = vec![("topsketch", own.collect::<Result<_>>()?)];
     for (name, peers) in [
         ("heavykeeper, best of six", &Peer::HEAVY_KEEPERS[..]),
@@ -113,12 +109,9 @@ fn measure<K: Item + ?Sized>(title: &str, hour: &Hour<K>) -> Result<Panel> {
         curves.push((name, SIZES.map(|kib| best(hour, peers, kib)).to_vec()));
     }
     println!("{title}: {} events, {} keys", hour.events.len(), hour.counts.len());
-    for size in [0, 2, 4] {
-        let points = curves[1..].iter().map(|(name, points)| (name, points[size]));
-        let (name, (bytes, theirs)) = points.min_by_key(|(_, point)| merit(point)).expect("three");
-        let (right, certain) = ours(hour, bytes)?;
-        let kib = bytes.div_ceil(1024);
-        println!("{kib:>5} KiB: {theirs:>3} right ({name}); topsketch {right}, {certain} certain");
+    for (name, points) in &curves {
+        let shown = |(bytes, right): &Point| format!("{right} in {} KiB", bytes.div_ceil(1024));
+        println!("  {name}: {}", Vec::from_iter(points.iter().map(shown)).join(", "));
     }
     Ok(Panel { title: title.into(), curves })
 }
