@@ -1,5 +1,6 @@
 //! Changes of shape: a larger table, a first tail, wider cells, more or fewer bytes for keys.
 
+use std::cmp::Reverse;
 use std::mem;
 
 use super::table::Table;
@@ -43,7 +44,8 @@ impl<S: Store> Leaders<S> {
     /// Builds a table whose floors are the sum of `floors`, keeps the strongest of `entries` in it,
     /// and forgets the rest. The tail's cells must be wide enough for each entry's slack.
     pub(super) fn refill(&mut self, mut entries: Vec<Entry<S::Key>>, floors: &[&[u64]]) {
-        entries.sort_unstable_by(Entry::rank);
+        // Most entries tie. Left in the order of their buckets, they fill memory from end to end.
+        entries.sort_by_key(|entry| Reverse(entry.upper));
         let size = self.tail.size();
         let bytes = plan::table_bytes(self.room, size);
         let buckets = plan::buckets::<S>(&entries, bytes, size);
@@ -72,7 +74,10 @@ impl<S: Store> Leaders<S> {
     /// Gives the tail its share of the budget, in cells of `size`.
     pub(super) fn resize_tail(&mut self, size: Size) {
         let len = plan::tail_cells(self.room, size);
-        self.tail = Cells::collect(size, (0..len).map(|at| self.tail.resized(at, len)));
+        self.tail = match self.is_exact() {
+            true => Cells::zeroed(size, len),
+            false => Cells::collect(size, (0..len).map(|at| self.tail.resized(at, len))),
+        };
     }
 
     /// Whether `key` would fit if it had the table to itself.

@@ -30,7 +30,12 @@ impl ByteStore {
         if needed > limit - if has_dead_keys { limit / 8 } else { 0 } {
             return false;
         }
-        let mut arena = Vec::with_capacity(needed.saturating_mul(2).max(128).min(limit));
+        let capacity = needed.saturating_mul(2).max(128).min(limit);
+        if !has_dead_keys && self.spans[slot].len == 0 {
+            self.arena.reserve_exact(capacity - self.arena.len());
+            return true;
+        }
+        let mut arena = Vec::with_capacity(capacity);
         self.spans[slot] = Span::default();
         for span in &mut self.spans {
             let key = &self.arena[span.start as usize..][..rounded(span.len as usize)];
