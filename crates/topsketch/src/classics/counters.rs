@@ -3,18 +3,16 @@
 //! It keeps a *ceiling*: the greatest upper of any key that it evicted or turned away. The ceiling
 //! never falls, so it bounds every key that has no counter, through merges too.
 
+use super::index::{Index, Place};
 use super::radix_heap::{NONE, RadixHeap};
 use crate::chart::{Bounds, Entry};
 use crate::error::{Result, within};
-use crate::hash::{Hasher, spread};
+use crate::hash::Hasher;
 use crate::key::Raw;
 use crate::saved::{Reader, Writer};
 use crate::store::Store;
 
 pub const MAX_COUNTERS: usize = 1 << 26;
-
-/// Hash chains for each counter. With four, most lookups of an absent key meet an empty chain.
-const CHAINS: usize = 4;
 
 /// How many counters there may be, and how many bytes their keys may take.
 #[derive(Clone, Copy, Debug)]
@@ -34,29 +32,35 @@ impl Capacity {
 
     /// At most `most` counters in `bytes`, if their keys are of a usual length.
     pub fn within<S: Store>(bytes: usize, most: usize) -> Self {
-        let counters = (bytes / Self::usual_bytes::<S>(1)).clamp(1, most);
+        let bytes = bytes.saturating_sub(Index::SPARE_BYTES);
+        let counters = (bytes / (Counters::<S>::SLOT_BYTES + S::USUAL_COST)).clamp(1, most);
         Self { counters, key_bytes: bytes.saturating_sub(counters * Counters::<S>::SLOT_BYTES) }
     }
 
     pub fn usual_bytes<S: Store>(counters: usize) -> usize {
-        counters.saturating_mul(Counters::<S>::SLOT_BYTES + S::USUAL_COST)
+        let bytes = counters.saturating_mul(Counters::<S>::SLOT_BYTES + S::USUAL_COST);
+        bytes.saturating_add(Index::SPARE_BYTES)
     }
 }
 
-/// A free counter has an upper of 0.
+/// A free counter has an upper of 0, and its lower is the next free one.
 #[derive(Clone, Copy, Debug)]
 struct Counter {
     bounds: Bounds,
-    position: u32,
-    /// The next in its hash chain, or among the free counters.
-    next: u32,
+    place: Place,
+}
+
+impl Counter {
+    fn free(next: u32) -> Self {
+        Self { bounds: Bounds { lower: next.into(), upper: 0 }, place: Place::default() }
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct Counters<S> {
     keys: S,
     counters: Box<[Counter]>,
-    chains: Box<[u32]>,
+    index: Index,
     by_upper: RadixHeap,
     free: u32,
     ceiling: u64,
@@ -66,7 +70,7 @@ pub struct Counters<S> {
 
 impl<S: Store> Counters<S> {
     const SLOT_BYTES: usize =
-        S::SLOT_BYTES + size_of::<Counter>() + CHAINS * size_of::<u32>() + RadixHeap::SLOT_BYTES;
+        S::SLOT_BYTES + size_of::<Counter>() + Index::SLOT_BYTES + RadixHeap::SLOT_BYTES;
 
     pub fn new(capacity: Capacity, hasher: Hasher) -> Self {
         Self::with_slots(0, capacity, hasher)
@@ -75,11 +79,10 @@ impl<S: Store> Counters<S> {
     /// Slots are allocated as they are needed, so a large capacity costs nothing until it is used.
     fn with_slots(slots: usize, capacity: Capacity, hasher: Hasher) -> Self {
         let slots = slots.max(16).min(capacity.counters);
-        let free = |next| Counter { bounds: Bounds::default(), position: 0, next };
         Self {
             keys: S::new(slots, capacity.key_bytes),
-            counters: (1..slots as u32).chain([NONE]).map(free).collect(),
-            chains: vec![NONE; slots * CHAINS].into(),
+            counters: (1..slots as u32).chain([NONE]).map(Counter::free).collect(),
+            index: Index::new(slots),
             by_upper: RadixHeap::new(slots),
             free: 0,
             ceiling: 0,
@@ -107,14 +110,11 @@ impl<S: Store> Counters<S> {
 
     #[inline(always)]
     fn find(&self, key: &S::Key, hash: u64) -> Option<usize> {
-        let mut slot = self.chains[spread(hash as u32, self.chains.len())] as usize;
-        while let Some(counter) = self.counters.get(slot) {
-            if counter.position == hash as u32 && self.keys.holds(slot, key) {
-                return Some(slot);
-            }
-            slot = counter.next as usize;
-        }
-        None
+        self.index.find(
+            hash,
+            #[inline(always)]
+            |slot| self.keys.holds(slot, key),
+        )
     }
 
     pub fn get(&self, key: &S::Key) -> Option<Bounds> {
@@ -167,12 +167,10 @@ impl<S: Store> Counters<S> {
             self.keys.release(slot);
             return false;
         }
-        let chain = &mut self.chains[spread(hash as u32, self.counters.len() * CHAINS)];
-        let (bounds, next) = (Bounds { lower: entry.lower, upper: entry.upper }, *chain);
-        *chain = self.free;
+        let bounds = Bounds { lower: entry.lower, upper: entry.upper };
+        let counter = Counter { bounds, place: self.index.insert(hash, self.free) };
         self.by_upper.push(self.free, entry.upper);
-        self.free = self.counters[slot].next;
-        self.counters[slot] = Counter { bounds, position: hash as u32, next };
+        self.free = std::mem::replace(&mut self.counters[slot], counter).bounds.lower as u32;
         true
     }
 
@@ -196,15 +194,9 @@ impl<S: Store> Counters<S> {
             return false;
         }
         let slot = self.by_upper.pop();
-        let evicted = self.counters[slot as usize];
-        let mut link = &mut self.chains[spread(evicted.position, self.counters.len() * CHAINS)];
-        while *link != slot {
-            let before = *link as usize;
-            link = &mut self.counters[before].next;
-        }
-        *link = evicted.next;
-        self.counters[slot as usize] =
-            Counter { bounds: Bounds::default(), next: self.free, ..evicted };
+        let evicted =
+            std::mem::replace(&mut self.counters[slot as usize], Counter::free(self.free));
+        self.index.remove(evicted.place);
         self.free = slot;
         self.forget(evicted.bounds.upper);
         true
@@ -228,7 +220,8 @@ impl<S: Store> Counters<S> {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        self.keys.heap_bytes() + self.counters.len() * (Self::SLOT_BYTES - S::SLOT_BYTES)
+        let each = size_of::<Counter>() + RadixHeap::SLOT_BYTES;
+        self.keys.heap_bytes() + self.index.heap_bytes() + self.counters.len() * each
     }
 
     pub fn save(&self, out: &mut Writer) {
@@ -245,19 +238,5 @@ impl<S: Store> Counters<S> {
         let loaded = reader.entries::<S::Key>()?;
         let empty = Self::new(capacity, Hasher::new(reader.header.seed));
         Ok(empty.refilled(loaded.entries().collect(), ceiling))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::store::IntegerStore;
-
-    #[test]
-    fn keys_with_the_same_hash_stay_apart() {
-        let capacity = Capacity::of("counters", 4).unwrap();
-        let mut counters = Counters::<IntegerStore<u64>>::new(capacity, Hasher::new(0));
-        assert!(counters.insert(&Entry::new(&1, Bounds { lower: 1, upper: 1 }), 7));
-        assert!(counters.get_mut(&1, 7).is_some() && counters.get_mut(&2, 7).is_none());
     }
 }

@@ -4,6 +4,7 @@
 mod count_min_heap;
 mod counters;
 mod heavy_keeper;
+mod index;
 mod misra_gries;
 mod radix_heap;
 mod space_saving;

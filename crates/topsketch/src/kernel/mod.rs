@@ -38,6 +38,12 @@ pub const LANES: usize = 16;
 #[repr(align(32))]
 pub struct Tags(pub [u16; LANES]);
 
+/// Never 0, which marks a free slot.
+#[inline(always)]
+pub fn tag(hash: u64) -> u16 {
+    hash as u16 | 1
+}
+
 /// The vector operations that jobs need.
 pub trait Lanes: Copy {
     /// A mask with bits `2 * i` and `2 * i + 1` set if `tags[i] == tag`. Two bits a lane is what

@@ -8,12 +8,11 @@
 
 use std::cell::Cell as Shared;
 
-use super::table::tag;
 use super::{Leaders, tail};
 use crate::batch::{BATCH, Batch, Hashes};
 use crate::cells::{Cell, with_cells};
 use crate::engine::Engine;
-use crate::kernel::{Indexes, Job, LANES, Lanes, Tags, first_lane};
+use crate::kernel::{Indexes, Job, LANES, Lanes, Tags, first_lane, tag};
 use crate::key::Raw;
 use crate::store::Store;
 

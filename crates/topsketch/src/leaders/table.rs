@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 use crate::cells::{Cells, Size};
 use crate::chart::{Bounds, Entry};
 use crate::hash::{halves, spread};
-use crate::kernel::{BASELINE, LANES, Lanes, Tags, first_lane};
+use crate::kernel::{BASELINE, LANES, Lanes, Tags, first_lane, tag};
 use crate::store::Store;
 
 /// Slot `s` is lane `s % LANES` of bucket `s / LANES`. A free slot has a tag and an upper of 0.
@@ -21,12 +21,6 @@ pub struct Table<S> {
     /// For each bucket, at most its floor, its least upper and what a tail cell holds. A newcomer
     /// whose upper stays within the bar changes nothing but its tail cells.
     pub bars: Box<[u64]>,
-}
-
-/// Never 0, which marks a free slot.
-#[inline(always)]
-pub fn tag(hash: u64) -> u16 {
-    hash as u16 | 1
 }
 
 impl<S: Store> Table<S> {

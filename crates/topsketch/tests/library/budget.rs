@@ -55,6 +55,19 @@ fn growth_widening_changes_of_length_and_merges_stay_within_the_budget() {
 }
 
 #[test]
+fn a_heap_of_a_few_candidates_stays_within_the_least_budgets() {
+    for algorithm in [Algorithm::CountMin, Algorithm::HeavyKeeper] {
+        for (candidates, budget) in (1..20).flat_map(|few| [(few, 1024), (few, 1500), (few, 4096)])
+        {
+            let builder = TopK::<u64>::builder().algorithm(algorithm).memory(budget);
+            let mut top = builder.candidates(candidates).build().unwrap();
+            top.add_all(0..1000u64).unwrap();
+            assert!(top.memory_used() <= budget, "{algorithm}, {candidates} in {budget}");
+        }
+    }
+}
+
+#[test]
 fn evicted_keys_give_their_bytes_back() {
     for &algorithm in Algorithm::ALL {
         stays_within(algorithm, 64 << 10, 100, |summary, at| {
