@@ -16,6 +16,8 @@ pub const MAX_RECORD_BYTES: usize = 16 << 20;
 #[derive(Default)]
 pub struct Block {
     pub bytes: Vec<u8>,
+    /// How many line ends it has.
+    pub lines: usize,
     lines_before: u64,
 }
 
@@ -130,7 +132,8 @@ impl<B: Boundary> Reader for Blocks<B> {
         self.carry.extend_from_slice(&block.bytes[len..]);
         block.bytes.truncate(len);
         block.lines_before = self.lines;
-        self.lines += count_lines(&block.bytes);
+        block.lines = count_lines(&block.bytes) as usize;
+        self.lines += block.lines as u64;
         Ok(Next::Unit)
     }
 

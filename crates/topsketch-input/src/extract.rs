@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow, ensure};
 
-use crate::events::Events;
+use crate::events::{Events, Strings};
 use crate::number;
 use crate::options::Options;
 use crate::parallel::Parser;
@@ -138,6 +138,14 @@ impl<'a> Output<'a> {
         Ok(())
     }
 
+    /// Passes on a batch whose keys are spans of `text`, which so is not copied. `text` is left empty.
+    pub fn flush_spans_of(&mut self, text: &mut Vec<u8>) -> Result<()> {
+        std::mem::swap(text, &mut self.events.keys.bytes);
+        self.flush()?;
+        std::mem::swap(text, &mut self.events.keys.bytes);
+        Ok(())
+    }
+
     /// Takes a record whose columns `value` gives. A column that is null or missing is empty. `time`
     /// is for formats that hold times as numbers.
     #[inline(always)]
@@ -147,8 +155,11 @@ impl<'a> Output<'a> {
         time: Option<i64>,
         place: impl FnOnce() -> Place,
     ) -> Result<()> {
-        let outcome =
-            if self.plan.is_plain { self.push_key(value(0)) } else { self.extract(&value, time) };
+        let outcome = if self.plan.is_plain {
+            push_key(value(0), &mut self.events.keys)
+        } else {
+            self.extract(&value, time)
+        };
         if let Err(fault) = outcome {
             self.skip(fault, place)?;
         }
@@ -179,16 +190,6 @@ impl<'a> Output<'a> {
             Fault::Malformed(cause) | Fault::Fatal(cause) => {
                 return Err(anyhow!("{}: {cause}", place()));
             }
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn push_key(&mut self, key: &[u8]) -> Result<(), Fault> {
-        match key.len() {
-            0 => return Err(Fault::Empty(0)),
-            1..=MAX_KEY_BYTES => self.events.keys.push(key),
-            _ => return Err(Fault::too_long("key")),
         }
         Ok(())
     }
@@ -251,12 +252,13 @@ impl<'a> Output<'a> {
 
     fn push_keys<'v>(&mut self, value: &impl Fn(usize) -> &'v [u8]) -> Result<(), Fault> {
         let options = self.plan.options;
-        let mut compound = std::mem::take(&mut self.compound);
         let text = match &self.plan.key[..] {
             &[column] => value(column),
-            columns => {
-                join(columns.iter().map(|&column| value(column)), !options.words, &mut compound)
-            }
+            columns => join(
+                columns.iter().map(|&column| value(column)),
+                !options.words,
+                &mut self.compound,
+            ),
         };
         let text = match &options.capture {
             None => Some(text),
@@ -265,14 +267,22 @@ impl<'a> Output<'a> {
             }
             Some(regex) => regex.captures(text).and_then(|found| Some(found.get(1)?.as_bytes())),
         };
-        let outcome = match text {
+        match text {
             None | Some([]) => Ok(()),
             Some(text) if options.words => words::push_all(text, &mut self.events.keys),
-            Some(text) => self.push_key(text),
-        };
-        self.compound = compound;
-        outcome
+            Some(text) => push_key(text, &mut self.events.keys),
+        }
     }
+}
+
+#[inline(always)]
+fn push_key(key: &[u8], keys: &mut Strings) -> Result<(), Fault> {
+    match key.len() {
+        0 => return Err(Fault::Empty(0)),
+        1..=MAX_KEY_BYTES => keys.push(key),
+        _ => return Err(Fault::too_long("key")),
+    }
+    Ok(())
 }
 
 /// Joins fields by tabs. With their own tabs and backslashes `escaped`, no two lists give one key.

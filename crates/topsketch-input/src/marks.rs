@@ -3,6 +3,8 @@
 //! They come every few bytes, where a search that starts anew for each one spends its time on
 //! starting. This compares 64 bytes at once and lists their marks with no branch for each.
 
+use std::convert::Infallible;
+
 use wide::u8x16;
 
 const WINDOW: usize = 4096;
@@ -24,12 +26,33 @@ pub fn digits(bytes: [u8; 16]) -> u32 {
     values.min(u8x16::splat(9)).simd_eq(values).to_bitmask()
 }
 
-/// Calls `visit` with the offset of each byte that is one of `marks`, in order.
+/// The first of `marks` from `start` on, or else the text's end. It is for marks that are mostly near.
 #[inline(always)]
-pub fn for_each<const N: usize, E>(
+pub fn find<const N: usize>(text: &[u8], mut start: usize, marks: [u8; N]) -> usize {
+    while let Some(&bytes) = text[start..].first_chunk() {
+        match mask(bytes, marks) {
+            0 => start += 16,
+            found => return start + found.trailing_zeros() as usize,
+        }
+    }
+    start + text[start..].iter().take_while(|byte| !marks.contains(byte)).count()
+}
+
+/// Appends the offset just after each byte that is one of `marks`.
+#[inline(always)]
+pub fn push_ends<const N: usize>(text: &[u8], marks: [u8; N], ends: &mut Vec<u32>) {
+    let Ok(()) = for_each_window::<N, Infallible>(text, marks, |base, offsets| {
+        ends.extend(offsets.iter().map(|&offset| base as u32 + u32::from(offset) + 1));
+        Ok(())
+    });
+}
+
+/// Calls `visit` with the start of each part of `text`, and the offsets of `marks` within it.
+#[inline(always)]
+fn for_each_window<const N: usize, E>(
     text: &[u8],
     marks: [u8; N],
-    mut visit: impl FnMut(usize) -> Result<(), E>,
+    mut visit: impl FnMut(usize, &[u16]) -> Result<(), E>,
 ) -> Result<(), E> {
     let mut offsets = [0u16; WINDOW + 8];
     for (window, bytes) in text.chunks(WINDOW).enumerate() {
@@ -57,9 +80,7 @@ pub fn for_each<const N: usize, E>(
             offsets[found] = (64 * chunks.len() + at) as u16;
             found += 1;
         }
-        for &offset in &offsets[..found] {
-            visit(WINDOW * window + usize::from(offset))?;
-        }
+        visit(WINDOW * window, &offsets[..found])?;
     }
     Ok(())
 }
@@ -71,11 +92,16 @@ pub fn for_each_line<E>(
     mut visit: impl FnMut(usize, usize) -> Result<(), E>,
 ) -> Result<(), E> {
     let mut start = 0;
-    for_each(
+    for_each_window(
         text,
         [b'\n'],
         #[inline(always)]
-        |end| visit_line(text, std::mem::replace(&mut start, end + 1), end, &mut visit),
+        |base, offsets| {
+            for end in offsets.iter().map(|&offset| base + usize::from(offset)) {
+                visit_line(text, std::mem::replace(&mut start, end + 1), end, &mut visit)?;
+            }
+            Ok(())
+        },
     )?;
     visit_line(text, start, text.len(), &mut visit)
 }
@@ -103,13 +129,12 @@ mod tests {
 
         #[test]
         fn every_mark_is_found(text in prop_oneof!["[a,\n]{0,9000}", "[a-z,]{0,9000}", ",{4000,4200}"]) {
-            let mut found = Vec::new();
-            super::for_each::<2, ()>(text.as_bytes(), [b',', b'\n'], |at| {
-                found.push(at);
-                Ok(())
-            })
-            .unwrap();
-            assert_eq!(found, text.match_indices([',', '\n']).map(|(at, _)| at).collect::<Vec<_>>());
+            let mut ends = Vec::new();
+            super::push_ends(text.as_bytes(), [b',', b'\n'], &mut ends);
+            assert_eq!(ends, text.match_indices([',', '\n']).map(|(at, _)| at as u32 + 1).collect::<Vec<_>>());
+            for (start, end) in [0].iter().chain(&ends).zip(ends.iter().chain([&(text.len() as u32 + 1)])) {
+                assert_eq!(super::find(text.as_bytes(), *start as usize, [b',', b'\n']), *end as usize - 1);
+            }
         }
     }
 }

@@ -48,8 +48,12 @@ impl<S: Counter> Whole<S> {
 
     /// Takes the event at `at`, and counts the waiting ones once they make a step.
     fn wait(&mut self, events: &Events, at: usize) -> Result<()> {
-        self.waiting.keys.push(events.keys.get(at));
-        self.waiting.weights.push(events.weight(at));
+        let Events { keys, weights, .. } = &mut self.waiting;
+        if !(weights.is_empty() && events.weights.is_empty()) {
+            weights.resize(keys.len(), 1);
+            weights.push(events.weight(at));
+        }
+        keys.push(events.keys.get(at));
         if self.waiting.len() == STEP || self.waiting.keys.byte_len() >= MOST_WAITING_BYTES {
             count(&mut self.summary, &self.waiting, 0..self.waiting.len())?;
             self.waiting.clear();

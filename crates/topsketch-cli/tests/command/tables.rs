@@ -85,3 +85,27 @@ fn quotes_that_may_have_swallowed_rows_of_tsv_are_named() {
     let folder = Folder::with("a.tsv", "k\tn\n\"\t1\nb\t2\n\"\t3\n");
     folder.run("topsketch top a.tsv -f n").ends(0, "a.tsv, line 2: quotes hold tabs");
 }
+
+/// A quote anywhere in a block takes it off the fast path, so a quoted cell tests one path by the other.
+#[test]
+fn a_quoted_cell_changes_no_other_row() {
+    for rows in [
+        "a,1,x\nb,2,y\na,3,z\n",
+        "a,1,x\r\nb,2,y\r\na,3,x\r\n",
+        "a,1,x\nb,2,y\na,3,z",
+        "a,1\nb,2,y,w\na,3,z\n",
+        "a\nb,2\n,\nb,2,y,,,,\n",
+        "a,1,x\n,,\n , ,\t\n,4,y\nb,,\n",
+        " a, 1 ,x \na ,2, x\na,1,x\r\n",
+        "é,1,\u{1}\né,n,x\n\u{1},2,é\n",
+    ] {
+        let plain = Folder::with("a.csv", format!("k,n,g\nq,1,x\n{rows}"));
+        let quoted = Folder::with("a.csv", format!("k,n,g\n\"q\",1,x\n{rows}"));
+        for options in ["-f k", "-f n", "-f g", "-f k -f g", "-f k --weight n --by g"] {
+            let line = format!("topsketch top a.csv {options} -o json 2>&1; echo $?");
+            let charts = plain.run(&line).out;
+            assert!(charts.contains("\"rows\""), "{charts}");
+            assert_eq!(charts, quoted.run(&line).out, "{rows:?} {options}");
+        }
+    }
+}

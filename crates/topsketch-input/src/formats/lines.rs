@@ -75,10 +75,7 @@ impl Parser<Block> for WholeLines {
         if let Err(start) = outcome {
             return out.skip(Fault::too_long("key"), || block.place(start));
         }
-        std::mem::swap(&mut block.bytes, &mut out.events.keys.bytes);
-        out.flush()?;
-        std::mem::swap(&mut block.bytes, &mut out.events.keys.bytes);
-        Ok(())
+        out.flush_spans_of(&mut block.bytes)
     }
 }
 

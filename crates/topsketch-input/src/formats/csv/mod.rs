@@ -1,24 +1,23 @@
 //! CSV and TSV.
 
 mod layout;
+mod regular;
+mod rows;
 mod syntax;
 
 use std::io::{self, Read};
 
 use anyhow::{Result, bail};
-use bstr::ByteSlice;
 use layout::{Layout, Table, separator_line};
-use memchr::memchr;
-use syntax::{Field, Syntax};
+use rows::Rows;
+use syntax::Syntax;
 
 use super::detect::Found;
 use super::position;
-use crate::blocks::{Block, count_lines};
-use crate::extract::{Column, Fault, Output};
-use crate::marks;
-use crate::number::Number;
+use crate::blocks::count_lines;
+use crate::extract::Column;
 use crate::options::Format;
-use crate::parallel::{Job, Parser};
+use crate::parallel::Job;
 use crate::report::{Report, listed};
 use crate::stream::Stream;
 
@@ -128,147 +127,5 @@ impl Read for CarriageReturns {
         let len = self.0.read(out)?;
         out[..len].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
         Ok(len)
-    }
-}
-
-#[derive(Clone)]
-struct Rows {
-    syntax: Syntax,
-    /// The header's number of cells.
-    width: Option<usize>,
-    /// Each column's index, or `None` for the whole record.
-    columns: Vec<Option<usize>>,
-    /// The fewest cells that hold all the columns.
-    needed: usize,
-    fields: Vec<Field>,
-    unescaped: Vec<Vec<u8>>,
-}
-
-impl Rows {
-    fn new(syntax: Syntax, width: Option<usize>, columns: Vec<Option<usize>>) -> Self {
-        let needed = columns.iter().flatten().max().map_or(0, |last| last + 1);
-        Self {
-            syntax,
-            width,
-            needed,
-            fields: Vec::new(),
-            unescaped: vec![Vec::new(); columns.len()],
-            columns,
-        }
-    }
-
-    /// Most files have no quotes, and then every delimiter and line end is a boundary.
-    fn parse_unquoted(&mut self, block: &Block, out: &mut Output) -> Result<()> {
-        let text = &block.bytes[..];
-        let (mut row, mut start) = (0, 0);
-        self.fields.clear();
-        marks::for_each(
-            text,
-            [self.syntax.delimiter, b'\n'],
-            #[inline(always)]
-            |at| {
-                let is_last = text[at] == b'\n';
-                self.fields.push(syntax::plain(text, start, at, is_last));
-                start = at + 1;
-                if is_last {
-                    self.row(block, std::mem::replace(&mut row, start), start, out)?;
-                    self.fields.clear();
-                }
-                anyhow::Ok(())
-            },
-        )?;
-        self.parse_from(row, block, out)
-    }
-
-    fn parse_from(&mut self, mut start: usize, block: &Block, out: &mut Output) -> Result<()> {
-        let text = &block.bytes[..];
-        while start < text.len() {
-            let (end, has_stray) = self.syntax.record(text, start, &mut self.fields);
-            // Many programs write TSV with no quoting at all.
-            if has_stray && self.syntax.delimiter != b'\t' {
-                let cause = match memchr::memmem::find(&text[start..end], br#"\""#) {
-                    Some(_) => "a quote is escaped with a backslash; CSV doubles it instead",
-                    None => "a quote is not closed at the end of its field",
-                };
-                out.skip(Fault::malformed(cause), || block.place(start))?;
-            } else {
-                if self.syntax.delimiter == b'\t' && out.report.notes.is_empty() {
-                    out.report.notes.extend(self.swallowed_rows(block, start, out));
-                }
-                for (column, unescaped) in self.columns.iter().zip(&mut self.unescaped) {
-                    if let Some(field) =
-                        column.and_then(|at| self.fields.get(at)).filter(|field| field.escaped)
-                    {
-                        unescaped.clear();
-                        field.unescape(text, unescaped);
-                    }
-                }
-                self.row(block, start, end, out)?;
-            }
-            start = end;
-        }
-        Ok(())
-    }
-
-    /// In TSV that has no quoting, two lone quotes would make one field of the rows between them.
-    fn swallowed_rows(&self, block: &Block, start: usize, out: &Output) -> Option<String> {
-        let mut values = self.fields.iter().map(|field| &block.bytes[field.span.clone()]);
-        values.any(|value| value.contains(&b'\n') && value.contains(&b'\t')).then(|| {
-            let (source, place) = (out.plan.source, block.place(start));
-            format!("{source}, {place}: quotes hold tabs and line ends, which count as one field")
-        })
-    }
-
-    #[inline(always)]
-    fn row(&self, block: &Block, start: usize, end: usize, out: &mut Output) -> Result<()> {
-        let text = &block.bytes[..];
-        let is_blank = |field: &Field| text[field.span.clone()].trim_ascii().is_empty();
-        if self.fields.iter().all(is_blank) {
-            return Ok(());
-        }
-        // A cell too many is mostly an unquoted delimiter, which has shifted the others.
-        let extra = self.fields.get(self.width.unwrap_or(usize::MAX)..).unwrap_or_default();
-        if self.fields.len() < self.needed || !extra.iter().all(is_blank) {
-            return out.skip(self.wrong_width(), || block.place(start));
-        }
-        let value = |column: usize| match self.columns[column].map(|at| &self.fields[at]) {
-            None => text[start..end].trim_end_with(|end| end == '\r' || end == '\n'),
-            Some(field) if field.escaped => &self.unescaped[column][..],
-            Some(field) => trimmed(&text[field.span.clone()], self.syntax.padded),
-        };
-        out.record(value, None, || block.place(start))
-    }
-
-    #[cold]
-    fn wrong_width(&self) -> Fault {
-        let found = format!(
-            "the row has {} field{}",
-            self.fields.len(),
-            if self.fields.len() == 1 { "" } else { "s" }
-        );
-        Fault::Malformed(match self.width {
-            Some(width) => format!("{found}, and the header has {width}"),
-            None => format!("{found}, and {} are needed", self.needed),
-        })
-    }
-}
-
-/// Blanks are part of a value, unless it is a number or has nothing else.
-#[inline(always)]
-fn trimmed(value: &[u8], padded: bool) -> &[u8] {
-    let bare = value.trim_ascii();
-    if bare.len() == value.len() || padded || bare.is_empty() || Number::parse(bare).is_some() {
-        bare
-    } else {
-        value
-    }
-}
-
-impl Parser<Block> for Rows {
-    fn parse(&mut self, block: &mut Block, out: &mut Output) -> Result<()> {
-        match memchr(b'"', &block.bytes) {
-            None => self.parse_unquoted(block, out),
-            Some(_) => self.parse_from(0, block, out),
-        }
     }
 }

@@ -5,9 +5,10 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memchr2, memrchr};
+use memchr::{memchr, memrchr};
 
 use crate::blocks::{Boundary, MAX_RECORD_BYTES};
+use crate::marks;
 
 /// A quote that stays open for longer is taken to be a stray one.
 const MAX_QUOTED_BYTES: usize = MAX_RECORD_BYTES / 2;
@@ -37,11 +38,13 @@ enum Quoted {
 
 impl Syntax {
     /// Reads the field whose opening quote is at `open`. `is_whole` says that no more text follows.
+    #[inline(always)]
     fn quoted(self, text: &[u8], open: usize, is_whole: bool) -> Quoted {
         let (mut from, mut escaped) = (open + 1, false);
         let limit = text.len().min(open + MAX_QUOTED_BYTES);
-        while let Some(quote) =
-            text.get(from..limit).and_then(|rest| memchr(b'"', rest)).map(|at| from + at)
+        while from < limit
+            && let quote = marks::find(&text[..limit], from, [b'"'])
+            && quote < limit
         {
             if text.get(quote + 1) == Some(&b'"') {
                 (from, escaped) = (quote + 2, true);
@@ -73,8 +76,7 @@ impl Syntax {
                 Some(Quoted::Closed(field, end)) => (field, end),
                 _ => {
                     has_stray |= opens;
-                    let end = memchr2(self.delimiter, b'\n', &text[start..])
-                        .map_or(text.len(), |at| start + at);
+                    let end = marks::find(text, start, [self.delimiter, b'\n']);
                     (plain(text, start, end, text.get(end) != Some(&self.delimiter)), end)
                 }
             };
@@ -114,20 +116,28 @@ impl Field {
 
 impl Boundary for Syntax {
     fn last_end(&mut self, text: &[u8]) -> Option<usize> {
-        let (mut from, mut last) = (0, None);
+        // Of the stretches outside quotes, `last` is the latest with a line end.
+        let (mut from, mut last, mut line_end) = (0, 0..0, marks::find(text, 0, [b'\n']));
+        let mut quote = memchr(b'"', text).unwrap_or(text.len());
         loop {
-            let quote = memchr(b'"', &text[from..]).map_or(text.len(), |at| from + at);
-            last = memrchr(b'\n', &text[from..quote]).map(|at| from + at + 1).or(last);
+            if line_end < from {
+                line_end = marks::find(text, from, [b'\n']);
+            }
+            if line_end < quote {
+                last = line_end..quote;
+            }
             if quote == text.len() {
-                return last;
+                break;
             }
             from = match self.starts_field(&text[..quote]).then(|| self.quoted(text, quote, false))
             {
                 Some(Quoted::Closed(_, end)) => end,
-                Some(Quoted::Open) => return last,
+                Some(Quoted::Open) => break,
                 _ => quote + 1,
             };
+            quote = marks::find(text, from, [b'"']);
         }
+        memrchr(b'\n', &text[last.clone()]).map(|at| last.start + at + 1)
     }
 }
 

@@ -1,0 +1,185 @@
+//! Makes records of a table's rows.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::regular::Regular;
+use super::syntax::{Field, Syntax};
+use crate::blocks::Block;
+use crate::extract::{Fault, MAX_KEY_BYTES, Output};
+use crate::number::Number;
+use crate::parallel::Parser;
+
+#[derive(Clone)]
+pub struct Rows {
+    syntax: Syntax,
+    /// The header's number of cells.
+    width: Option<usize>,
+    /// Each column's index, or `None` for the whole record.
+    columns: Vec<Option<usize>>,
+    /// The fewest cells that hold all the columns.
+    needed: usize,
+    fields: Vec<Field>,
+    unescaped: Vec<Vec<u8>>,
+    regular: Regular,
+}
+
+impl Rows {
+    pub fn new(syntax: Syntax, width: Option<usize>, columns: Vec<Option<usize>>) -> Self {
+        let needed = columns.iter().flatten().max().map_or(0, |last| last + 1);
+        Self {
+            syntax,
+            width,
+            needed,
+            fields: Vec::new(),
+            unescaped: vec![Vec::new(); columns.len()],
+            columns,
+            regular: Regular::default(),
+        }
+    }
+
+    /// If one column is the key, and its cells need no trimming, the block becomes the batch.
+    fn lend_keys(&self, block: &mut Block, out: &mut Output) -> Result<bool> {
+        let (&[Some(at)], true) = (&self.columns[..], out.plan.is_plain) else { return Ok(false) };
+        let text = &block.bytes[..];
+        for row in self.regular.rows() {
+            let cell = row.cell(text, at);
+            if !is_bare(&text[cell.clone()]) || cell.len() > MAX_KEY_BYTES {
+                out.events.clear();
+                return Ok(false);
+            }
+            out.events.keys.spans.push([cell.start as u32, cell.end as u32]);
+        }
+        out.flush_spans_of(&mut block.bytes).map(|()| true)
+    }
+
+    fn parse_regular(&mut self, block: &Block, out: &mut Output) -> Result<()> {
+        let (text, regular) = (&block.bytes[..], std::mem::take(&mut self.regular));
+        let mut cells = vec![&text[..0]; self.columns.len()];
+        for row in regular.rows() {
+            let mut are_bare = true;
+            for (cell, column) in cells.iter_mut().zip(&self.columns) {
+                *cell = column.map_or(b"", |at| &text[row.cell(text, at)]);
+                are_bare &= is_bare(cell);
+            }
+            if are_bare {
+                out.record(|column| cells[column], None, || block.place(row.span().start))?;
+            } else {
+                self.parse_record(row.span().start, block, out)?;
+            }
+        }
+        self.regular = regular;
+        Ok(())
+    }
+
+    /// Takes any record, and gives where the next starts.
+    fn parse_record(&mut self, start: usize, block: &Block, out: &mut Output) -> Result<usize> {
+        let text = &block.bytes[..];
+        let (end, has_stray) = self.syntax.record(text, start, &mut self.fields);
+        // Many programs write TSV with no quoting at all.
+        if has_stray && self.syntax.delimiter != b'\t' {
+            let cause = match memchr::memmem::find(&text[start..end], br#"\""#) {
+                Some(_) => "a quote is escaped with a backslash; CSV doubles it instead",
+                None => "a quote is not closed at the end of its field",
+            };
+            return out.skip(Fault::malformed(cause), || block.place(start)).map(|()| end);
+        }
+        if self.syntax.delimiter == b'\t' && out.report.notes.is_empty() {
+            out.report.notes.extend(self.swallowed_rows(block, start, out));
+        }
+        for (column, unescaped) in self.columns.iter().zip(&mut self.unescaped) {
+            if let Some(field) =
+                column.and_then(|at| self.fields.get(at)).filter(|field| field.escaped)
+            {
+                unescaped.clear();
+                field.unescape(text, unescaped);
+            }
+        }
+        self.row(block, start, end, out).map(|()| end)
+    }
+
+    /// In TSV that has no quoting, two lone quotes would make one field of the rows between them.
+    fn swallowed_rows(&self, block: &Block, start: usize, out: &Output) -> Option<String> {
+        let is_quoted = |field: &&Field| block.bytes[..field.span.start].ends_with(b"\"");
+        let quoted = self.fields.iter().filter(is_quoted);
+        let mut values = quoted.map(|field| &block.bytes[field.span.clone()]);
+        values.any(|value| value.contains(&b'\n') && value.contains(&b'\t')).then(|| {
+            let (source, place) = (out.plan.source, block.place(start));
+            format!("{source}, {place}: quotes hold tabs and line ends, which count as one field")
+        })
+    }
+
+    #[inline(always)]
+    fn row(&self, block: &Block, start: usize, end: usize, out: &mut Output) -> Result<()> {
+        let text = &block.bytes[..];
+        let is_blank = |field: &Field| text[field.span.clone()].trim_ascii().is_empty();
+        if self.fields.iter().all(is_blank) {
+            return Ok(());
+        }
+        // A cell too many is mostly an unquoted delimiter, which has shifted the others.
+        let extra = self.fields.get(self.width.unwrap_or(usize::MAX)..).unwrap_or_default();
+        if self.fields.len() < self.needed || !extra.iter().all(is_blank) {
+            return out.skip(self.wrong_width(), || block.place(start));
+        }
+        out.record(|column| self.value(text, start..end, column), None, || block.place(start))
+    }
+
+    #[inline(always)]
+    fn value<'a>(&'a self, text: &'a [u8], row: Range<usize>, column: usize) -> &'a [u8] {
+        match self.columns[column].map(|at| &self.fields[at]) {
+            None => text[row].trim_end_with(|end| end == '\r' || end == '\n'),
+            Some(field) if field.escaped => &self.unescaped[column],
+            Some(field) => trimmed(&text[field.span.clone()], self.syntax.padded),
+        }
+    }
+
+    #[cold]
+    fn wrong_width(&self) -> Fault {
+        let found = format!(
+            "the row has {} field{}",
+            self.fields.len(),
+            if self.fields.len() == 1 { "" } else { "s" }
+        );
+        Fault::Malformed(match self.width {
+            Some(width) => format!("{found}, and the header has {width}"),
+            None => format!("{found}, and {} are needed", self.needed),
+        })
+    }
+}
+
+/// Whether it is not empty, and has no blank at either end.
+#[inline(always)]
+fn is_bare(cell: &[u8]) -> bool {
+    cell.first().zip(cell.last()).is_some_and(|(&first, &last)| first.min(last) > b' ')
+}
+
+/// Blanks are part of a value, unless it is a number or has nothing else.
+#[inline(always)]
+fn trimmed(value: &[u8], padded: bool) -> &[u8] {
+    let bare = if is_bare(value) { value } else { value.trim_ascii() };
+    if bare.len() == value.len() || padded || bare.is_empty() || Number::parse(bare).is_some() {
+        bare
+    } else {
+        value
+    }
+}
+
+impl Parser<Block> for Rows {
+    fn parse(&mut self, block: &mut Block, out: &mut Output) -> Result<()> {
+        let widths = self.needed..=self.width.unwrap_or(usize::MAX);
+        if self.regular.read(block, self.syntax.delimiter, widths) {
+            return if self.lend_keys(block, out)? {
+                Ok(())
+            } else {
+                self.parse_regular(block, out)
+            };
+        }
+        let mut start = 0;
+        while start < block.bytes.len() {
+            start = self.parse_record(start, block, out)?;
+        }
+        Ok(())
+    }
+}
