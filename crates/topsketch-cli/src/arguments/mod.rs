@@ -3,6 +3,7 @@
 mod cut;
 mod input;
 mod selection;
+mod sizing;
 mod slicing;
 #[cfg(feature = "service")]
 mod token;
@@ -10,6 +11,7 @@ mod token;
 pub use cut::CutArguments;
 pub use input::{Input, InputArguments};
 pub use selection::{Selection, SelectionArguments};
+pub use sizing::SizingArguments;
 pub use slicing::SlicingArguments;
 #[cfg(feature = "service")]
 pub use token::read_token;

@@ -8,7 +8,7 @@ use serde_json::json;
 use topsketch::Plain;
 use topsketch_input::units::{parse_size, show_size};
 
-use super::sketch::SizingArguments;
+use crate::arguments::SizingArguments;
 use crate::ending::usage;
 use crate::output::text::{grouped, percent};
 use crate::output::{OutputArguments, Records};

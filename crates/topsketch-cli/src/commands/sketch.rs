@@ -5,44 +5,13 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use topsketch::{Conservative, CountMin, CountMinBuilder, Key, Plain, Update};
-use topsketch_input::Report;
+use topsketch::{Conservative, CountMin, Key, Plain};
 
-use crate::arguments::{Input, InputArguments, SlicingArguments};
+use crate::arguments::{Input, InputArguments, SizingArguments, SlicingArguments};
 use crate::count::{Counter, Sliced, Slicing, Whole, lock};
-use crate::ending::{note, usage};
+use crate::ending::usage;
 use crate::monitor::Monitor;
 use crate::saved::{Destination, KeySpelling};
-
-#[derive(Args)]
-pub struct SizingArguments {
-    /// The error, as a share of the total [default: 0.001]
-    #[arg(long, value_name = "E", allow_negative_numbers = true)]
-    epsilon: Option<f64>,
-
-    /// The most that a key's chance of a greater error may be [default: 0.01]
-    #[arg(long, value_name = "D", allow_negative_numbers = true)]
-    delta: Option<f64>,
-
-    /// The cells in a row, instead of --epsilon
-    #[arg(long, value_name = "N", requires = "depth", conflicts_with_all = ["epsilon", "delta"])]
-    width: Option<usize>,
-
-    /// The rows, instead of --delta
-    #[arg(long, value_name = "N", requires = "width")]
-    depth: Option<usize>,
-}
-
-impl SizingArguments {
-    pub fn builder<K: Key + ?Sized, U: Update>(&self) -> CountMinBuilder<K, U> {
-        match self.width.zip(self.depth) {
-            Some((width, depth)) => CountMin::builder().dimensions(width, depth),
-            None => {
-                CountMin::builder().error(self.epsilon.unwrap_or(0.001), self.delta.unwrap_or(0.01))
-            }
-        }
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Layout {
@@ -161,26 +130,8 @@ impl Job {
                 to_bytes(&Whole::merged(&sinks)?)?,
             )
         };
-        save_if_whole(
-            &self.destination,
-            &report,
-            monitor.is_interrupted() && !self.input.has_pipe(),
-            || Ok(bytes),
-        )?;
+        let stopped_early = monitor.is_interrupted() && !self.input.has_pipe();
+        self.destination.write_if_whole(&report, stopped_early, || Ok(bytes))?;
         monitor.conclude(report)
     }
-}
-
-/// A saved summary does not say that it is of a part, so one of a part is not saved.
-pub fn save_if_whole(
-    destination: &Destination,
-    report: &Report,
-    stopped_early: bool,
-    bytes: impl FnOnce() -> Result<Vec<u8>>,
-) -> Result<()> {
-    if stopped_early || !report.cut.is_empty() {
-        note("nothing is saved, since not all of the input was read");
-        return Ok(());
-    }
-    destination.write(&bytes()?)
 }

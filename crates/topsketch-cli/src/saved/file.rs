@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use topsketch::{Bundle, Header, KeyType, Summary};
+use topsketch_input::Report;
+
+use crate::ending::note;
 
 /// Spark's bytes have no mark but their version.
 const SPARK_START: &[u8] = &[0, 0, 0, 1];
@@ -93,6 +96,20 @@ impl Destination {
             file.as_file().sync_all()?;
             file.persist(path).map(drop).map_err(|error| error.error)
         })
+    }
+
+    /// A saved summary does not say that it is of a part, so one of a part is not saved.
+    pub fn write_if_whole(
+        &self,
+        report: &Report,
+        stopped_early: bool,
+        bytes: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<()> {
+        if stopped_early || !report.cut.is_empty() {
+            note("nothing is saved, since not all of the input was read");
+            return Ok(());
+        }
+        self.write(&bytes()?)
     }
 
     /// A new file in the same folder, unless `path` is a device or a pipe, which cannot be replaced.

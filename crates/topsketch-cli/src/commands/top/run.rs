@@ -8,7 +8,6 @@ use topsketch_input::{Report, scan, time};
 use topsketch_wire::{Cut, Sheet};
 
 use crate::arguments::Input;
-use crate::commands::sketch::save_if_whole;
 use crate::count::{Sliced, Slicing, Whole, exact, lock};
 use crate::monitor::Monitor;
 use crate::output::table;
@@ -139,7 +138,7 @@ impl Run<'_> {
         let stopped_early = self.monitor.is_interrupted() && !self.has_pipe;
         self.destination
             .as_ref()
-            .map_or(Ok(()), |destination| save_if_whole(destination, report, stopped_early, bytes))
+            .map_or(Ok(()), |destination| destination.write_if_whole(report, stopped_early, bytes))
     }
 
     fn live(&self, label: Label, sum: &Sum<Top>) -> String {
