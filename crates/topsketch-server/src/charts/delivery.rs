@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
+use smallvec::SmallVec;
 use topsketch::{Algorithm, Header, Kind};
 use topsketch_input::{MAX_KEY_BYTES, time};
 use topsketch_wire::service::{MAX_AHEAD_MS, MAX_GROUP_BYTES, MAX_PARTS, MAX_PAYLOAD_MEMORY};
@@ -27,15 +28,18 @@ pub struct Counts {
     pub late: u64,
 }
 
+/// A batch may name hundreds of groups, and most names are too short to be worth an allocation.
+type Name = SmallVec<[u8; 16]>;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Batch {
     /// Events with no group are in the empty one.
-    groups: Vec<ByteBuf>,
+    groups: Vec<Name>,
     /// One after another.
     keys: ByteBuf,
     events: Vec<Event>,
     #[serde(skip)]
-    places: HashMap<Vec<u8>, u32>,
+    places: HashMap<Name, u32>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -122,9 +126,11 @@ impl Batch {
             1..=MAX_KEY_BYTES => check_group(group)?,
             _ => return Err(invalid("the key is longer than 1 MiB")),
         }
-        let group = *self.places.entry_ref(group).or_insert_with(|| {
-            self.groups.push(ByteBuf::from(group));
-            self.groups.len() as u32 - 1
+        let group = self.places.get(group).copied().unwrap_or_else(|| {
+            let (name, place) = (Name::from_slice(group), self.groups.len() as u32);
+            self.places.insert(name.clone(), place);
+            self.groups.push(name);
+            place
         });
         self.keys.extend_from_slice(key);
         self.events.push(Event { key_len: key.len() as u32, group, weight, time });
