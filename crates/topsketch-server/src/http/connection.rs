@@ -63,6 +63,8 @@ async fn converse(
     let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(PATIENCE)
+        // A client such as `nc` ends its side once it has asked, and still waits for the reply.
+        .half_close(true)
         .max_buf_size(MAX_HEAD_BYTES)
         .serve_connection(TokioIo::new(stream), routes);
     let Some(served) = ending.run_until_cancelled(&mut connection).await else {

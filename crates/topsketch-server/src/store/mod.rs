@@ -1,7 +1,7 @@
 //! What survives a restart: the objects as of the last checkpoint, and a journal of later changes.
 //!
 //! A commit hands the journal's new entries to the system, which is enough to survive `kill -9`.
-//! [`Syncer`] takes them to the disk. `docs/storage.md` describes the files.
+//! [`Syncer`] takes them to the disk. `docs/operations.md` describes the files.
 
 mod dirty;
 mod folder;
