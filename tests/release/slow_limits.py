@@ -24,7 +24,7 @@ def connect(port):
 
 def reply(stream):
     with suppress(ConnectionError):
-        return stream.recv(300).decode()
+        return stream.recv(300).decode(errors="replace")
     return ""
 
 
@@ -75,6 +75,32 @@ def test_all_bodies_at_once(http):
         # Each held body leaves one byte of room.
         replies = [ask(http, "POST", "/v1/charts/c/events", "[]".ljust(size)) for size in (8, 9)]
         assert [status for status, _ in replies] == [200, 503]
+
+
+def test_a_stream_whose_client_has_left_frees_its_connection():
+    with serving("http", "--max-connections", "1") as port:
+        ask(port, "PUT", "/v1/charts/c")
+        sleep(1)
+        assert "200 OK" in converse(port, [HEALTH.replace("healthz", "v1/charts/c/stream")], 0)
+        sleep(32)
+        assert ask(port, "GET", "/healthz")[0] == 200
+
+
+@pytest.mark.parametrize(("seconds", "status"), [(8, "200"), (13, "503")])
+def test_an_export_waits_for_the_one_before(http, seconds, status):
+    ask(http, "PUT", "/v1/charts/large", '{"memory": "4MiB"}')
+    for group in range(100):
+        event = json.dumps({"key": "x" * (MIB // 2), "group": group})
+        ask(http, "POST", "/v1/charts/large/events", event)
+    export = HEALTH.replace("healthz", "v1/charts/large/sketches")
+    with ThreadPoolExecutor() as pool, connect(http) as first:
+        first.sendall(export.encode())
+        assert b"200 OK" in first.recv(20)
+        second = pool.submit(converse, http, [export.replace("large", "c")], 0)
+        for _ in range(seconds):
+            first.recv(2 * MIB)
+            sleep(1)
+    assert second.result().split()[1] == status
 
 
 def test_a_request_to_the_redis_port():

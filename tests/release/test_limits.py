@@ -13,7 +13,7 @@ from string import ascii_lowercase
 
 import pytest
 import redis
-from support import BINARY, CAPPED, ask, serving
+from support import BINARY, CAPPED, ask, command, serving
 
 MIB = 1 << 20
 
@@ -62,8 +62,8 @@ SKETCH = "--algorithm count-min --width"
 def test_command_line(limit, make, refusal):
     def run(size):
         arguments, text = make(size)
-        command = [*CAPPED, BINARY, *arguments]
-        return subprocess.run(command, input=text, capture_output=True, text=True, timeout=60)
+        words = [*CAPPED, BINARY, *arguments]
+        return subprocess.run(words, input=text, capture_output=True, text=True, timeout=60)
 
     within, past = run(limit), run(limit + 1)
     assert within.returncode == 0 and within.stdout, within.stderr
@@ -115,14 +115,14 @@ def test_service(limit, make, refusal):
         check_requests(port, limit, make, refusal)
 
 
-def bundle(folder, summaries, keys):
-    """That many summaries of 1 KiB, over the last eight minutes."""
+def bundle(folder, summaries, keys, memory="1KiB"):
+    """That many summaries, over the last eight minutes."""
     start = int(time.time()) - 420
     lines = (f"{key} {n // 8} {start + 60 * (n % 8)}\n" for n in range(summaries) for key in keys)
-    options = "-f 1 --by 2 --time 3 --window 1m --every 1m --memory 1KiB -k 1 --save"
+    options = f"-f 1 --by 2 --time 3 --window 1m --every 1m --memory {memory} -k 1 --save"
     (folder / "in").write_text("".join(lines))
-    command = [BINARY, "top", folder / "in", *options.split(), folder / "saved"]
-    subprocess.run(command, capture_output=True, check=True)
+    words = [BINARY, "top", folder / "in", *options.split(), folder / "saved"]
+    subprocess.run(words, capture_output=True, check=True)
     return "POST", "/v1/charts/c/sketches", (folder / "saved").read_bytes(), {}
 
 
@@ -134,6 +134,15 @@ def test_bundles(limit, make, refusal, tmp_path):
     with serving("http") as port:
         ask(port, "PUT", "/v1/charts/c", '{"memory": "4MiB"}')
         check_requests(port, limit, partial(make, tmp_path), refusal)
+
+
+def test_a_bundles_memory(tmp_path):
+    make = partial(bundle, tmp_path, keys=range(100), memory="64KiB")
+    make(1)
+    each = command("show", tmp_path / "saved", "--info", "-o", "json")[0]["bytes"]
+    with serving("http") as port:
+        ask(port, "PUT", "/v1/charts/c")
+        check_requests(port, 128 * MIB // each, make, "128 MiB")
 
 
 def text(content):
@@ -160,6 +169,12 @@ def demo():
         yield port
 
 
+def merge(client, sketches):
+    client.delete("a")
+    client.cms().initbydim("a", 64 * MIB, 1)
+    client.cms().merge("a", sketches, ["a"] * sketches)
+
+
 def transaction(client, megabytes):
     pipeline = client.pipeline()
     for _ in range(megabytes):
@@ -172,6 +187,7 @@ def transaction(client, megabytes):
     ("depth", 1024, lambda r, n: r.cms().initbydim("a", 1, n), "invalid depth"),
     ("words", 2**20, lambda r, n: r.exists(*["a"] * (n - 1)), "multibulk length|reset|Broken"),
     ("transaction", 64, transaction, "64 MiB"),
+    ("work", 8, merge, "too much work"),
     ("watched", 4096, lambda r, n: r.pipeline().watch(*map(str, range(n))), "4096"),
     ("pattern", 4096, lambda r, n: r.keys("x" * n), "4096"),
 )

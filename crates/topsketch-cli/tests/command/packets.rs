@@ -47,6 +47,15 @@ fn a_packet_has_named_fields() {
 }
 
 #[test]
+fn a_modified_pcap_has_longer_records() {
+    let longer = |record: Vec<u8>| [&record[..16], &[7; 8], &record[16..]].concat();
+    let start = [&words(&[0xa1b2_cd34]), &header()[4..]].concat();
+    let folder = Folder::with("dump", [start, longer(tcp(0, 1)), longer(tcp(1, 2))].concat());
+    let top = folder.run("topsketch top dump -f src --weight bytes");
+    assert_eq!(top.quiet().exact(), "1000 10.0.0.1, 1000 10.0.0.2");
+}
+
+#[test]
 fn a_cut_capture_is_named_after_its_chart() {
     let whole = capture();
     let folder = Folder::with("a.pcap", &whole[..whole.len() - 5]);
