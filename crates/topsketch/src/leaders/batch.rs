@@ -8,6 +8,7 @@
 
 use std::cell::Cell as Shared;
 
+use super::table::Table;
 use super::{Leaders, tail};
 use crate::batch::{BATCH, Batch, Hashes};
 use crate::cells::{Cell, with_cells};
@@ -76,18 +77,7 @@ impl<S: Store, B: Batch<S::Key>> Job for Count<'_, S, B> {
 
         let mut masks = [0; BATCH];
         let (mut hits, mut misses) = probe(lanes, &table.tags, &buckets, &hashes, &mut masks);
-        let (keys, uppers) = (&table.keys, &mut *table.uppers);
-        hits.drain(
-            #[inline(always)]
-            |event| {
-                let slot = buckets.get(event) * LANES + first_lane(masks[event]);
-                let held = keys.holds(slot, batch.key(event));
-                if held {
-                    uppers[slot] += batch.weight(event);
-                }
-                held
-            },
-        );
+        count_hits(table, &buckets, &masks, batch, &mut hits);
         with_cells!(&mut leaders.tail, tail => if !tail.is_empty() {
             count_misses(lanes, tail, buckets.pick(&table.bars), &hashes, batch, &mut misses);
         });
@@ -126,6 +116,36 @@ fn probe(
     }
     Events(std::array::from_fn(|word| u64::from_le_bytes(missed.as_chunks().0[word])))
         .split(hashes.len())
+}
+
+/// Counts the hits whose first matching lane holds their key, and leaves the others.
+#[inline(always)]
+fn count_hits<S: Store>(
+    table: &mut Table<S>,
+    buckets: &Indexes,
+    masks: &[u32; BATCH],
+    batch: &impl Batch<S::Key>,
+    hits: &mut Events,
+) {
+    let (mut slots, mut events, mut len) = ([0; BATCH], [0; BATCH], 0);
+    hits.drain(
+        #[inline(always)]
+        |event| {
+            let slot = buckets.get(event) * LANES + first_lane(masks[event]);
+            let held = table.keys.holds(slot, batch.key(event));
+            if held {
+                (slots[len % BATCH], events[len % BATCH]) = (slot as u32, event as u16);
+                len += 1;
+            }
+            held
+        },
+    );
+    // Hot keys repeat, so the CPU holds loads back until it knows where earlier stores go. In a loop
+    // of its own, it knows at once.
+    let uppers = &mut *table.uppers;
+    for (&slot, &event) in slots[..len].iter().zip(&events) {
+        uppers[slot as usize] += batch.weight(event.into());
+    }
 }
 
 /// Counts in the tail the misses that stay within their bucket's bar, and leaves the others.
