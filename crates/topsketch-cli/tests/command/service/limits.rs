@@ -114,7 +114,7 @@ fn connections_have_a_limit() {
 fn a_client_that_ends_its_side_still_gets_its_reply() {
     let server = Server::with_chart("", "");
     let head = "POST /v1/charts/c/events HTTP/1.1\r\nhost: localhost\r\ncontent-length: 11\r\n\r\n";
-    let mut stream = server.connect(format!(r#"{head}{{"key":"a"}}"#));
+    let stream = server.connect(format!(r#"{head}{{"key":"a"}}"#));
     stream.shutdown(std::net::Shutdown::Write).unwrap();
     assert!(std::io::read_to_string(stream).unwrap().starts_with("HTTP/1.1 200"));
     assert_eq!(server.total(), 1);
