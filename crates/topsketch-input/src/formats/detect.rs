@@ -8,8 +8,14 @@ use crate::options::{Format, Options};
 use crate::source::Source;
 use crate::stream::Stream;
 
-const PCAP_MAGICS: [&[u8]; 4] =
-    [b"\xd4\xc3\xb2\xa1", b"\xa1\xb2\xc3\xd4", b"\x4d\x3c\xb2\xa1", b"\xa1\xb2\x3c\x4d"];
+/// Microseconds and nanoseconds in each byte order, and the modified format that some routers write.
+const PCAP_MAGICS: [&[u8]; 5] = [
+    b"\xd4\xc3\xb2\xa1",
+    b"\xa1\xb2\xc3\xd4",
+    b"\x4d\x3c\xb2\xa1",
+    b"\xa1\xb2\x3c\x4d",
+    b"\x34\xcd\xb2\xa1",
+];
 
 /// Files that would otherwise be counted as lines of noise.
 const UNREADABLE: [(&[u8], &str); 5] = [
