@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 
+from redis import Redis
+
 ROOT = Path(__file__).resolve().parents[1]
 BINARY = os.environ.get("TOPSKETCH", ROOT / "target/debug/topsketch")
 
@@ -34,6 +36,11 @@ def ask(port, method, path, body=None, headers=None):
     connection.request(method, path, body, headers or {})
     reply = connection.getresponse()
     return reply.status, reply.read().decode()
+
+
+def redis_client(port, **options):
+    """Sends each command once. By default redis-py sends it again after 5 seconds of silence."""
+    return Redis("127.0.0.1", port, socket_timeout=60, retry=None, **options)
 
 
 def command(*arguments):

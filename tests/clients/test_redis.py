@@ -6,7 +6,7 @@ import sys
 
 import pytest
 import redis
-from support import ROOT, serving
+from support import ROOT, redis_client, serving
 
 MANUAL = (ROOT / "docs/redis.md").read_text()
 
@@ -22,7 +22,7 @@ def client(request, tmp_path):
     (tmp_path / "token").write_text("open-sesame\n")
     with serving("redis", "--token-file", tmp_path / "token") as port:
         options = {"password": "open-sesame", "client_name": "tests", "db": 1}
-        yield redis.Redis("127.0.0.1", port, protocol=request.param, **options)
+        yield redis_client(port, protocol=request.param, **options)
 
 
 def field(info, name):
@@ -99,7 +99,7 @@ def test_the_manuals_commands_run(port):
 def test_the_manuals_migration_moves_sketches_and_their_expiry(port):
     script = MANUAL.split("```python\n")[1].split("```")[0]
     with serving("redis") as other:
-        old, new = redis.Redis("127.0.0.1", port), redis.Redis("127.0.0.1", other)
+        old, new = redis_client(port), redis_client(other)
         old.cms().initbydim(b"odd\xff key", 100, 3)
         old.cms().incrby(b"odd\xff key", ["a"], [7])
         old.topk().reserve("t", 2, 8, 3, 0.9)

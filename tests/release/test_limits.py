@@ -13,7 +13,7 @@ from string import ascii_lowercase
 
 import pytest
 import redis
-from support import BINARY, CAPPED, ask, command, serving
+from support import BINARY, CAPPED, ask, command, redis_client, serving
 
 MIB = 1 << 20
 
@@ -194,8 +194,8 @@ def transaction(client, megabytes):
 def test_redis(limit, make, refusal):
     with serving("redis") as port:
         with pytest.raises(redis.RedisError, match=refusal):
-            make(redis.Redis("127.0.0.1", port, retry=None), limit + 1)
-        make(redis.Redis("127.0.0.1", port), limit)
+            make(redis_client(port), limit + 1)
+        make(redis_client(port), limit)
 
 
 @both_sides(

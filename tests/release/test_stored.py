@@ -10,8 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import redis
-from support import BINARY, ask, serving
+from support import BINARY, ask, redis_client, serving
 
 FIXTURES = Path(__file__).with_name("v1")
 
@@ -53,14 +52,14 @@ def test_charts_and_receipts(name, tmp_path):
 @pytest.mark.parametrize("name", ["objects", "journal"])
 def test_keys(name, tmp_path):
     with stored("redis", tmp_path) as port:
-        client = redis.Redis("127.0.0.1", port, db=1)
+        client = redis_client(port, db=1)
         check_keys(client, name)
         assert client.dbsize() == 6 and client.ttl(f"{name}-cms") > 0
 
 
 def test_dumps():
     with serving("redis") as port:
-        client = redis.Redis("127.0.0.1", port)
+        client = redis_client(port)
         for dump in FIXTURES.glob("*.dump"):
             client.restore(f"restored-{dump.stem}", 0, dump.read_bytes())
         check_keys(client, "restored")
