@@ -1,6 +1,7 @@
 """Each way of finding a file's top 10, as something to run and time."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -8,10 +9,19 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import IO
 
 from workloads import TOPSKETCH
 
+ROUNDS = int(os.environ.get("ROUNDS", 5))
+DATABASES = ["DuckDB", "ClickHouse"]
 SORT = "LC_ALL=C sort | uniq -c | sort -rn | head"
+
+
+@dataclass(frozen=True)
+class Target:
+    ratio: float
+    mebibytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -31,11 +41,24 @@ class Contender:
     repeats: bool = True
 
 
-def measured(command: list[str]) -> tuple[Lap, str]:
-    """The whole process's time and peak memory, and its output."""
+def best_laps(contenders: list[Contender]) -> list[Lap]:
+    """They run in turn, round after round, so that a noisy moment favours none."""
+    laps = [[contender.run()] for contender in contenders]
+    for _ in range(ROUNDS - 1):
+        for contender, its in zip(contenders, laps, strict=True):
+            its.extend([contender.run()] if contender.repeats else [])
+    return [min(its, key=lambda lap: lap.seconds) for its in laps]
+
+
+def measured(command: list[str], out: IO[bytes] | int = subprocess.PIPE) -> tuple[Lap, str]:
+    """The whole process's time and peak memory, and its output unless that goes to `out`."""
     start = time.perf_counter()
     done = subprocess.run(
-        ["/usr/bin/time", "-f", "%M", *command], capture_output=True, text=True, check=True
+        ["/usr/bin/time", "-f", "%M", *command],
+        stdout=out,
+        stderr=subprocess.PIPE,
+        text=True,
+        check=True,
     )
     seconds = time.perf_counter() - start
     return Lap(seconds, int(done.stderr.split()[-1]) / 1024, []), done.stdout

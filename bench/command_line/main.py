@@ -1,25 +1,34 @@
-"""`topsketch top` beside DuckDB, ClickHouse and the usual pipelines. `bench/run` runs this."""
+"""`topsketch top` beside DuckDB, ClickHouse and the usual pipelines. `bench/run` runs this.
+
+The arguments are jobs, or single rows of the job `groups`, such as `groups:window`. It reads these
+environment variables:
+
+    TOPSKETCH   the binary to measure, instead of target/release/topsketch
+    ROUNDS      how often each tool runs, instead of 5. Its best time counts
+    NO_PEERS    if set, the job `groups` runs topsketch alone
+"""
 
 import sys
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import duckdb
+import groups
 import numpy as np
 import workloads
-from contenders import SORT, Contender, Lap, database, pipeline, topsketch
-
-ROUNDS = 5
-DATABASES = ["DuckDB", "ClickHouse"]
-
-
-@dataclass(frozen=True)
-class Target:
-    ratio: float
-    mebibytes: int | None = None
+from contenders import (
+    DATABASES,
+    SORT,
+    Contender,
+    Lap,
+    Target,
+    best_laps,
+    database,
+    pipeline,
+    topsketch,
+)
 
 
 @cache
@@ -43,15 +52,6 @@ def right(lap: Lap, path: Path) -> int:
             sys.exit(f"{key} has {counts[key]}, outside {lower} to {upper}")
     tenth = list(counts.values())[9]
     return sum(counts.get(key, 0) >= tenth for key in lap.keys)
-
-
-def best_laps(contenders: list[Contender]) -> list[Lap]:
-    """They run in turn, round after round, so that a noisy moment favours none."""
-    laps = [[contender.run()] for contender in contenders]
-    for _ in range(ROUNDS - 1):
-        for contender, its in zip(contenders, laps, strict=True):
-            its.extend([contender.run()] if contender.repeats else [])
-    return [min(its, key=lambda lap: lap.seconds) for its in laps]
 
 
 def race(
@@ -121,10 +121,12 @@ JOBS: dict[str, Callable[[], None]] = {
     "parquet": lambda: plays("parquet", Target(1.2)),
     "packets": packets,
     "scaling": scaling,
+    "groups": groups.all_rows,
 }
+CHOICES = JOBS | {f"groups:{name}": row for name, row in groups.ROWS.items()}
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(JOBS):
-        sys.exit(f"no job is called {', '.join(unknown)}; the jobs are {', '.join(JOBS)}")
+    if unknown := set(sys.argv[1:]) - set(CHOICES):
+        sys.exit(f"no job is called {', '.join(unknown)}; the jobs are {', '.join(CHOICES)}")
     for job in sys.argv[1:] or JOBS:
-        JOBS[job]()
+        CHOICES[job]()

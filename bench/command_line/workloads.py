@@ -1,5 +1,6 @@
 """The benchmark's files. Each is made once, from a seed, and kept in bench/work."""
 
+import os
 import struct
 import subprocess
 from collections.abc import Callable
@@ -9,7 +10,7 @@ import duckdb
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-TOPSKETCH = str(ROOT / "target/release/topsketch")
+TOPSKETCH = os.environ.get("TOPSKETCH", str(ROOT / "target/release/topsketch"))
 WORK = ROOT / "bench/work"
 PACKETS = 10_000_000
 
@@ -19,6 +20,7 @@ duckdb.execute("set enable_progress_bar = false")
 def kept(name: str, make: Callable[[Path], object]) -> Path:
     path = WORK / name
     if not path.exists():
+        WORK.mkdir(exist_ok=True)
         unfinished = WORK / f"unfinished-{name}"
         make(unfinished)
         unfinished.rename(path)
@@ -50,6 +52,16 @@ def plays(extension: str) -> Path:
     return kept(
         f"plays.{extension}", lambda path: duckdb.sql(f"copy ({rows}) to '{path}' (format {kind})")
     )
+
+
+def countries() -> Path:
+    """10 million rows of time, country and track: 200 countries over two hours."""
+    return simulated("countries.csv", "--events", 10_000_000, "--groups", 200, "--duration", "2h")
+
+
+def day() -> Path:
+    """2 million such rows: one country over 24 hours."""
+    return simulated("day.csv", "--events", 2_000_000, "--duration", "24h")
 
 
 def packets() -> Path:
