@@ -8,7 +8,8 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use sonic_rs::JsonValueTrait;
-use topsketch_input::{Events, Options, Progress, Sink, Source, scan};
+use topsketch_engine::Events;
+use topsketch_input::{Options, Progress, Sink, Source, scan};
 
 use crate::hour::with_hour;
 use crate::race::{Contender, Lap, race, timed};

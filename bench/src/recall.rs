@@ -6,7 +6,8 @@ use std::sync::Mutex;
 use anyhow::Result;
 use plotters::prelude::*;
 use topsketch::TopK;
-use topsketch_input::{Events, Options, Progress, Sink, Source, scan};
+use topsketch_engine::Events;
+use topsketch_input::{Options, Progress, Sink, Source, scan};
 
 use crate::accuracy::SEEDS;
 use crate::hour::{Hour, Item, TOP, with_hour};

@@ -6,7 +6,8 @@ use std::sync::Mutex;
 use anyhow::Result;
 use tempfile::NamedTempFile;
 use topsketch::Summary;
-use topsketch_input::{BrokenSeam, Events, Options, Progress, Sink, Source, scan};
+use topsketch_engine::Events;
+use topsketch_input::{BrokenSeam, Options, Progress, Sink, Source, scan};
 
 /// Each event's key and weight.
 #[derive(Debug, Default, PartialEq)]

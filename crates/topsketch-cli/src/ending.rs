@@ -3,18 +3,9 @@
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 
-use anyhow::{Error, Result};
-
-use crate::output::text::for_terminal;
-
-/// Options that are each valid, but not together or not for this algorithm.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Usage(String);
-
-pub fn usage(message: impl Display) -> Error {
-    Usage(format!("{message:#}")).into()
-}
+use anyhow::Result;
+use topsketch_engine::spec::UsageError;
+use topsketch_engine::text::for_terminal;
 
 #[derive(Debug, thiserror::Error)]
 #[error("interrupted")]
@@ -38,5 +29,5 @@ pub fn exit_code(outcome: Result<()>) -> u8 {
         return 130;
     }
     note(&error);
-    if error.is::<Usage>() { 2 } else { 1 }
+    if error.is::<UsageError>() { 2 } else { 1 }
 }

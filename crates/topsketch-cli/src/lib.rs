@@ -3,8 +3,6 @@
 
 mod arguments;
 mod commands;
-mod count;
-pub mod embedded;
 mod ending;
 mod monitor;
 mod output;

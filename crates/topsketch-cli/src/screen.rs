@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use console::{Term, truncate_str};
 
-use crate::count::lock;
+use topsketch_scan::lock;
 
 /// Holds how many lines are showing.
 #[derive(Default)]

@@ -10,8 +10,8 @@ use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde::de::DeserializeOwned;
-use topsketch_input::time::{self, Times};
-use topsketch_wire::service::{Ack, ChartInfo, Problem, RunInfo, Runs, Stamp};
+use topsketch_engine::time::Times;
+use topsketch_wire::{Ack, ChartInfo, Problem, RunInfo, Runs, Stamp};
 use ureq::http::{Response, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 use ureq::{Agent, Body, Proxy, RequestBuilder};
@@ -70,7 +70,7 @@ impl Client {
 
     /// The server's time.
     pub fn now(&self) -> i64 {
-        time::now() + self.offset.load(Relaxed)
+        topsketch_input::now() + self.offset.load(Relaxed)
     }
 
     pub fn url(&self) -> &str {
@@ -80,7 +80,7 @@ impl Client {
     /// A chart's settings. It waits up to `timeout` for a server that is away.
     pub fn settings(&self, chart: &str, timeout: Duration) -> Result<ChartInfo> {
         let start = Instant::now();
-        self.insist(chart, || self.chart(chart), |_, _| start.elapsed() < timeout)
+        self.retry(chart, || self.chart(chart), |_, _| start.elapsed() < timeout)
     }
 
     /// Sends one saved bundle, and waits likewise.
@@ -92,11 +92,11 @@ impl Client {
         timeout: Duration,
     ) -> Result<Ack> {
         let (start, body) = (Instant::now(), gzipped(bundle)?);
-        self.insist(chart, || self.send(chart, stamp, &body), |_, _| start.elapsed() < timeout)
+        self.retry(chart, || self.send(chart, stamp, &body), |_, _| start.elapsed() < timeout)
     }
 
     /// Repeats `request` while the server is away, if `goes_on` after that error and so many before.
-    pub(crate) fn insist<T>(
+    pub(crate) fn retry<T>(
         &self,
         chart: &str,
         request: impl Fn() -> Result<T, Failure>,
@@ -178,8 +178,8 @@ impl Client {
     }
 
     fn set_clock(&self, now: &str) {
-        if let Ok(now) = Times::default().parse_moment(now) {
-            self.offset.store(now - time::now(), Relaxed);
+        if let Ok(now) = Times::default().parse_moment(now, 0) {
+            self.offset.store(now - topsketch_input::now(), Relaxed);
         }
     }
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Error, Result, anyhow, ensure};
-use topsketch_input::{Events, Progress, Sink, Source};
+use topsketch_engine::Events;
+use topsketch_input::{Progress, Sink, Source};
 
 use crate::client::Client;
 use crate::feed::Feed;
@@ -41,7 +42,7 @@ impl Edge {
             is_patient
         };
         for chart in &settings.charts {
-            let (info, runs) = client.insist(chart, || ask(chart), goes_on)?;
+            let (info, runs) = client.retry(chart, || ask(chart), goes_on)?;
             feeds.push(Feed::new(info, runs)?);
         }
         let (outbox, position, sent) =
@@ -130,8 +131,9 @@ impl Sink for Edge {
             self.start_run(&input, events)?;
         }
         let (now, by_arrival) = (self.outbox.client.now(), self.progress.has_arrival_times());
+        self.feeds.iter_mut().for_each(|feed| feed.set_time(now));
         for (at, key) in events.keys.iter().enumerate() {
-            let (group, weight) = (events.group(at).unwrap_or_default(), events.weight(at));
+            let (group, weight) = (events.group(at), events.weight(at));
             let time = if by_arrival { now } else { events.times[at] };
             self.position.pass(events, at);
             for index in 0..self.feeds.len() {
@@ -140,7 +142,7 @@ impl Sink for Edge {
                     ensure!(feed.pass_known(weight, &self.position), differs("then differs"));
                     continue;
                 }
-                if let Some(cause) = feed.count(key, group, weight, time, now)? {
+                if let Some(cause) = feed.count(key, group, weight, time)? {
                     (self.outbox.settings.note)(format!(
                         "an event is refused for {}: {cause}",
                         feed.chart.name

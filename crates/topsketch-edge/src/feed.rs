@@ -1,26 +1,25 @@
 //! One chart's summaries, from the last payload to the next.
 
 use anyhow::Result;
-use hashbrown::HashMap;
-use topsketch::{Bundle, Label, TopK};
-use topsketch_input::{quoted, time};
-use topsketch_wire::service::{
-    ChartInfo, MAX_AHEAD_MS, MAX_BODY_BYTES, MAX_GROUP_BYTES, MAX_PARTS, RunInfo,
-};
+use topsketch_engine::slicing::{Arrival, LiveWindow};
+use topsketch_engine::table::{StagedTable, TableLimits};
+use topsketch_engine::text::quoted;
+use topsketch_engine::{Top, time};
+use topsketch_wire::{ChartInfo, MAX_BODY_BYTES, MAX_GROUP_BYTES, MAX_PARTS, RunInfo};
 
 use crate::client::gzipped;
-use crate::outbox::Payload;
 use crate::position::Position;
+use crate::queue::Payload;
 use crate::{Tally, add};
 
 /// A summary's saved form is at most half as large again as it is in memory.
 const MOST_BYTES: usize = MAX_BODY_BYTES / 2;
 
-/// What a summary takes beyond its own bytes and its group's.
-const OVERHEAD: usize = 64;
+/// Staged events take more once they are counted, so few of them may wait.
+const MOST_STAGED_BYTES: usize = 2 << 20;
 
-/// Allows for what is not known of the server's clock.
-const MOST_AHEAD_MS: i64 = MAX_AHEAD_MS - 5_000;
+/// The future starts this much sooner here, to allow for what is not known of the server's clock.
+const CLOCK_ERROR_MS: i64 = 5_000;
 
 pub struct Feed {
     pub chart: ChartInfo,
@@ -33,11 +32,12 @@ pub struct Feed {
     /// The run's number at the start, and at the last payload.
     first: u64,
     pub sealed: u64,
-    empty: TopK<[u8]>,
-    /// By the slice's start, then by group.
-    slices: HashMap<i64, HashMap<Vec<u8>, TopK<[u8]>>>,
-    parts: usize,
-    bytes: usize,
+    /// The weight that the run had at the start.
+    first_weight: u64,
+    table: StagedTable<Top>,
+    /// The server's time, and the chart's window at that time.
+    now: i64,
+    window: LiveWindow,
     late: u64,
     /// The weight of the run's late events and of its refused ones, which its mark keeps.
     run_left_out: [u64; 2],
@@ -53,18 +53,18 @@ impl Feed {
             "the server gives impossible settings for chart {}",
             quoted(&chart.name)
         );
-        let (empty, slices) = (TopK::with_memory(chart.memory_bytes)?, HashMap::new());
+        let limits = TableLimits { staged: MOST_STAGED_BYTES, ..TableLimits::NONE };
         Ok(Self {
+            table: StagedTable::new(Top::with_memory(chart.memory_bytes)?, limits, 1),
+            now: 0,
+            window: window_at(&chart, 0),
             chart,
             runs,
             known: None,
             passed: 0,
             first: 0,
             sealed: 0,
-            empty,
-            slices,
-            parts: 0,
-            bytes: 0,
+            first_weight: 0,
             late: 0,
             run_left_out: [0; 2],
             tally: Tally::default(),
@@ -74,7 +74,7 @@ impl Feed {
     pub fn start(&mut self, run: &str) {
         self.known = self.runs.iter().find(|known| known.run == run).cloned();
         self.first = self.known.as_ref().map_or(0, |known| known.number);
-        (self.sealed, self.run_left_out) = (self.first, [0; 2]);
+        (self.sealed, self.first_weight, self.run_left_out) = (self.first, 0, [0; 2]);
     }
 
     /// Passes over an event that the server should have. Gives false if it turns out to have others.
@@ -94,12 +94,17 @@ impl Feed {
             let counted =
                 std::mem::take(&mut self.passed).saturating_sub(late).saturating_sub(refused);
             self.tally.add(Tally { late, refused, duplicate: counted, ..Tally::default() });
-            self.known = None;
+            (self.known, self.first_weight) = (None, counted);
         }
         is_same
     }
 
-    /// Counts an event at the server's time `now`. Gives the cause of the first that is refused.
+    /// Takes the server's time for the events that follow.
+    pub fn set_time(&mut self, now: i64) {
+        (self.now, self.window) = (now, window_at(&self.chart, now));
+    }
+
+    /// Counts an event. Gives the cause of the first that is refused.
     #[inline]
     pub fn count(
         &mut self,
@@ -107,34 +112,29 @@ impl Feed {
         group: &[u8],
         weight: u64,
         time: i64,
-        now: i64,
     ) -> Result<Option<String>> {
-        let (every, window) = (1000 * self.chart.every_seconds, 1000 * self.chart.window_seconds);
-        let start = time - time.rem_euclid(every);
-        if start + window <= now {
-            add(&mut self.late, weight);
-            add(&mut self.run_left_out[0], weight);
-        } else if time >= now + MOST_AHEAD_MS {
-            return Ok(self.refuse(weight, || {
-                format!(
-                    "its time, {}, is in the future; the server's is {}",
-                    time::show(time),
-                    time::show(now)
-                )
-            }));
-        } else if group.len() > MAX_GROUP_BYTES {
-            return Ok(self.refuse(weight, || {
-                format!("its group, {}, is over {MAX_GROUP_BYTES} bytes", quoted(group))
-            }));
-        } else {
-            let top = self.slices.entry(start).or_default().entry_ref(group).or_insert_with(|| {
-                self.parts += 1;
-                self.bytes += self.empty.memory_used() + group.len() + OVERHEAD;
-                self.empty.clone()
-            });
-            let before = top.memory_used();
-            top.add(key, weight)?;
-            self.bytes = self.bytes + top.memory_used() - before;
+        match self.window.place(time) {
+            Arrival::Late => {
+                add(&mut self.late, weight);
+                add(&mut self.run_left_out[0], weight);
+            }
+            Arrival::Future => {
+                let now = self.now;
+                let cause = || {
+                    format!(
+                        "its time, {}, is in the future; the server's is {}",
+                        time::show(time),
+                        time::show(now)
+                    )
+                };
+                return Ok(self.refuse(weight, cause));
+            }
+            Arrival::Timely(_) if group.len() > MAX_GROUP_BYTES => {
+                let cause =
+                    || format!("its group, {}, is over {MAX_GROUP_BYTES} bytes", quoted(group));
+                return Ok(self.refuse(weight, cause));
+            }
+            Arrival::Timely(slice) => self.table.push(slice, group, (key, weight), || ())?,
         }
         Ok(None)
     }
@@ -149,31 +149,34 @@ impl Feed {
 
     /// Whether a payload should take no more.
     pub fn is_full(&self) -> bool {
-        self.bytes >= MOST_BYTES || self.parts >= MAX_PARTS
+        self.table.bytes() >= MOST_BYTES || self.table.table().summaries() >= MAX_PARTS
     }
 
     /// Makes a payload of all since the last, for the chart of this `index`.
     pub fn seal(&mut self, index: usize, position: &Position) -> Result<Payload> {
-        let mut bundle = Bundle::new(self.empty.clone());
-        for (start, groups) in self.slices.drain() {
-            let slice = Some((start, start + 1000 * self.chart.every_seconds));
-            for (group, top) in groups {
-                bundle
-                    .add(Label::new(slice, Some(group).filter(|group| !group.is_empty())), top)?;
-            }
-        }
-        (self.parts, self.bytes, self.sealed) = (0, 0, position.number);
+        let (table, mut bundle) = (self.table.take()?, Vec::new());
+        table.save(&mut bundle)?;
+        // The bundle has checked that this does not overflow.
+        let weight = table.sorted().iter().map(|(.., top)| top.total()).sum();
+        self.sealed = position.number;
         let [late, refused] = self.run_left_out;
         Ok(Payload {
             chart: index,
             run: position.run.clone(),
             first: self.first,
+            first_weight: self.first_weight,
             number: position.number,
-            remembered_until: time::now() + 1000 * self.chart.window_seconds,
+            remembered_until: topsketch_input::now() + 1000 * self.chart.window_seconds,
             mark: position.digest().map(|digest| format!("{digest}.{late}.{refused}")),
-            weight: bundle.total(),
+            weight,
             late: std::mem::take(&mut self.late),
-            gzipped: gzipped(&bundle.to_bytes())?,
+            gzipped: gzipped(&bundle)?,
         })
     }
+}
+
+fn window_at(chart: &ChartInfo, now: i64) -> LiveWindow {
+    let mut window = LiveWindow::new(1000 * chart.window_seconds, 1000 * chart.every_seconds, now);
+    window.future -= CLOCK_ERROR_MS;
+    window
 }

@@ -2,20 +2,22 @@
 //! counts once. This crate is internal to topsketch: its API may change.
 //!
 //! Each chart has a `feed`, which seals its summaries into payloads. A payload never changes, and is
-//! numbered by its `position` in the input. The `outbox` sends them in order until each is
-//! acknowledged.
+//! numbered by its `position` in the input. They wait in a `queue`, and the `outbox` sends them in
+//! order until each is acknowledged.
 
 mod client;
 mod edge;
 mod feed;
 mod outbox;
 mod position;
+mod queue;
 
 use std::time::Duration;
 
 pub use client::Client;
 pub use edge::Edge;
 
+#[derive(Clone)]
 pub struct Settings {
     pub charts: Vec<String>,
     /// Under a name, an input that was pushed before is taken up where it stopped.

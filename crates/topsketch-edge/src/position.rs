@@ -5,7 +5,7 @@
 //! and can tell if they were others. Stored receipts depend on these digests, so they never change.
 
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
-use topsketch_input::Events;
+use topsketch_engine::Events;
 
 pub struct Position {
     pub run: String,
@@ -54,13 +54,8 @@ impl Position {
 
 fn digest(before: u64, events: &Events, at: usize, has_own_times: bool) -> u64 {
     let time = if has_own_times { events.times[at] } else { 0 };
-    let words = [
-        before,
-        hash(events.keys.get(at)),
-        hash(events.group(at).unwrap_or_default()),
-        events.weight(at),
-        time as u64,
-    ];
+    let words =
+        [before, hash(events.keys.get(at)), hash(events.group(at)), events.weight(at), time as u64];
     hash(words.map(u64::to_le_bytes).as_flattened())
 }
 

@@ -3,7 +3,8 @@
 use anyhow::{Result, anyhow};
 use bytesize::ByteSize;
 
-use crate::parallel::{Job, Next, Parser, Reader};
+use crate::extract::Parser;
+use crate::parallel::{Job, Next, Reader};
 use crate::part::BrokenSeam;
 use crate::report::{Place, Report};
 use crate::stream::Stream;

@@ -2,16 +2,14 @@
 
 use anyhow::{Result, anyhow, ensure};
 
-use crate::events::{Events, Strings};
 use crate::number;
 use crate::options::Options;
-use crate::parallel::Parser;
-use crate::report::{Place, Report, quoted};
+use crate::report::{Place, RecordError, Report};
 use crate::source::Source;
-use crate::time::{self, TimeFault, TimeReader};
 use crate::words;
-
-pub const MAX_KEY_BYTES: usize = 1 << 20;
+use topsketch_engine::text::quoted;
+use topsketch_engine::time::{TimeError, TimeReader};
+use topsketch_engine::{Events, MAX_KEY_BYTES, Strings};
 
 /// Sets of columns are bits of a `u64`.
 const MAX_COLUMNS: usize = 64;
@@ -37,7 +35,7 @@ pub struct Plan<'a> {
     pub columns: Vec<Column<'a>>,
     key: Vec<usize>,
     weight: Option<usize>,
-    group: Option<usize>,
+    group: Vec<usize>,
     pub time: Option<usize>,
     filters: Vec<usize>,
     /// Whether the first column is the key as it stands, and nothing else is asked for.
@@ -64,13 +62,39 @@ impl<'a> Plan<'a> {
         let key: Vec<_> =
             whole.into_iter().chain(options.fields.iter().map(|name| field(name))).collect();
         let weight = options.weight.as_deref().map(&mut field);
-        let group = options.group.as_deref().map(&mut field);
+        let group = options.by.iter().map(|name| field(name)).collect();
         let filters: Vec<_> = options.filters.iter().map(|filter| field(filter.field())).collect();
         let time = options.time.as_deref().or(own_time.filter(|_| options.needs_time())).map(field);
         ensure!(columns.len() <= MAX_COLUMNS, "at most {MAX_COLUMNS} fields can be read at once");
         let is_plain = options.named_fields().count() <= options.fields.len().min(1)
             && !(options.words || options.capture.is_some() || options.needs_time());
         Ok(Self { options, source, index, columns, key, weight, group, time, filters, is_plain })
+    }
+
+    /// Adds the keys of a record. `compound` is space for joining fields.
+    fn push_keys<'v>(
+        &self,
+        value: &impl Fn(usize) -> &'v [u8],
+        compound: &mut Vec<u8>,
+        keys: &mut Strings,
+    ) -> Result<(), RecordError> {
+        let options = self.options;
+        let text = match &self.key[..] {
+            &[column] => value(column),
+            columns => join(columns.iter().map(|&column| value(column)), !options.words, compound),
+        };
+        let text = match &options.capture {
+            None => Some(text),
+            Some(regex) if regex.captures_len() == 1 => {
+                regex.find(text).map(|found| found.as_bytes())
+            }
+            Some(regex) => regex.captures(text).and_then(|found| Some(found.get(1)?.as_bytes())),
+        };
+        match text {
+            None | Some([]) => Ok(()),
+            Some(text) if options.words => words::push_all(text, keys),
+            Some(text) => push_key(text, keys),
+        }
     }
 
     /// Whether `column` is read for its time alone.
@@ -82,24 +106,9 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// Why a record gives no event.
-pub enum Fault {
-    /// This column is empty, null or missing.
-    Empty(usize),
-    Malformed(String),
-    /// Skipping such records would mislead.
-    Fatal(String),
-}
-
-impl Fault {
-    pub fn malformed(cause: &str) -> Self {
-        Self::Malformed(cause.into())
-    }
-
-    #[cold]
-    pub fn too_long(what: &str) -> Self {
-        Self::Fatal(format!("the {what} is longer than the limit of 1 MiB"))
-    }
+/// The part of a format that runs side by side. Each thread has a clone.
+pub trait Parser<U>: Clone + Send {
+    fn parse(&mut self, unit: &mut U, out: &mut Output) -> Result<()>;
 }
 
 /// Takes a batch. It may leave other events in its place, which are dropped.
@@ -113,18 +122,28 @@ pub struct Output<'a> {
     emit: Emit<'a>,
     times: TimeReader<'a>,
     arrival: i64,
-    compound: Vec<u8>,
+    compound_key: Vec<u8>,
+    compound_group: Vec<u8>,
 }
 
 impl<'a> Output<'a> {
     pub fn new(plan: &'a Plan<'a>, emit: Emit<'a>) -> Self {
         let (events, report, times) =
             (Events::default(), Report::default(), plan.options.times.reader());
-        Self { plan, events, report, emit, times, arrival: 0, compound: Vec::new() }
+        Self {
+            plan,
+            events,
+            report,
+            emit,
+            times,
+            arrival: 0,
+            compound_key: Vec::new(),
+            compound_group: Vec::new(),
+        }
     }
 
     pub fn parse<U>(&mut self, parser: &mut impl Parser<U>, unit: &mut U) -> Result<()> {
-        self.arrival = time::now();
+        self.arrival = crate::clock::now();
         parser.parse(unit, self)?;
         self.flush()
     }
@@ -172,22 +191,22 @@ impl<'a> Output<'a> {
 
     /// Finding a place takes time, so it is asked for only if it will be shown.
     #[cold]
-    pub fn skip(&mut self, fault: Fault, place: impl FnOnce() -> Place) -> Result<()> {
+    pub fn skip(&mut self, fault: RecordError, place: impl FnOnce() -> Place) -> Result<()> {
         let plan = self.plan;
         let describe = |place: Place, cause: &str| {
             (plan.index, place, format!("{}, {place}: {cause}", plan.source))
         };
         match fault {
-            Fault::Empty(column) => self.report.empty.add(|| match plan.columns[column] {
+            RecordError::Empty(column) => self.report.empty.add(|| match plan.columns[column] {
                 Column::Field(name) => {
                     describe(place(), &format!("field {} has no value", quoted(name)))
                 }
                 Column::Whole => describe(place(), "it is empty"),
             }),
-            Fault::Malformed(cause) if !plan.options.strict => {
+            RecordError::Malformed(cause) if !plan.options.strict => {
                 self.report.malformed.add(|| describe(place(), &cause))
             }
-            Fault::Malformed(cause) | Fault::Fatal(cause) => {
+            RecordError::Malformed(cause) | RecordError::Fatal(cause) => {
                 return Err(anyhow!("{}: {cause}", place()));
             }
         }
@@ -198,10 +217,10 @@ impl<'a> Output<'a> {
         &mut self,
         value: &impl Fn(usize) -> &'v [u8],
         time: Option<i64>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), RecordError> {
         let (plan, options) = (self.plan, self.plan.options);
         let filled = |column| {
-            Some(value(column)).filter(|value| !value.is_empty()).ok_or(Fault::Empty(column))
+            Some(value(column)).filter(|value| !value.is_empty()).ok_or(RecordError::Empty(column))
         };
         let mut filters = options.filters.iter().zip(&plan.filters);
         if !filters.all(|(filter, &column)| filter.holds(value(column), &mut self.times)) {
@@ -222,65 +241,58 @@ impl<'a> Output<'a> {
         }
         plan.key.iter().try_for_each(|&column| filled(column).map(drop))?;
         let weight = plan.weight.map(|column| number::weight(value(column), column)).transpose()?;
-        let group = plan.group.map(filled).transpose()?;
+        plan.group.iter().try_for_each(|&column| filled(column).map(drop))?;
+        let group = match &plan.group[..] {
+            [] => None,
+            &[column] => Some(value(column)),
+            columns => Some(join(
+                columns.iter().map(|&column| value(column)),
+                true,
+                &mut self.compound_group,
+            )),
+        };
         if group.is_some_and(|group| group.len() > MAX_KEY_BYTES) {
-            return Err(Fault::too_long("group"));
+            return Err(RecordError::too_long("group"));
         }
 
         let before = self.events.len();
-        let outcome = if weight == Some(0) { Ok(()) } else { self.push_keys(value) };
+        let (keys, compound) = (&mut self.events.keys, &mut self.compound_key);
+        let outcome =
+            if weight == Some(0) { Ok(()) } else { plan.push_keys(value, compound, keys) };
         let len = self.events.len();
         if len == before {
             self.report.keyless += u64::from(outcome.is_ok());
             return outcome;
         }
-        weight.into_iter().for_each(|weight| self.events.weights.resize(len, weight));
-        group.into_iter().for_each(|group| self.events.groups.fill_to(len, group));
+        if let Some(weight) = weight {
+            self.events.weights.resize(len, weight);
+        }
+        if let Some(group) = group {
+            self.events.groups.fill_to(len, group);
+        }
         if options.timed {
             self.events.times.resize(len, time);
         }
         outcome
     }
 
-    fn read_time(&mut self, text: &[u8], column: usize) -> Result<i64, Fault> {
+    fn read_time(&mut self, text: &[u8], column: usize) -> Result<i64, RecordError> {
         self.times.read(text).map_err(|fault| match fault {
-            TimeFault::Blank => Fault::Empty(column),
-            TimeFault::Ambiguous => Fault::Fatal(fault.explain(text)),
-            _ => Fault::Malformed(fault.explain(text)),
-        })
-    }
-
-    fn push_keys<'v>(&mut self, value: &impl Fn(usize) -> &'v [u8]) -> Result<(), Fault> {
-        let options = self.plan.options;
-        let text = match &self.plan.key[..] {
-            &[column] => value(column),
-            columns => join(
-                columns.iter().map(|&column| value(column)),
-                !options.words,
-                &mut self.compound,
-            ),
-        };
-        let text = match &options.capture {
-            None => Some(text),
-            Some(regex) if regex.captures_len() == 1 => {
-                regex.find(text).map(|found| found.as_bytes())
+            TimeError::Blank => RecordError::Empty(column),
+            TimeError::Ambiguous => {
+                RecordError::Fatal(self.plan.options.times.explain(fault, text))
             }
-            Some(regex) => regex.captures(text).and_then(|found| Some(found.get(1)?.as_bytes())),
-        };
-        match text {
-            None | Some([]) => Ok(()),
-            Some(text) if options.words => words::push_all(text, &mut self.events.keys),
-            Some(text) => push_key(text, &mut self.events.keys),
-        }
+            _ => RecordError::Malformed(self.plan.options.times.explain(fault, text)),
+        })
     }
 }
 
 #[inline(always)]
-fn push_key(key: &[u8], keys: &mut Strings) -> Result<(), Fault> {
+fn push_key(key: &[u8], keys: &mut Strings) -> Result<(), RecordError> {
     match key.len() {
-        0 => return Err(Fault::Empty(0)),
+        0 => return Err(RecordError::Empty(0)),
         1..=MAX_KEY_BYTES => keys.push(key),
-        _ => return Err(Fault::too_long("key")),
+        _ => return Err(RecordError::too_long("key")),
     }
     Ok(())
 }

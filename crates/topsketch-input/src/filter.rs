@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use regex::bytes::Regex;
 
 use crate::number::Number;
-use crate::time::{TimeReader, Times};
+use topsketch_engine::time::{TimeReader, Times};
 
 #[derive(Clone, Debug)]
 pub struct Filter {

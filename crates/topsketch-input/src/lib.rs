@@ -5,11 +5,12 @@
 //! weight, group, time, filters) is the same for all formats, and is in `extract`.
 
 mod blocks;
-mod events;
+mod clock;
 mod extract;
 mod filter;
 mod formats;
 mod marks;
+mod names;
 mod number;
 mod options;
 mod parallel;
@@ -19,21 +20,20 @@ mod progress;
 mod report;
 mod scan;
 pub mod simulate;
+mod sink;
 mod source;
 mod stream;
-pub mod time;
-pub mod units;
 mod words;
 
-pub use events::{Events, Strings};
-pub use extract::MAX_KEY_BYTES;
+pub use clock::now;
 pub use filter::Filter;
 pub use number::parse_weight;
-pub use options::{Format, Options};
+pub use options::{Format, Options, parse_delimiter, parse_encoding, parse_threads};
 pub use part::BrokenSeam;
 pub use progress::Progress;
-pub use report::{Report, Skipped, listed, quoted};
-pub use scan::{Sink, scan};
+pub use report::{Report, Skipped};
+pub use scan::scan;
+pub use sink::Sink;
 pub use source::Source;
 pub use words::split_words;
 

@@ -4,21 +4,14 @@ use std::cmp::Ordering;
 use std::io::Write;
 
 use bstr::ByteSlice;
+use topsketch_engine::units::digits;
 
-use crate::extract::Fault;
-use crate::report::quoted;
-
-/// Up to 19 decimal digits, which always fit.
-#[inline]
-pub fn digits(text: &[u8]) -> Option<u64> {
-    let digit =
-        |sum: u64, byte: &u8| byte.is_ascii_digit().then(|| 10 * sum + u64::from(byte - b'0'));
-    if matches!(text.len(), 1..20) { text.iter().try_fold(0, digit) } else { None }
-}
+use crate::report::RecordError;
+use topsketch_engine::text::quoted;
 
 /// A whole number that is not negative, however it is spelt: `3`, ` 3 `, `3.0` or `3e0`.
 #[inline]
-pub fn weight(text: &[u8], column: usize) -> Result<u64, Fault> {
+pub fn weight(text: &[u8], column: usize) -> Result<u64, RecordError> {
     digits(text).map_or_else(|| unusual_weight(text.trim_ascii(), column), Ok)
 }
 
@@ -26,15 +19,15 @@ pub fn weight(text: &[u8], column: usize) -> Result<u64, Fault> {
 #[inline]
 pub fn parse_weight(text: &[u8]) -> Result<u64, String> {
     weight(text, 0).map_err(|fault| match fault {
-        Fault::Empty(_) => "the weight is empty".into(),
-        Fault::Malformed(cause) | Fault::Fatal(cause) => cause,
+        RecordError::Empty(_) => "the weight is empty".into(),
+        RecordError::Malformed(cause) | RecordError::Fatal(cause) => cause,
     })
 }
 
-fn unusual_weight(text: &[u8], column: usize) -> Result<u64, Fault> {
+fn unusual_weight(text: &[u8], column: usize) -> Result<u64, RecordError> {
     // A log writes `-` for no size.
     if matches!(text, b"" | b"-") {
-        return Err(Fault::Empty(column));
+        return Err(RecordError::Empty(column));
     }
     let fault = |what| format!("the weight {} {what}", quoted(text));
     let Some(number) = Number::parse(text) else {
@@ -45,21 +38,21 @@ fn unusual_weight(text: &[u8], column: usize) -> Result<u64, Fault> {
         } else {
             "is not a number"
         };
-        return Err(Fault::Malformed(fault(hint)));
+        return Err(RecordError::Malformed(fault(hint)));
     };
     // As a float, a long decimal would lose its last digits.
     let text = str::from_utf8(text).unwrap_or_default();
     let whole = text.split_once('.').filter(|(_, zeros)| zeros.bytes().all(|byte| byte == b'0'));
     match (whole.map_or(text, |(whole, _)| whole).parse(), number.float) {
         (Ok(weight), _) => Ok(weight),
-        (_, ..0.0) => Err(Fault::Malformed(fault("is negative"))),
+        (_, ..0.0) => Err(RecordError::Malformed(fault("is negative"))),
         (_, float) if float >= u64::MAX as f64 => {
-            Err(Fault::Fatal(fault("is more than a summary can count")))
+            Err(RecordError::Fatal(fault("is more than a summary can count")))
         }
         (_, float) if float.fract() == 0.0 && (float == 0.0 || text.contains(['e', 'E'])) => {
             Ok(float as u64)
         }
-        _ => Err(Fault::Malformed(fault("is not a whole number"))),
+        _ => Err(RecordError::Malformed(fault("is not a whole number"))),
     }
 }
 

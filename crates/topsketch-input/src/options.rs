@@ -2,11 +2,14 @@
 
 use std::num::NonZeroUsize;
 
+use anyhow::{Context, Result, bail};
 use encoding_rs::Encoding;
 use regex::bytes::Regex;
 
 use crate::filter::Filter;
-use crate::time::Times;
+use topsketch_engine::spec::usage;
+use topsketch_engine::text::listed;
+use topsketch_engine::time::Times;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -19,6 +22,27 @@ pub enum Format {
     Pcap,
 }
 
+impl Format {
+    /// Each format's names, its usual one first.
+    pub const NAMES: &[(&[&str], Option<Self>)] = &[
+        (&["auto"], None),
+        (&["lines"], Some(Self::Lines)),
+        (&["csv"], Some(Self::Csv)),
+        (&["tsv"], Some(Self::Tsv)),
+        (&["json", "jsonl"], Some(Self::Json)),
+        (&["log"], Some(Self::Log)),
+        (&["parquet"], Some(Self::Parquet)),
+        (&["pcap", "pcapng"], Some(Self::Pcap)),
+    ];
+
+    /// `None` for `auto`.
+    pub fn parse(name: &str) -> Result<Option<Self>> {
+        let found = Self::NAMES.iter().find(|(names, _)| names.contains(&&name.to_lowercase()[..]));
+        let known = || listed(Self::NAMES.iter().map(|(names, _)| names[0]));
+        Ok(found.with_context(|| format!("the formats are {}", known()))?.1)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Options {
     /// `None` to tell it from each source's name and first bytes.
@@ -29,7 +53,8 @@ pub struct Options {
     /// The key is this expression's first capture, or its whole match if it has none.
     pub capture: Option<Regex>,
     pub weight: Option<String>,
-    pub group: Option<String>,
+    /// The group's fields.
+    pub by: Vec<String>,
     pub time: Option<String>,
     /// Whether events carry their times. Without a `time` field that is a log's or a packet's own,
     /// or else the time of arrival.
@@ -55,7 +80,7 @@ impl Default for Options {
             words: false,
             capture: None,
             weight: None,
-            group: None,
+            by: Vec::new(),
             time: None,
             timed: false,
             times: Times::default(),
@@ -72,17 +97,65 @@ impl Default for Options {
 }
 
 impl Options {
+    /// Sets the conditions and the range of times as a user wrote them. `times` must be set first.
+    pub fn narrow(
+        &mut self,
+        conditions: &[String],
+        since: Option<&str>,
+        until: Option<&str>,
+    ) -> Result<()> {
+        (self.since, self.until) = self.times.parse_range(since, until, crate::clock::now())?;
+        for text in conditions {
+            let filter = Filter::parse(text, &self.times);
+            let place = || format!("{} {text:?}", self.spell("where"));
+            self.filters.push(filter.with_context(place).map_err(usage)?);
+        }
+        Ok(())
+    }
+
+    /// One for each core, but no more than gain much, since threads take turns at reading.
+    pub fn default_threads() -> NonZeroUsize {
+        let most = const { NonZeroUsize::new(8).unwrap() };
+        std::thread::available_parallelism().map_or(NonZeroUsize::MIN, |cores| cores.min(most))
+    }
+
     /// Every field that the options name.
     pub(crate) fn named_fields(&self) -> impl Iterator<Item = &str> {
-        let others = [&self.weight, &self.group, &self.time].into_iter().flatten();
+        let others = [&self.weight, &self.time].into_iter().flatten();
         self.fields
             .iter()
+            .chain(&self.by)
             .chain(others)
             .map(String::as_str)
             .chain(self.filters.iter().map(Filter::field))
     }
 
+    /// An option's name as the user writes it.
+    pub fn spell(&self, name: &str) -> String {
+        self.times.spelling.of(name)
+    }
+
     pub(crate) fn needs_time(&self) -> bool {
         self.timed || self.since.is_some() || self.until.is_some()
     }
+}
+
+pub fn parse_delimiter(text: &str) -> Result<u8> {
+    match text.as_bytes() {
+        br"\t" | b"tab" => Ok(b'\t'),
+        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => bail!("a delimiter is one ASCII character, and not a quote or a line end"),
+    }
+}
+
+pub fn parse_encoding(name: &str) -> Result<&'static Encoding> {
+    let known = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
+    known(name)
+        .or_else(|| known(&name.replace('-', "")))
+        .context("an encoding reads like utf-16, windows-1251, latin1 or shift_jis")
+}
+
+pub fn parse_threads(text: &str) -> Result<NonZeroUsize> {
+    let threads = text.parse().ok().filter(|threads: &NonZeroUsize| threads.get() <= 256);
+    threads.with_context(|| format!("{text} is not in 1..=256"))
 }

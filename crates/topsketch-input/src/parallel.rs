@@ -12,11 +12,11 @@ use std::thread;
 
 use anyhow::{Error, Result};
 
-use crate::events::Events;
-use crate::extract::{Emit, Output, Plan};
+use crate::extract::{Emit, Output, Parser, Plan};
 use crate::progress::Progress;
 use crate::report::Report;
-use crate::scan::SharedSink;
+use crate::sink::SharedSink;
+use topsketch_engine::Events;
 
 pub enum Next {
     Unit,
@@ -40,11 +40,6 @@ pub trait Reader: Send {
     }
 }
 
-/// The part of a format that runs side by side. Each thread has a clone.
-pub trait Parser<U>: Clone + Send {
-    fn parse(&mut self, unit: &mut U, out: &mut Output) -> Result<()>;
-}
-
 pub struct Job<'a> {
     pub plan: &'a Plan<'a>,
     pub sinks: &'a [&'a dyn SharedSink],
@@ -57,7 +52,7 @@ type Failure = (usize, Error);
 /// A batch of events, or `None` for the end of a unit.
 type Parcel = Option<Events>;
 
-struct Turn<R> {
+struct Handover<R> {
     reader: R,
     unit: usize,
 }
@@ -114,7 +109,7 @@ impl Job<'_> {
     fn run_threads<R: Reader>(&self, reader: R, parser: &impl Parser<R::Unit>) -> Result<Report> {
         let threads = self.plan.options.threads.get();
         let (mut senders, turns): (Vec<_>, Vec<_>) = (0..threads).map(|_| channel()).unzip();
-        _ = senders[0].send(Turn { reader, unit: 0 });
+        _ = senders[0].send(Handover { reader, unit: 0 });
         senders.rotate_left(1);
         thread::scope(|scope| {
             let (mut workers, mut lanes) = (Vec::new(), Vec::new());
@@ -152,8 +147,8 @@ impl Job<'_> {
     /// When a worker returns, its channels close, and so the others return too.
     fn work<R: Reader>(
         &self,
-        turns: &Receiver<Turn<R>>,
-        next: Sender<Turn<R>>,
+        turns: &Receiver<Handover<R>>,
+        next: Sender<Handover<R>>,
         mut parser: impl Parser<R::Unit>,
         emit: Emit,
         end_unit: impl Fn(),
@@ -165,7 +160,7 @@ impl Job<'_> {
             if !self.step(&mut turn.reader, &mut unit, &mut out).map_err(fail)? {
                 break;
             }
-            _ = next.send(Turn { unit: index + 1, ..turn });
+            _ = next.send(Handover { unit: index + 1, ..turn });
             out.parse(&mut parser, &mut unit).map_err(fail)?;
             end_unit();
         }

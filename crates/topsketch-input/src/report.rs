@@ -22,6 +22,26 @@ impl fmt::Display for Place {
     }
 }
 
+/// Why a record gives no event.
+pub enum RecordError {
+    /// This column is empty, null or missing.
+    Empty(usize),
+    Malformed(String),
+    /// Skipping such records would mislead.
+    Fatal(String),
+}
+
+impl RecordError {
+    pub fn malformed(cause: &str) -> Self {
+        Self::Malformed(cause.into())
+    }
+
+    #[cold]
+    pub fn too_long(what: &str) -> Self {
+        Self::Fatal(format!("the {what} is longer than the limit of 1 MiB"))
+    }
+}
+
 /// Records that were not counted, for one kind of reason.
 #[derive(Clone, Debug, Default)]
 pub struct Skipped {
@@ -78,26 +98,4 @@ impl Report {
         self.notes.extend(other.notes);
         self.columns_seen |= other.columns_seen;
     }
-}
-
-/// Users' text for a message: quoted, escaped, and cut if it is long.
-pub fn quoted(text: impl AsRef<[u8]>) -> String {
-    const SHOWN: usize = 60;
-    let text = text.as_ref();
-    let shown = bstr::BStr::new(&text[..text.len().min(SHOWN)]);
-    format!("{shown:?}{}", if text.len() > SHOWN { "…" } else { "" })
-}
-
-/// Names for a message, of which the first hundred are shown.
-pub fn listed(names: impl IntoIterator<Item: AsRef<str>>) -> String {
-    let plain = |name: &str| {
-        (1..40).contains(&name.len()) && !name.contains(|c: char| c == ',' || c.is_control())
-    };
-    let mut names = names.into_iter();
-    let shown = names.by_ref().take(100);
-    let mut shown: Vec<_> = shown
-        .map(|name| if plain(name.as_ref()) { name.as_ref().into() } else { quoted(name.as_ref()) })
-        .collect();
-    shown.extend(names.next().map(|_| "…".into()));
-    shown.join(", ")
 }

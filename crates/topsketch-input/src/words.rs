@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use unicode_general_category::{GeneralCategory as Category, get_general_category};
 
-use crate::events::Strings;
-use crate::extract::{Fault, MAX_KEY_BYTES};
+use crate::report::RecordError;
+use topsketch_engine::MAX_KEY_BYTES;
+use topsketch_engine::Strings;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
@@ -41,7 +42,7 @@ pub fn split_words(text: &str) -> Option<Strings> {
 
 /// Adds each word of `text`. A word that touches bytes which are not UTF-8 is only a piece of one,
 /// so it is left out, and makes the text malformed.
-pub fn push_all(text: &[u8], words: &mut Strings) -> Result<(), Fault> {
+pub fn push_all(text: &[u8], words: &mut Strings) -> Result<(), RecordError> {
     let mut after_invalid = false;
     for chunk in ByteSlice::utf8_chunks(text) {
         let before_invalid = !chunk.invalid().is_empty();
@@ -52,14 +53,14 @@ pub fn push_all(text: &[u8], words: &mut Strings) -> Result<(), Fault> {
         after_invalid |= before_invalid;
     }
     if after_invalid {
-        return Err(Fault::malformed(
+        return Err(RecordError::malformed(
             "some words are not UTF-8; name their encoding with --encoding",
         ));
     }
     Ok(())
 }
 
-fn push_valid(text: &str, words: &mut Strings) -> Result<(), Fault> {
+fn push_valid(text: &str, words: &mut Strings) -> Result<(), RecordError> {
     let common = &COMMON[..];
     let class = |character: char| {
         common.get(character as usize).copied().unwrap_or_else(|| classify(character))
@@ -88,7 +89,7 @@ fn push_valid(text: &str, words: &mut Strings) -> Result<(), Fault> {
             word.len() - begin
         });
         if len > MAX_KEY_BYTES {
-            return Err(Fault::too_long("word"));
+            return Err(RecordError::too_long("word"));
         }
     }
     Ok(())

@@ -3,14 +3,15 @@
 //! No thread waits for the GIL while it holds a summary's lock, so a thread that has the GIL may
 //! wait for that lock.
 
-mod fault;
+mod answer;
+mod error;
 mod feed;
 mod key;
+mod options;
 mod scan;
 mod service;
-mod sheet;
 mod summary;
-mod variety;
+mod table;
 mod window;
 
 #[pyo3::pymodule]
@@ -19,15 +20,16 @@ mod _native {
     use std::io::{self, Write};
 
     use pyo3::prelude::*;
-    use topsketch_input::units;
+    use topsketch_engine::units;
 
-    use crate::fault::Result;
+    use crate::error::Result;
     #[pymodule_export]
     use crate::{
+        answer::{closing, json, table},
         scan::{scan, summarise},
         service::Client,
-        sheet::{closing, json, table},
-        summary::{Summary, is_top_k, parts},
+        summary::{Summary, is_top_k},
+        table::Table,
         window::Ring,
     };
 
@@ -35,13 +37,13 @@ mod _native {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
     #[pymodule_export]
-    const BYTES_A_ROW: usize = topsketch_cli::embedded::BYTES_A_ROW;
+    const BYTES_A_ROW: usize = topsketch_engine::spec::BYTES_A_ROW;
 
     #[pymodule_export]
-    const MAX_AHEAD_MS: i64 = topsketch_wire::service::MAX_AHEAD_MS;
+    const MAX_AHEAD_MS: i64 = topsketch_engine::slicing::MAX_AHEAD_MS;
 
     #[pymodule_export]
-    const MAX_GROUP_BYTES: usize = topsketch_wire::service::MAX_GROUP_BYTES;
+    const MAX_GROUP_BYTES: usize = topsketch_wire::MAX_GROUP_BYTES;
 
     #[pyfunction]
     fn command(py: Python, arguments: Vec<OsString>) -> u8 {
@@ -52,7 +54,7 @@ mod _native {
 
     #[pyfunction]
     fn window_and_slice(window: Option<i64>, every: Option<i64>) -> (i64, i64) {
-        topsketch_wire::service::window_and_slice(window, every)
+        topsketch_engine::slicing::window_and_slice(window, every)
     }
 
     #[pyfunction]

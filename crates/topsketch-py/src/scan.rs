@@ -1,30 +1,34 @@
-//! Reads files as the command line's `top` does.
+//! Runs jobs on files.
 
-use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use pyo3::prelude::*;
 use topsketch::KeyType;
-use topsketch_cli::embedded::{Charts, Scan};
+use topsketch_engine::table::label;
 use topsketch_input::{BrokenSeam, Skipped};
+use topsketch_scan::{Control, lock, remarks};
 
-use crate::fault::Result;
-use crate::sheet::Drawn;
+use crate::answer::AnswerDict;
+use crate::error::Result;
+use crate::options::Keywords;
 
 /// Only the main thread sees Ctrl-C, so it waits and looks while another thread works.
-fn interruptibly<T: Send>(py: Python, work: impl FnOnce(&Scan) -> T + Send) -> PyResult<T> {
+fn interruptibly<T: Send>(py: Python, work: impl FnOnce(&Control) -> T + Send) -> PyResult<T> {
     py.detach(|| {
-        let (scan, (running, ended), mut signals) = (Scan::default(), channel::<()>(), Ok(()));
+        let (control, (running, ended), mut signals) =
+            (Control::default(), channel::<()>(), Ok(()));
         std::thread::scope(|scope| {
             let worker = scope.spawn(|| {
                 let _running = running;
-                work(&scan)
+                work(&control)
             });
             while ended.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout) {
                 signals = signals.and_then(|()| Python::attach(|py| py.check_signals()));
                 if signals.is_err() {
-                    scan.interrupt();
+                    control.interrupt();
                 }
             }
             let outcome = worker.join().expect("the scan panicked");
@@ -39,15 +43,25 @@ fn messages(errors: &[anyhow::Error]) -> Vec<String> {
 
 /// The charts, what a user should know of the input, and the files that broke off.
 #[pyfunction]
-pub fn scan(py: Python, options: Vec<OsString>) -> Result<(Vec<Drawn>, Vec<String>, Vec<String>)> {
-    let Charts { sheets, remarks, cut } = interruptibly(py, |scan| scan.charts(&options))??;
-    let charts = sheets.into_iter().map(|sheet| Drawn::new(sheet, KeyType::Text));
-    Ok((charts.collect(), remarks, messages(&cut)))
+pub fn scan(
+    py: Python,
+    options: Keywords,
+    files: Vec<PathBuf>,
+) -> Result<(Vec<AnswerDict>, Vec<String>, Vec<String>)> {
+    let charts = Mutex::new(Vec::new());
+    let keep = |answers: Vec<_>| {
+        lock(&charts)
+            .extend(answers.into_iter().map(|answer| AnswerDict::new(answer, KeyType::Text)));
+        Ok(())
+    };
+    let report = interruptibly(py, |control| options.job(&files)?.charts(control, &keep))??;
+    Ok((std::mem::take(&mut lock(&charts)), remarks(&report), messages(&report.cut)))
 }
 
 #[derive(IntoPyObject)]
 pub struct Summarised {
-    bundle: Vec<u8>,
+    /// Each group, and its saved summary.
+    summaries: Vec<(Option<Vec<u8>>, Vec<u8>)>,
     events: u64,
     /// How many records, and where the first was.
     malformed: (u64, Option<String>),
@@ -61,17 +75,28 @@ pub struct Summarised {
 #[pyfunction]
 pub fn summarise(
     py: Python,
-    options: Vec<OsString>,
+    options: Keywords,
+    files: Vec<PathBuf>,
     parts: Vec<(u64, u64)>,
 ) -> Result<Option<Summarised>> {
-    let parts = parts.into_iter().map(|(start, end)| start..end).collect();
-    let (bundle, report) = match interruptibly(py, |scan| scan.summaries(&options, parts))? {
+    let count = |control: &Control| {
+        let mut job = options.job(&files)?;
+        for (source, (start, end)) in job.input.sources.iter_mut().zip(parts) {
+            source.keep_part(start..end)?;
+        }
+        job.summaries(control)
+    };
+    let (table, report) = match interruptibly(py, count)? {
         Err(error) if error.is::<BrokenSeam>() => return Ok(None),
         outcome => outcome?,
     };
+    let summaries = table
+        .sorted()
+        .into_iter()
+        .map(|(slice, group, top)| (label(slice, group).group, top.to_bytes()));
     let told = |skipped: &Skipped| (skipped.count, skipped.first().map(Into::into));
     Ok(Some(Summarised {
-        bundle,
+        summaries: summaries.collect(),
         events: report.events + report.filtered + report.keyless,
         malformed: told(&report.malformed),
         empty: told(&report.empty),

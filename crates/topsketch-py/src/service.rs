@@ -5,9 +5,9 @@ use std::time::Duration;
 use pyo3::exceptions::PyConnectionError;
 use pyo3::prelude::*;
 use topsketch::{Bundle, Label, TopK};
-use topsketch_wire::service::{Stamp, check_name};
+use topsketch_wire::{Stamp, check_name};
 
-use crate::fault::{Fault, Result};
+use crate::error::{Error, Result};
 
 /// A saved summary, with its slice and its group.
 type Part = (Option<(i64, i64)>, Option<Vec<u8>>, Vec<u8>);
@@ -37,7 +37,7 @@ impl Client {
         timeout: u64,
     ) -> Result<Self> {
         for (what, name) in [("chart", &chart), ("id", &edge)] {
-            check_name(name).map_err(|error| Fault::of_value(format!("{what}: {error}")))?;
+            check_name(name).map_err(|error| Error::of_value(format!("{what}: {error}")))?;
         }
         let client = topsketch_edge::Client::new(server, token, authorities)?;
         Ok(Self { client, chart, edge, timeout: Duration::from_millis(timeout) })

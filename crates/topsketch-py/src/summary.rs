@@ -1,22 +1,28 @@
 //! The base class of `TopK` and `CountMin`.
 
+use std::collections::BTreeSet;
+
+use anyhow::Context;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use topsketch::{
-    Conservative, CountMin, CountMinBuilder, Header, KeyType, Kind, Label, TopK, Update,
-};
+use topsketch::{Header, KeyType, Kind, Label, TopK};
+use topsketch_engine::any::{self, AnyBundle, AnySummary, DynSummary, Estimate, Facts, Keys};
+use topsketch_engine::spec::{SketchSpec, Spec, TopSpec};
+use topsketch_engine::text::{listed, quoted};
 
-use crate::fault::{Fault, Result, type_name};
+use crate::answer::{AnswerDict, Rows};
+use crate::error::{Error, Result, key_type_name};
 use crate::feed::{self, Target, weight_of};
-use crate::key::{self, Key, Keys, not_a_key, with_type};
-use crate::sheet::{Drawn, Rows};
-use crate::variety::{self, Answer, Boxed, Facts};
+use crate::key;
 
 /// A summary, which until its first key can take any type of key.
+#[derive(Clone)]
 pub struct Held {
-    pub summary: Boxed,
+    pub summary: AnySummary,
     pub is_untyped: bool,
+    /// What it was built from. The same parameters can give each type of key another shape.
+    spec: Option<Spec>,
 }
 
 impl Held {
@@ -27,14 +33,15 @@ impl Held {
     #[inline]
     pub fn settle(&mut self, key_type: KeyType) -> Result<()> {
         if self.is_untyped && key_type != self.summary.key_type() {
-            self.summary = self.summary.retyped(key_type)?;
+            self.summary = self.retyped(key_type)?;
         }
         self.is_untyped = false;
         Ok(())
     }
 
-    pub fn copy(&self) -> Self {
-        Self { summary: self.summary.copy(), ..*self }
+    fn retyped(&self, key_type: KeyType) -> Result<AnySummary> {
+        let built = self.spec.as_ref().map(|spec| any::build(spec, key_type));
+        Ok(built.unwrap_or_else(|| self.summary.retyped(key_type))?)
     }
 }
 
@@ -54,29 +61,27 @@ struct TopKSettings {
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct CountMinSettings {
-    error: (f64, f64),
+    epsilon: Option<f64>,
+    delta: Option<f64>,
     dimensions: Option<(usize, usize)>,
     conservative: bool,
     seed: u64,
     spark_seed: Option<i32>,
 }
 
-impl CountMinSettings {
-    fn builder<K: topsketch::Key + ?Sized, U: Update>(&self) -> CountMinBuilder<K, U> {
-        let builder = CountMin::builder().seed(self.seed).error(self.error.0, self.error.1);
-        self.dimensions
-            .into_iter()
-            .fold(builder, |builder, (width, depth)| builder.dimensions(width, depth))
-    }
-}
-
 #[pyclass(frozen, subclass, module = "topsketch._native")]
 pub struct Summary(pub Mutex<Held>);
 
 impl Summary {
-    fn hold(&self, summary: Boxed, key_type: Option<KeyType>) {
+    fn hold(&self, summary: AnySummary, key_type: Option<KeyType>, spec: Option<Spec>) {
         let is_untyped = key_type.is_none() && summary.total() == 0;
-        *self.0.lock() = Held { summary, is_untyped };
+        *self.0.lock() = Held { summary, is_untyped, spec };
+    }
+
+    fn hold_new(&self, spec: Spec, key_type: Option<&str>) -> Result<()> {
+        let key_type = key_type.map(key::named).transpose()?;
+        self.hold(any::build(&spec, key_type.unwrap_or(KeyType::Text))?, key_type, Some(spec));
+        Ok(())
     }
 }
 
@@ -86,47 +91,50 @@ impl Summary {
     #[new]
     #[pyo3(signature = (*_args, **_kwargs))]
     fn new(_args: &Bound<PyTuple>, _kwargs: Option<&Bound<PyDict>>) -> Self {
-        Self(Held { summary: Box::new(TopK::<str>::new()), is_untyped: true }.into())
+        Self(Held { summary: Box::new(TopK::<str>::new()), is_untyped: true, spec: None }.into())
     }
 
     /// Counts `key` `weight` times, once by default. A null key is skipped.
     #[pyo3(signature = (key, weight = 1), text_signature = "($self, key, weight=1)")]
     fn add(&self, key: &Bound<PyAny>, #[pyo3(from_py_with = weight_of)] weight: u64) -> Result<()> {
-        let Some(key) = Key::read(key)? else { return Ok(()) };
+        let Some(key) = key::read(key)? else { return Ok(()) };
         let mut held = self.0.lock();
         held.settle(key.key_type())?;
-        held.summary.add(key, weight)
+        Ok(held.summary.add(key, weight)?)
     }
 
     fn _hold_top_k(&self, settings: TopKSettings, key_type: Option<&str>) -> Result<()> {
-        let key_type = key_type.map(key::named).transpose()?;
-        let TopKSettings { memory, counters, dimensions, candidates, decay, .. } = settings;
-        let summary: Boxed = with_type!(key_type.unwrap_or(KeyType::Text), K => {
-            let mut builder = TopK::<K>::builder().algorithm(settings.algorithm.parse()?);
-            builder = builder.seed(settings.seed).conservative(settings.conservative);
-            builder = memory.into_iter().fold(builder, |builder, bytes| builder.memory(bytes));
-            builder = counters.into_iter().fold(builder, |builder, most| builder.counters(most));
-            builder = candidates.into_iter().fold(builder, |builder, most| builder.candidates(most));
-            builder = decay.into_iter().fold(builder, |builder, base| builder.decay(base));
-            builder = dimensions.into_iter().fold(builder, |builder, (w, d)| builder.dimensions(w, d));
-            Box::new(builder.build()?)
-        });
-        self.hold(summary, key_type);
-        Ok(())
+        let TopKSettings {
+            seed,
+            conservative,
+            memory,
+            counters,
+            dimensions,
+            candidates,
+            decay,
+            ..
+        } = settings;
+        let algorithm = settings.algorithm.parse()?;
+        let spec = TopSpec {
+            algorithm,
+            seed,
+            memory,
+            counters,
+            dimensions,
+            candidates,
+            conservative,
+            decay,
+        };
+        self.hold_new(Spec::Top(spec), key_type)
     }
 
     fn _hold_count_min(&self, settings: CountMinSettings, key_type: Option<&str>) -> Result<()> {
-        let key_type = key_type.map(key::named).transpose()?;
-        let summary: Boxed = with_type!(key_type.unwrap_or(KeyType::Text), K => {
-            match (settings.conservative, settings.spark_seed) {
-                (true, Some(_)) => return Err(Fault::of_value("Spark's layout is never conservative")),
-                (true, None) => Box::new(settings.builder::<K, Conservative>().build()?),
-                (false, Some(seed)) => Box::new(settings.builder::<K, _>().spark(seed).build()?),
-                (false, None) => Box::new(settings.builder::<K, topsketch::Plain>().build()?),
-            }
-        });
-        self.hold(summary, key_type);
-        Ok(())
+        let CountMinSettings { epsilon, delta, dimensions, conservative, seed, spark_seed } =
+            settings;
+        self.hold_new(
+            Spec::Sketch(SketchSpec { epsilon, delta, dimensions, conservative, seed, spark_seed }),
+            key_type,
+        )
     }
 
     fn _hold_saved(
@@ -137,12 +145,12 @@ impl Summary {
         group: Option<&[u8]>,
     ) -> Result<()> {
         let key_type = key_type.map(key::named).transpose()?;
-        self.hold(py.detach(|| variety::load(saved, key_type, group))?, key_type);
+        self.hold(py.detach(|| load(saved, key_type, group))?, key_type, None);
         Ok(())
     }
 
     fn _hold_copy(&self, other: &Self) {
-        let copy = other.0.lock().copy();
+        let copy = other.0.lock().clone();
         *self.0.lock() = copy;
     }
 
@@ -150,29 +158,34 @@ impl Summary {
         feed::update(self, keys, weights)
     }
 
-    fn _answer(&self, key: &Bound<PyAny>) -> Result<Answer> {
-        let key = Key::read(key)?.ok_or_else(|| not_a_key(&type_name(key)))?;
-        self.0.lock().summary.answer(key)
+    fn _answer(&self, key: &Bound<PyAny>) -> Result<(u64, u64, u64)> {
+        let (key, held) = (key::required(key)?, self.0.lock());
+        estimate(&*held.summary, &[&*held.summary], key)
     }
 
-    fn _chart(&self, py: Python, rows: Rows) -> Result<Drawn> {
+    fn _chart(&self, py: Python, rows: Rows) -> Result<AnswerDict> {
         py.detach(|| {
-            let summary = &self.0.lock().summary;
-            Ok(Drawn::new(summary.sheet(rows.cut()?)?, summary.key_type()))
+            let summary = &*self.0.lock().summary;
+            let answer = summary.answer(&[summary], Label::default(), rows.limit()?)?;
+            Ok(AnswerDict::new(answer, summary.key_type()))
         })
     }
 
     fn _merge(&self, py: Python, other: &Self) -> Result<()> {
         py.detach(|| {
             // One lock at a time, since a summary may be merged with itself.
-            let other = other.0.lock().copy();
+            let other = other.0.lock().clone();
             let mut held = self.0.lock();
-            if !held.is_untyped || other.is_untyped {
-                return held.summary.merge(&*other.summary);
+            if other.is_untyped {
+                let other = other.retyped(held.summary.key_type())?;
+                return Ok(held.summary.merge(&*other)?);
             }
-            let mut summary = held.summary.retyped(other.summary.key_type())?;
+            if !held.is_untyped {
+                return Ok(held.summary.merge(&*other.summary)?);
+            }
+            let mut summary = held.retyped(other.summary.key_type())?;
             summary.merge(&*other.summary)?;
-            *held = Held { summary, is_untyped: false };
+            (held.summary, held.is_untyped) = (summary, false);
             Ok(())
         })
     }
@@ -180,7 +193,7 @@ impl Summary {
     fn _subtract(&self, py: Python, part: &Self) -> Result<()> {
         py.detach(|| {
             let part = part.0.lock().summary.copy();
-            self.0.lock().summary.subtract(&*part)
+            Ok(self.0.lock().summary.subtract(&*part)?)
         })
     }
 
@@ -195,7 +208,7 @@ impl Summary {
     }
 
     fn _to_spark_bytes(&self) -> Result<Vec<u8>> {
-        self.0.lock().summary.to_spark_bytes()
+        Ok(self.0.lock().summary.to_spark_bytes()?)
     }
 
     /// The sum of all weights.
@@ -205,11 +218,17 @@ impl Summary {
     }
 
     fn _key_type(&self) -> Option<&'static str> {
-        self.0.lock().key_type().map(key::name)
+        self.0.lock().key_type().map(key_type_name)
     }
 
-    fn _facts(&self) -> Facts {
-        self.0.lock().summary.facts()
+    fn _facts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (facts, dict): (Facts, _) = (self.0.lock().summary.facts(), PyDict::new(py));
+        macro_rules! copy {
+            ($($name:ident),*) => { $(dict.set_item(stringify!($name), facts.$name)?;)* };
+        }
+        copy!(algorithm, memory, memory_used, untracked_max, dimensions, conservative, seed);
+        copy!(epsilon, delta, error_bound);
+        Ok(dict)
     }
 }
 
@@ -222,20 +241,47 @@ impl Target for Summary {
     fn count(&self, keys: Keys, weights: Option<&[u64]>) -> Result<()> {
         let mut held = self.0.lock();
         held.settle(keys.key_type())?;
-        held.summary.add_all(keys, weights)
+        Ok(held.summary.add_all(keys, weights)?)
+    }
+}
+
+/// A key's estimate, lower and upper in `parts`, which are summaries `like` this one.
+pub fn estimate(
+    like: &dyn DynSummary,
+    parts: &[&dyn DynSummary],
+    key: any::Key,
+) -> Result<(u64, u64, u64)> {
+    let Estimate { count, lower, upper } = like.estimate(parts, key)?;
+    Ok((count, lower, upper))
+}
+
+/// Loads a summary, or the merge of a bundle's: those of one `group`, or all.
+fn load(saved: &[u8], key_type: Option<KeyType>, group: Option<&[u8]>) -> Result<AnySummary> {
+    // An empty summary takes any type of key.
+    let is_empty = key_type.is_some() && !any::is_sparks(saved) && Header::read(saved)?.total == 0;
+    let choose = |own: Option<KeyType>| {
+        let untold =
+            "Spark's bytes do not record their keys' type; give key_type=str, bytes or int";
+        key_type.filter(|_| !is_empty).or(own).context(untold)
+    };
+    let mut groups = BTreeSet::new();
+    let bundle = AnyBundle::read(saved, choose, |label| {
+        groups.extend(label.group.clone());
+        group.is_none() || label.group.as_deref() == group
+    })?;
+    if let Some(group) = group.filter(|&group| !groups.contains(group)) {
+        let names = listed(groups.iter().map(|group| String::from_utf8_lossy(group)));
+        let known = if names.is_empty() { "it has none".into() } else { format!("it has {names}") };
+        return Err(Error::of_value(format!("there is no group {}; {known}", quoted(group))));
+    }
+    let summary = bundle.merged()?;
+    match key_type.filter(|&given| given != summary.key_type()) {
+        Some(key_type) => Ok(summary.retyped(key_type)?),
+        None => Ok(summary),
     }
 }
 
 #[pyfunction]
 pub fn is_top_k(saved: &[u8]) -> Result<bool> {
-    Ok(!variety::is_sparks(saved) && matches!(Header::read(saved)?.kind, Kind::TopK(_)))
-}
-
-type Part<'a> = (Option<Vec<u8>>, &'a [u8]);
-
-/// Each group and saved summary of a bundle.
-#[pyfunction]
-pub fn parts(saved: &[u8]) -> Result<Vec<Part<'_>>> {
-    let part = |(Label { group, .. }, saved)| (group, saved);
-    Ok(topsketch::saved_parts(saved)?.map(|found| found.map(part)).collect::<Result<_, _>>()?)
+    Ok(!any::is_sparks(saved) && matches!(Header::read(saved)?.kind, Kind::TopK(_)))
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use subtle::ConstantTimeEq;
+use topsketch_engine::time::Clock;
 
 pub struct Config {
     /// `None` keeps everything in memory alone.
@@ -15,6 +16,7 @@ pub struct Config {
     pub limits: Limits,
     /// Whether to serve the explorer too, and to say that the data is simulated.
     pub is_demo: bool,
+    pub clock: Clock,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -5,16 +5,16 @@
 
 mod charts;
 mod config;
+mod error;
 mod explorer;
 mod http;
 mod keys;
 mod listener;
 mod metrics;
+mod records;
 mod redis;
-mod refusal;
 mod server;
 mod service;
-mod state;
 mod store;
 mod writer;
 

@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::refusal::{Reason, Refusal};
+use crate::error::{Reason, RequestError};
 use crate::service::Service;
 
 /// How long requests may take to finish once the server stops.
@@ -27,7 +27,7 @@ pub async fn accept<F: Future<Output = TcpStream> + Send + 'static>(
     listener: std::net::TcpListener,
     service: &Service,
     ending: &CancellationToken,
-    turn_away: impl Fn(&Refusal) -> Vec<u8>,
+    turn_away: impl Fn(&RequestError) -> Vec<u8>,
     serve: impl Fn(TcpStream) -> F,
 ) -> io::Result<()> {
     listener.set_nonblocking(true)?;

@@ -7,9 +7,9 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use topsketch_wire::service::ChartInfo;
+use topsketch_wire::ChartInfo;
 
-use crate::refusal::{Reason, Refusal};
+use crate::error::{Reason, RequestError};
 
 type By<M> = Family<[(&'static str, String); 1], M>;
 
@@ -44,7 +44,7 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub fn refuse(&self, refusal: &Refusal) {
+    pub fn refuse(&self, refusal: &RequestError) {
         let reason = refusal.reason.name();
         let before = self.refused_requests.get_or_create(&[("reason", reason.into())]).inc();
         // A flood of refusals must not become a flood of lines.

@@ -6,16 +6,16 @@
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
-use topsketch_input::time;
-use topsketch_input::units::show_size;
-use topsketch_wire::service::{ChartInfo, check_name};
+use topsketch_engine::units::show_size;
+use topsketch_wire::{ChartInfo, check_name};
 
-use crate::charts::{Chart, Claim, Counts, Delivery, Settings};
+use crate::charts::{Charts, Claim, Counts, Delivery, Settings, StoredChart};
 use crate::config::Config;
+use crate::error::{Reason, RequestError, Result, invalid};
 use crate::keys::Keyspace;
 use crate::metrics::Metrics;
-use crate::refusal::{Reason, Refusal, Result, invalid};
-use crate::state::{Change, Charts};
+use crate::records;
+use crate::store::v1::Change;
 use crate::store::{Store, Syncer};
 use crate::writer::Writer;
 
@@ -37,17 +37,26 @@ impl Service {
         let (mut charts, metrics) = (Charts::default(), Metrics::default());
         let mut writer = Writer::open(config.data.as_deref(), &mut charts)?;
         let syncer = writer.store.as_ref().map(Store::syncer);
-        charts.0.values_mut().for_each(|chart| chart.advance(time::now(), &mut writer.dirty));
+        charts.0.values_mut().for_each(|chart| chart.advance((config.clock)(), &mut writer.dirty));
         Ok(Self { config, metrics, writer: writer.into(), charts: charts.into(), syncer })
     }
 
+    #[inline]
+    pub fn now(&self) -> i64 {
+        (self.config.clock)()
+    }
+
     /// Reads one chart, with the time. `read` must be brief.
-    pub fn read<T>(&self, name: &str, read: impl FnOnce(&Chart, i64) -> Result<T>) -> Result<T> {
-        read(self.charts.read().get(name)?, time::now())
+    pub fn read<T>(
+        &self,
+        name: &str,
+        read: impl FnOnce(&StoredChart, i64) -> Result<T>,
+    ) -> Result<T> {
+        read(self.charts.read().get(name)?, self.now())
     }
 
     pub fn list(&self) -> Vec<ChartInfo> {
-        self.charts.read().0.values().map(|chart| chart.info(time::now())).collect()
+        self.charts.read().0.values().map(|chart| chart.info(self.now())).collect()
     }
 
     /// Makes changes, and returns once they will survive.
@@ -61,7 +70,7 @@ impl Service {
     #[inline]
     pub fn with_keys<T>(&self, work: impl FnOnce(&mut Writer, i64) -> T) -> T {
         let mut writer = self.writer.lock();
-        let now = time::now();
+        let now = self.now();
         writer.expire(now);
         writer.defers = true;
         let done = work(&mut writer, now);
@@ -110,18 +119,18 @@ impl Service {
             }
             Err(_) => {}
         }
-        let change = Change::Create { chart: name.into(), settings, now: time::now() };
-        writer.journal(&change)?;
-        charts.apply(change, &mut writer.dirty)?;
+        let now = self.now();
+        writer.journal(|| Change::Create { chart: name, settings: settings.into(), now })?;
+        charts.create(name, settings, now, &mut writer.dirty)?;
         tracing::info!(chart = name, %settings, "chart created");
         Ok(true)
     }
 
     pub fn delete(&self, writer: &mut Writer, name: &str) -> Result<()> {
         let mut charts = self.charts.write();
-        let change = Change::Delete { chart: charts.get(name)?.name.clone() };
-        writer.journal(&change)?;
-        charts.apply(change, &mut writer.dirty)?;
+        charts.get(name)?;
+        writer.journal(|| Change::Delete { chart: name })?;
+        charts.delete(name, &mut writer.dirty);
         tracing::info!(chart = name, "chart deleted");
         Ok(())
     }
@@ -148,17 +157,15 @@ impl Service {
     ) -> Result<Added> {
         let mut charts = self.charts.write();
         let chart = charts.get_mut(name)?;
-        chart.advance(time::now(), &mut writer.dirty);
+        chart.advance(self.now(), &mut writer.dirty);
         if let Some(claim) = &claim
             && let Some(counts) = chart.receipts.repeated(claim)?
         {
             return Ok(Added { counts, is_duplicate: true });
         }
         let (settings, now) = (chart.head.settings, chart.head.now);
-        let change = Change::Add { chart: chart.name.clone(), now, claim, delivery };
         drop(charts);
 
-        let Change::Add { claim, delivery, .. } = &change else { unreachable!() };
         let (sorted, limits) = (delivery.sort(&settings, now)?, self.config.limits);
         let charts = self.charts.read();
         let room = limits.memory.saturating_sub(charts.used() + writer.keys.used());
@@ -166,12 +173,12 @@ impl Service {
             return Err(self.out_of_memory());
         }
         drop(charts);
-        writer.journal(&change)?;
+        writer.journal(|| records::added(name, now, claim.as_ref(), &delivery))?;
         self.charts.write().get_mut(name)?.count(&sorted, claim.as_ref(), &mut writer.dirty)?;
         Ok(Added { counts: sorted.counts, is_duplicate: false })
     }
 
-    pub fn out_of_memory(&self) -> Refusal {
+    pub fn out_of_memory(&self) -> RequestError {
         let most = show_size(self.config.limits.memory);
         Reason::Memory
             .because(format!("this would take the server past its --max-memory of {most}"))
@@ -180,7 +187,7 @@ impl Service {
     /// Moves the windows on, and makes a checkpoint if one is due or this `is_last`.
     pub fn tend(&self, is_last: bool) -> anyhow::Result<()> {
         let mut writer = self.writer.lock();
-        let now = time::now();
+        let now = self.now();
         writer.expire(now);
         self.charts.write().0.values_mut().for_each(|chart| chart.advance(now, &mut writer.dirty));
         self.metrics.key_bytes.set(writer.keys.used() as i64);
@@ -197,3 +204,6 @@ impl Service {
         self.syncer.as_ref().map_or(Ok(()), |syncer| syncer.sync())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,24 +1,12 @@
 //! What only the holder of the writers' lock touches: the store, and Redis's keys.
 
-use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
+use serde_bytes::Bytes;
 
+use crate::charts::Charts;
+use crate::error::{Reason, RequestError, Result};
 use crate::keys::Keyspace;
-use crate::refusal::{Reason, Refusal, Result};
-use crate::state::{Change, Charts};
+use crate::store::v1::{Change, Entry};
 use crate::store::{Dirty, Name, Store, Stored};
-
-/// An entry of the journal. Only add to the end.
-#[derive(Serialize, Deserialize)]
-enum Entry<C> {
-    Charts(C),
-    /// Keys expire at `now`, and then these requests run, as Redis's protocol has them.
-    Keys {
-        database: u8,
-        now: i64,
-        requests: ByteBuf,
-    },
-}
 
 pub struct Writer {
     pub store: Option<Store>,
@@ -29,31 +17,31 @@ pub struct Writer {
     /// The entry that is being gathered: its database, its time and its requests.
     requests: (u8, i64, Vec<u8>),
     /// Why changes that were made already could not be committed.
-    trouble: Option<Refusal>,
+    trouble: Option<RequestError>,
 }
 
 impl Writer {
     /// Restores `charts` and the keys from the store in `folder`, if there is one.
     pub fn open(folder: Option<&std::path::Path>, charts: &mut Charts) -> anyhow::Result<Self> {
         let (mut keys, mut dirty) = (Keyspace::default(), Dirty::new(folder.is_some()));
-        let restore = |stored: Stored<Entry<Change>>| match stored {
+        let restore = |stored: Stored| match stored {
             Stored::Object(Name::Key(database, key), bytes) => keys
                 .restore(database, &key, bytes, &mut Dirty::new(false))
                 .map(|()| keys.mark_saved()),
             Stored::Object(name, bytes) => charts.restore(name, bytes),
-            Stored::Change(Entry::Charts(change)) => Ok(charts.apply(change, &mut dirty)?),
-            Stored::Change(Entry::Keys { database, now, requests }) => {
-                crate::redis::replay(&mut keys, &mut dirty, database, now, &requests)
+            Stored::Entry(Entry::Charts(change)) => charts.replay(change, &mut dirty),
+            Stored::Entry(Entry::Keys { database, now, requests }) => {
+                crate::redis::replay(&mut keys, &mut dirty, database, now, requests)
             }
         };
         let store = folder.map(|folder| Store::open(folder, restore)).transpose()?;
         Ok(Self { store, dirty, keys, defers: false, requests: Default::default(), trouble: None })
     }
 
-    pub fn journal(&mut self, change: &Change) -> Result<()> {
+    pub fn journal<'a>(&mut self, change: impl FnOnce() -> Change<'a>) -> Result<()> {
         match &mut self.store {
-            Some(store) if self.defers => store.append(&Entry::Charts(change)),
-            Some(store) => store.write(&Entry::Charts(change)).map_err(|error| disk(&error))?,
+            Some(store) if self.defers => store.append(&Entry::Charts(change())),
+            Some(store) => store.write(&Entry::Charts(change())).map_err(|error| disk(&error))?,
             None => {}
         }
         Ok(())
@@ -74,8 +62,12 @@ impl Writer {
     pub fn end_requests(&mut self) {
         let (database, now, requests) = &mut self.requests;
         if let Some(store) = self.store.as_mut().filter(|_| !requests.is_empty()) {
-            let requests = std::mem::take(requests).into();
-            store.append(&Entry::<()>::Keys { database: *database, now: *now, requests });
+            let requests = std::mem::take(requests);
+            store.append(&Entry::Keys {
+                database: *database,
+                now: *now,
+                requests: Bytes::new(&requests),
+            });
         }
     }
 
@@ -85,7 +77,7 @@ impl Writer {
         let before = self.keys.version();
         self.keys.expire(now, &mut self.dirty);
         if let Some(store) = self.store.as_mut().filter(|_| self.keys.version() != before) {
-            store.append(&Entry::<()>::Keys { database: 0, now, requests: ByteBuf::new() });
+            store.append(&Entry::Keys { database: 0, now, requests: Bytes::new(&[]) });
         }
     }
 
@@ -120,6 +112,6 @@ impl Writer {
     }
 }
 
-fn disk(error: &anyhow::Error) -> Refusal {
+fn disk(error: &anyhow::Error) -> RequestError {
     Reason::Disk.because(format!("the server cannot write to its disk, which may be full: {error}"))
 }

@@ -1,10 +1,102 @@
-//! What the command line, the server and its edges share: the chart as they print it, and the
-//! service's messages. This crate is internal to topsketch: its API may change.
+//! What a server and its edges say to each other, and the limits that both must know. This
+//! crate is internal to topsketch: its API may change.
 
-mod cut;
-pub mod json;
-pub mod service;
-mod sheet;
+use serde::{Deserialize, Serialize};
 
-pub use cut::Cut;
-pub use sheet::{Line, Sheet};
+pub const MAX_GROUP_BYTES: usize = 1024;
+
+/// Of a request, after any decompression.
+pub const MAX_BODY_BYTES: usize = 32 << 20;
+
+/// The summaries of one payload, and what they may take in memory.
+pub const MAX_PARTS: usize = 1 << 16;
+pub const MAX_PAYLOAD_MEMORY: usize = 128 << 20;
+
+/// Refuses the name of a chart, an edge or a run that could act in a URL, a log or a metric.
+pub fn check_name(name: &str) -> anyhow::Result<()> {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_.:-".contains(&byte);
+    anyhow::ensure!(
+        (1..=64).contains(&name.len()) && name.bytes().all(is_plain) && !name.starts_with('.'),
+        "a name is 1 to 64 ASCII letters, digits or _ . : - and does not start with a dot"
+    );
+    Ok(())
+}
+
+/// A chart's settings and usage.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ChartInfo {
+    pub name: String,
+    /// The settings, as they can be given again.
+    pub window: String,
+    pub every: String,
+    pub memory: String,
+    pub window_seconds: i64,
+    pub every_seconds: i64,
+    pub memory_bytes: usize,
+    /// The most that one group's summaries can take in memory.
+    pub max_group_bytes: usize,
+    /// What the whole chart takes in memory now.
+    pub used_bytes: usize,
+    pub groups: usize,
+    /// Events since the chart was made. Those from edges count by their weights.
+    pub accepted: u64,
+    pub late: u64,
+    /// The server's time.
+    pub now: String,
+}
+
+/// Names a payload of summaries, so that it counts once.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+pub struct Stamp {
+    /// The sender's name.
+    pub edge: Option<String>,
+    /// Names one of the sender's series of payloads.
+    pub run: Option<String>,
+    /// Grows with each payload of a run. One that is not above the run's last is a duplicate.
+    pub number: Option<u64>,
+    /// The number that the run must have reached, to catch a second sender.
+    pub after: Option<u64>,
+    /// A digest of the run's input up to here, which is kept for the sender to resume by.
+    pub mark: Option<String>,
+    /// The weight that the sender left out as late.
+    pub late: Option<u64>,
+}
+
+/// The reply to a payload of summaries.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Ack {
+    /// The weight that was counted, and that was before the window.
+    pub accepted: u64,
+    pub late: u64,
+    /// Whether it had been counted before, and so was not now.
+    pub duplicate: bool,
+    /// The server's time.
+    pub now: String,
+}
+
+/// How far one of an edge's runs has come.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct RunInfo {
+    pub run: String,
+    pub number: u64,
+    pub mark: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Runs {
+    pub runs: Vec<RunInfo>,
+}
+
+/// The body of every refusal.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Problem {
+    /// The cause, for a person.
+    pub error: String,
+}

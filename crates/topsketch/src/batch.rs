@@ -9,6 +9,9 @@ use crate::key::{AsKey, Key, Raw, RawOf};
 /// The most events in a batch. Its scratch arrays stay in the first-level cache.
 pub const BATCH: usize = 512;
 
+/// A batch has a fixed cost, which fewer events than this do not repay.
+const LEAST_BATCH: usize = 24;
+
 /// At most [`BATCH`] events.
 pub trait Batch<R: Raw + ?Sized> {
     fn keys(&self) -> impl ExactSizeIterator<Item = &R>;
@@ -60,6 +63,9 @@ impl Hashes {
 pub trait Sink<R: Raw + ?Sized> {
     fn total(&self) -> u64;
 
+    /// Counts one event. The total has room for it.
+    fn add_one(&mut self, key: &R, weight: u64);
+
     /// Counts `batch`, whose weights sum to `weight`. The total has room for that.
     fn add_batch(&mut self, batch: &impl Batch<R>, weight: u64);
 }
@@ -87,6 +93,14 @@ impl<K: Key + ?Sized, T: AsKey<K>, W: Fn(usize) -> u64> Batch<RawOf<K>> for Even
     }
 }
 
+#[inline(always)]
+fn add_batch<R: Raw + ?Sized>(sink: &mut impl Sink<R>, batch: &impl Batch<R>, weight: u64) {
+    if batch.keys().len() >= LEAST_BATCH {
+        return sink.add_batch(batch, weight);
+    }
+    batch.keys().enumerate().for_each(|(at, key)| sink.add_one(key, batch.weight(at)));
+}
+
 /// Counts each key once.
 pub fn add_all<K: Key + ?Sized, T: AsKey<K>>(
     sink: &mut impl Sink<RawOf<K>>,
@@ -95,13 +109,17 @@ pub fn add_all<K: Key + ?Sized, T: AsKey<K>>(
     // No iterator lives to give 2⁶³ keys, so only a total above that can overflow. Such a call
     // takes all its keys first, in order to fail with nothing changed.
     let step = if sink.total() > u64::MAX / 2 { usize::MAX } else { BATCH };
+    if step == BATCH && keys.size_hint().1.is_some_and(|most| most < LEAST_BATCH) {
+        keys.for_each(|key| sink.add_one(key.as_key().raw(), 1));
+        return Ok(());
+    }
     let mut taken = Vec::new();
     loop {
         taken.extend(keys.by_ref().take(step));
         grown(sink.total(), taken.len() as u64)?;
         for keys in taken.chunks(BATCH) {
             let batch = Events::<K, _, _> { keys, weight: |_| 1, key_type: PhantomData };
-            sink.add_batch(&batch, keys.len() as u64);
+            add_batch(sink, &batch, keys.len() as u64);
         }
         if taken.len() < step {
             return Ok(());
@@ -124,7 +142,7 @@ pub fn add_weighted<K: Key + ?Sized, T: AsKey<K>>(
     weights.iter().try_fold(sink.total(), |total, &weight| grown(total, weight))?;
     for (keys, weights) in keys.chunks(BATCH).zip(weights.chunks(BATCH)) {
         let batch = Events::<K, _, _> { keys, weight: |at| weights[at], key_type: PhantomData };
-        sink.add_batch(&batch, weights.iter().sum());
+        add_batch(sink, &batch, weights.iter().sum());
     }
     Ok(())
 }

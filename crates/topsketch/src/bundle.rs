@@ -112,15 +112,7 @@ impl<S: Summary> Bundle<S> {
         out.bytes(&self.empty.to_bytes());
         out.size(self.parts.len());
         for (label, summary) in &self.parts {
-            out.number(label.slice.is_some().into());
-            label
-                .slice
-                .iter()
-                .flat_map(|&(start, end)| [start, end])
-                .for_each(|time| out.number(time as u64));
-            out.number(label.group.is_some().into());
-            label.group.iter().for_each(|group| out.bytes(group));
-            out.bytes(&summary.to_bytes());
+            write_part(label, &summary.to_bytes(), &mut out);
         }
         out.finish()
     }
@@ -191,7 +183,20 @@ impl<'a> Iterator for Parts<'a> {
     }
 }
 
-fn read_part<'a>(reader: &mut Reader<'a>) -> Result<(Label, &'a [u8])> {
+pub(crate) fn write_part(label: &Label, saved: &[u8], out: &mut Writer) {
+    out.number(label.slice.is_some().into());
+    if let Some((start, end)) = label.slice {
+        out.number(start as u64);
+        out.number(end as u64);
+    }
+    out.number(label.group.is_some().into());
+    if let Some(group) = &label.group {
+        out.bytes(group);
+    }
+    out.bytes(saved);
+}
+
+pub(crate) fn read_part<'a>(reader: &mut Reader<'a>) -> Result<(Label, &'a [u8])> {
     let slice = if reader.flag()? {
         Some((reader.number()? as i64, reader.number()? as i64))
     } else {

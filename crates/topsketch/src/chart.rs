@@ -76,12 +76,29 @@ impl<K> Chart<K> {
     }
 }
 
+/// The same chart with keys of its own.
+pub fn owned<K: Key + ?Sized>(chart: Chart<&RawOf<K>>) -> Chart<K::Owned> {
+    let Chart { rows, total, unlisted_max, threshold } = chart;
+    let rows = rows.into_iter().map(|Row { key, count, lower, upper, certain }| Row {
+        key: K::from_raw(key),
+        count,
+        lower,
+        upper,
+        certain,
+    });
+    Chart { rows: rows.collect(), total, unlisted_max, threshold }
+}
+
 /// What a summary knows of a key that it tracks.
 #[derive(Debug)]
 pub struct Entry<'a, R: ?Sized> {
+    /// The key.
     pub key: &'a R,
+    /// The best estimate.
     pub count: u64,
+    /// The true count is at least this.
     pub lower: u64,
+    /// The true count is at most this.
     pub upper: u64,
 }
 
@@ -100,17 +117,19 @@ impl<'a, R: Ord + ?Sized> Entry<'a, R> {
 /// Which keys a chart lists.
 #[derive(Clone, Copy, Debug)]
 pub enum Cut {
+    /// So many, with the greatest counts.
     Top(usize),
+    /// Those that may exceed this count.
     Above(u64),
 }
 
 /// Charts `entries`, given that no other key's count exceeds `ceiling`.
-pub fn draw<K: Key + ?Sized>(
-    mut entries: Vec<Entry<'_, RawOf<K>>>,
+pub fn draw<R: Ord + ?Sized>(
+    mut entries: Vec<Entry<'_, R>>,
     ceiling: u64,
     total: u64,
     cut: Cut,
-) -> Chart<K::Owned> {
+) -> Chart<&R> {
     let (unlisted, threshold) = match cut {
         Cut::Top(k) if k < entries.len() => {
             entries.select_nth_unstable_by(k, Entry::rank);
@@ -125,7 +144,7 @@ pub fn draw<K: Key + ?Sized>(
     entries.sort_unstable_by(Entry::rank);
     let rows = entries.into_iter().map(|Entry { key, count, lower, upper }| {
         let certain = threshold.map_or(lower >= unlisted_max, |threshold| lower > threshold);
-        Row { key: K::from_raw(key), count, lower, upper, certain }
+        Row { key, count, lower, upper, certain }
     });
     Chart { rows: rows.collect(), total, unlisted_max, threshold }
 }

@@ -57,6 +57,9 @@ pub trait Engine<R: Raw + ?Sized> {
 
     fn heap_bytes(&self) -> usize;
 
+    /// The most that [`Engine::heap_bytes`] can become.
+    fn most_heap_bytes(&self) -> usize;
+
     fn save(&self, out: &mut Writer);
 }
 

@@ -47,8 +47,9 @@ pub enum Error {
     /// The bytes are not a saved summary at all.
     #[error("not a saved summary")]
     Foreign,
-    /// The bytes were saved in a later version of the format.
-    #[error("saved in format version {version}, which needs a newer topsketch")]
+    /// The bytes were saved in a later version of the format, or hold a kind of summary or of key
+    /// that was added after this version.
+    #[error("{}, which needs a newer topsketch", newer(*version))]
     #[non_exhaustive]
     Newer {
         /// The version that they claim.
@@ -79,6 +80,14 @@ impl Error {
 
     pub(crate) fn damaged(reason: impl Display) -> Self {
         Self::Damaged { reason: reason.to_string() }
+    }
+}
+
+fn newer(version: u16) -> String {
+    if version > crate::saved::VERSION {
+        format!("saved in format version {version}")
+    } else {
+        "the saved summary is of a kind from a newer version".into()
     }
 }
 

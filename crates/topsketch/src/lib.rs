@@ -63,6 +63,8 @@ mod count_min;
 mod engine;
 mod error;
 mod hash;
+#[doc(hidden)]
+pub mod internal;
 mod kernel;
 mod key;
 mod leaders;

@@ -1,7 +1,7 @@
 //! Answers from several summaries at once, without merging them.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use rapidhash::fast::RandomState;
 
@@ -70,24 +70,44 @@ struct Candidate<'a, R: ?Sized> {
 impl<'a, K: Key + ?Sized> Sum<'a, TopK<K>> {
     /// The `k` keys with the greatest counts.
     pub fn chart(&self, k: usize) -> Chart<K::Owned> {
-        if let [part] = self.parts[..] {
-            return part.chart(k);
-        }
-        // Looking a key up in every part is the cost, so it is spent on those with a chance.
-        let mut candidates = self.candidates();
-        let looked_up = k.saturating_mul(2).saturating_add(64).min(candidates.len());
-        if looked_up < candidates.len() {
-            candidates.select_nth_unstable_by_key(looked_up, |one| (Reverse(one.at_most), one.key));
-        }
-        let rest = candidates.split_off(looked_up);
-        self.draw(&candidates, &rest, Cut::Top(k))
+        chart::owned::<K>(self.draw(Cut::Top(k)))
     }
 
     /// Every tracked key whose count may exceed `threshold`.
     pub fn above(&self, threshold: u64) -> Chart<K::Owned> {
-        let (candidates, rest): (Vec<_>, Vec<_>) =
-            self.candidates().into_iter().partition(|one| one.at_most > threshold);
-        self.draw(&candidates, &rest, Cut::Above(threshold))
+        chart::owned::<K>(self.draw(Cut::Above(threshold)))
+    }
+
+    pub(crate) fn draw(&self, cut: Cut) -> Chart<&'a RawOf<K>> {
+        if let [part] = self.parts[..] {
+            return part.draw(cut);
+        }
+        let mut listed = self.candidates();
+        let rest = match cut {
+            Cut::Top(k) if looked_up(k) < listed.len() => {
+                listed.select_nth_unstable_by_key(looked_up(k), |one| {
+                    (Reverse(one.at_most), one.key)
+                });
+                listed.split_off(looked_up(k))
+            }
+            Cut::Top(_) => Vec::new(),
+            Cut::Above(threshold) => {
+                listed.extract_if(.., |one| one.at_most <= threshold).collect()
+            }
+        };
+        let entries = listed.iter().map(|&Candidate { key, .. }| {
+            let each = self.parts.iter().map(|part| part.entry(key));
+            each.fold(Entry::new(key, Bounds::default()), |a, b| Entry {
+                key,
+                count: a.count + b.count,
+                lower: a.lower + b.lower,
+                upper: a.upper + b.upper,
+            })
+        });
+        let mut floors = Floors::default();
+        self.parts.iter().for_each(|part| floors.add(part));
+        let ceiling = rest.iter().map(|one| one.at_most).fold(floors.greatest(), u64::max);
+        chart::draw(entries.collect(), ceiling, self.total, cut)
     }
 
     fn candidates(&self) -> Vec<Candidate<'a, RawOf<K>>> {
@@ -102,32 +122,48 @@ impl<'a, K: Key + ?Sized> Sum<'a, TopK<K>> {
         }
         at_most.into_iter().map(|(key, at_most)| Candidate { key, at_most }).collect()
     }
+}
 
-    fn draw(
-        &self,
-        listed: &[Candidate<RawOf<K>>],
-        rest: &[Candidate<RawOf<K>>],
-        cut: Cut,
-    ) -> Chart<K::Owned> {
-        let entries = listed.iter().map(|&Candidate { key, .. }| {
-            let each = self.parts.iter().map(|part| part.entry(key));
-            each.fold(Entry::new(key, Bounds::default()), |a, b| Entry {
-                key,
-                count: a.count + b.count,
-                lower: a.lower + b.lower,
-                upper: a.upper + b.upper,
-            })
-        });
-        let ceiling = rest.iter().map(|one| one.at_most).fold(self.untracked_max(), u64::max);
-        chart::draw::<K>(entries.collect(), ceiling, self.total, cut)
+/// How many candidates a top `k` looks up in every part. That is the cost of a sum's chart, so it is
+/// spent on the keys with a chance.
+pub fn looked_up(k: usize) -> usize {
+    k.saturating_mul(2).saturating_add(64)
+}
+
+/// The sum of several summaries' floors. A key that none of them tracks lies under one floor of each,
+/// so adding floors range by range is tighter than adding each summary's greatest.
+#[derive(Debug, Default)]
+pub struct Floors {
+    /// Summaries with the same number of floors share their ranges, so those add exactly.
+    by_len: BTreeMap<usize, Vec<u64>>,
+}
+
+impl Floors {
+    /// Adds the floors of `top`.
+    pub fn add<K: Key + ?Sized>(&mut self, top: &TopK<K>) {
+        self.change(&top.floors(), |sum, floor| sum + floor);
     }
 
-    /// A key that no part tracks lies under one floor of each. Adding floors range by range is
-    /// tighter than adding each part's greatest.
-    fn untracked_max(&self) -> u64 {
-        let floors: Vec<_> = self.parts.iter().map(|part| part.floors()).collect();
-        let mut sums = vec![0; floors.iter().map(|floors| floors.len()).max().unwrap_or(0)];
-        floors.iter().for_each(|floors| add_floors(&mut sums, floors));
+    /// Takes away the floors of a summary that was added, and has not changed since.
+    pub fn subtract<K: Key + ?Sized>(&mut self, top: &TopK<K>) {
+        self.change(&top.floors(), |sum, floor| sum - floor);
+    }
+
+    fn change(&mut self, floors: &[u64], with: fn(u64, u64) -> u64) {
+        if floors == [0] {
+            return;
+        }
+        let sums = self.by_len.entry(floors.len()).or_insert_with(|| vec![0; floors.len()]);
+        sums.iter_mut().zip(floors).for_each(|(sum, &floor)| *sum = with(*sum, floor));
+        if sums.iter().all(|&sum| sum == 0) {
+            self.by_len.remove(&floors.len());
+        }
+    }
+
+    /// No key that none of the summaries tracks has a greater count in all of them together.
+    pub fn greatest(&self) -> u64 {
+        let mut sums = vec![0; self.by_len.last_key_value().map_or(0, |(&len, _)| len)];
+        self.by_len.values().for_each(|floors| add_floors(&mut sums, floors));
         sums.into_iter().max().unwrap_or(0)
     }
 }

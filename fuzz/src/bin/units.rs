@@ -2,8 +2,9 @@
 
 #![no_main]
 
-use topsketch_input::time::{self, Times};
-use topsketch_input::{Filter, parse_weight, units};
+use topsketch_engine::time::{self, Times};
+use topsketch_engine::units;
+use topsketch_input::{Filter, parse_weight};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let usual = Times::default();
@@ -19,8 +20,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(length) = units::parse_duration(text) {
         assert_eq!(units::parse_duration(&units::show_duration(length)).ok(), Some(length));
     }
-    _ = usual.parse_moment(text);
-    _ = topsketch_wire::Cut::above(text).map(|cut| (cut.rows(), cut.threshold(u64::MAX)));
+    _ = usual.parse_moment(text, 0);
+    _ = topsketch_engine::Limit::above(text).map(|cut| (cut.rows(), cut.threshold(u64::MAX)));
     // A regular expression is its library's to parse.
     if !text.contains('~') {
         _ = Filter::parse(text, &usual);

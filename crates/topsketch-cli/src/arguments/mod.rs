@@ -1,17 +1,19 @@
 //! Options that several commands share. Each group becomes a typed configuration once.
 
-mod cut;
 mod input;
+mod limit;
 mod selection;
 mod sizing;
 mod slicing;
+mod summary;
 #[cfg(feature = "service")]
 mod token;
 
-pub use cut::CutArguments;
-pub use input::{Input, InputArguments};
-pub use selection::{Selection, SelectionArguments};
+pub use input::InputArguments;
+pub use limit::LimitArguments;
+pub use selection::{KeySpelling, Selection, SelectionArguments};
 pub use sizing::SizingArguments;
 pub use slicing::SlicingArguments;
+pub use summary::SummaryArguments;
 #[cfg(feature = "service")]
 pub use token::read_token;

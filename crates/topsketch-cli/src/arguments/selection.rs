@@ -1,13 +1,11 @@
-//! Which parts of a saved bundle to read.
+//! Which parts of a saved bundle to read, and what its keys are.
 
 use std::ffi::OsString;
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, ValueEnum};
 use jiff::tz::TimeZone;
-use topsketch_input::time::Times;
-
-use super::input::time_range;
+use topsketch_engine::time::Times;
 
 #[derive(Args)]
 #[command(next_help_heading = "Parts of a bundle")]
@@ -29,6 +27,19 @@ pub struct SelectionArguments {
     tz: TimeZone,
 }
 
+/// What keys on the command line stand for.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum KeySpelling {
+    /// As written: Spark's strings, and binaries that can be typed
+    #[value(aliases = ["string", "str", "bytes", "binary"])]
+    Text,
+    /// Whole numbers in decimal: Spark's byte, short, int and long
+    #[value(aliases = ["int", "long", "i64", "signed"])]
+    Integer,
+    /// Bytes in hexadecimal
+    Hex,
+}
+
 #[derive(Default)]
 pub struct Selection {
     pub group: Option<Vec<u8>>,
@@ -38,8 +49,12 @@ pub struct Selection {
 
 impl SelectionArguments {
     pub fn selection(self) -> Result<Selection> {
-        let times = Times { format: None, zone: self.tz };
-        let (since, until) = time_range(&times, self.since.as_deref(), self.until.as_deref())?;
+        let times = Times { zone: self.tz, ..Times::default() };
+        let (since, until) = times.parse_range(
+            self.since.as_deref(),
+            self.until.as_deref(),
+            topsketch_input::now(),
+        )?;
         Ok(Selection { group: self.group.map(OsString::into_encoded_bytes), since, until })
     }
 }

@@ -1,7 +1,7 @@
 //! The size of a Count-Min.
 
 use clap::Args;
-use topsketch::{CountMin, CountMinBuilder, Key, Update};
+use topsketch_engine::spec::SketchSpec;
 
 #[derive(Args)]
 pub struct SizingArguments {
@@ -23,12 +23,8 @@ pub struct SizingArguments {
 }
 
 impl SizingArguments {
-    pub fn builder<K: Key + ?Sized, U: Update>(&self) -> CountMinBuilder<K, U> {
-        match self.width.zip(self.depth) {
-            Some((width, depth)) => CountMin::builder().dimensions(width, depth),
-            None => {
-                CountMin::builder().error(self.epsilon.unwrap_or(0.001), self.delta.unwrap_or(0.01))
-            }
-        }
+    pub fn spec(&self) -> SketchSpec {
+        let Self { epsilon, delta, width, depth } = *self;
+        SketchSpec { epsilon, delta, dimensions: width.zip(depth), ..SketchSpec::default() }
     }
 }

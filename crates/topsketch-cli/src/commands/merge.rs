@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use topsketch::KeyType;
+use topsketch_engine::spec::Spelling;
+use topsketch_scan::Destination;
 
-use crate::saved::{self, Destination, SavedFile};
+use crate::saved::SavedFile;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -24,26 +26,24 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let destination = Destination::new(&arguments.save)?;
-    let first = SavedFile::read(&arguments.files[0])?;
-    let mut key_type = first.key_type();
-    let mut sum = saved::load(&first, key_type)?;
+    let destination = Destination::new(&arguments.save, Spelling::Flags)?;
+    let SavedFile { name: first, bundle: mut sum, .. } =
+        SavedFile::whole(&arguments.files[0], KeyType::Bytes)?;
     for path in &arguments.files[1..] {
-        let file = SavedFile::read(path)?;
+        let SavedFile { name, bundle, .. } = SavedFile::whole(path, sum.like.key_type())?;
         // Text is bytes too, and bytes need not be text.
-        if (key_type, file.key_type()) == (KeyType::Text, KeyType::Bytes) {
-            key_type = KeyType::Bytes;
-            sum = saved::load(
-                &SavedFile { bytes: sum.to_bytes()?, name: first.name.clone(), ..first },
-                key_type,
-            )?;
+        if (sum.like.key_type(), bundle.like.key_type()) == (KeyType::Text, KeyType::Bytes) {
+            let like = sum.like.retyped(KeyType::Bytes)?;
+            sum = sum.converted(&*like)?;
         }
-        sum.merge(&file)
-            .with_context(|| format!("cannot merge {} with {}", first.name, file.name))?;
+        let alike = bundle.converted(&*sum.like).with_context(|| name.clone());
+        alike
+            .and_then(|bundle| sum.merge(bundle))
+            .with_context(|| format!("cannot merge {first} with {name}"))?;
     }
     for path in &arguments.subtract {
-        let file = SavedFile::read(path)?;
-        sum.subtract(&file).with_context(|| format!("cannot subtract {}", file.name))?;
+        let SavedFile { name, bundle, .. } = SavedFile::whole(path, sum.like.key_type())?;
+        sum.subtract(bundle).with_context(|| format!("cannot subtract {name}"))?;
     }
-    destination.write(&sum.to_bytes()?)
+    destination.write(|out| sum.write(out))
 }

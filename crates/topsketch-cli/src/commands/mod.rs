@@ -14,7 +14,7 @@ mod show;
 mod simulate;
 mod size;
 mod sketch;
-pub mod top;
+mod top;
 
 use anyhow::Result;
 use clap::Subcommand;

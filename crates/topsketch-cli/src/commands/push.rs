@@ -8,15 +8,16 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::json;
 use topsketch_edge::{Client, Edge, Settings, Tally};
-use topsketch_input::units::{parse_duration, parse_size};
-use topsketch_wire::service::check_name;
+use topsketch_engine::units::{parse_duration, parse_size};
+use topsketch_wire::check_name;
 
 use crate::arguments::{InputArguments, read_token};
-use crate::count::lock;
-use crate::ending::{Interrupted, note, usage};
+use crate::ending::{Interrupted, note};
 use crate::monitor::Monitor;
-use crate::output::text::plural;
 use crate::output::{Format, OutputArguments, Records};
+use topsketch_engine::spec::usage;
+use topsketch_engine::text::plural;
+use topsketch_scan::lock;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -33,9 +34,9 @@ pub struct Arguments {
     #[arg(long = "chart", value_name = "NAME", required = true, value_parser = parse_name)]
     charts: Vec<String>,
 
-    /// The field with each event's group
+    /// The field with each event's group. Repeat it for a compound group
     #[arg(long, value_name = "F")]
-    by: Option<String>,
+    by: Vec<String>,
 
     /// Name this edge. Pushing the same input again under the same name then counts once
     #[arg(long, value_name = "NAME", value_parser = parse_name)]
@@ -85,7 +86,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments { mut charts, id, interval, timeout, max_unsent, .. } = arguments;
     let moves = arguments.input.has_relative_range();
     let mut input = arguments.input.open()?;
-    (input.options.group, input.options.timed) = (arguments.by, true);
+    (input.options.by, input.options.timed) = (arguments.by, true);
     if id.is_some() && moves {
         return Err(usage(
             "--id needs each push to read the same events, so --since and --until must be times, not durations",
@@ -101,12 +102,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let client = Client::new(&arguments.server, token, ca_file.map(read).transpose()?.as_deref())
         .map_err(usage)?;
 
-    let monitor = Monitor::new()?;
+    let monitor = Monitor::new(Default::default())?;
     monitor.stop_on(signal_hook::consts::SIGTERM)?;
     let settings = Settings { charts: charts.clone(), id, interval, timeout, max_unsent, note };
-    let edge = [Mutex::new(Edge::connect(client, settings, monitor.progress.clone())?)];
-    let tick = |_| lock(&edge[0]).tick().map(|()| String::new());
-    let scanned = monitor.scan(&input.sources, &input.options, &edge, tick);
+    let edge = [Mutex::new(Edge::connect(client, settings, monitor.control.progress.clone())?)];
+    let tick = || lock(&edge[0]).tick();
+    let scanned = monitor.control.scan_with(&input, &edge, tick, || Ok(Vec::new()));
     let (tallies, flushed) = lock(&edge[0]).finish();
     // Whether anyone reads this must not hide how the push went.
     _ = print(arguments.output.format(), &charts, &tallies);

@@ -7,12 +7,17 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use topsketch::KeyType;
-use topsketch_input::{MAX_KEY_BYTES, quoted};
+use topsketch_engine::MAX_KEY_BYTES;
+use topsketch_engine::text::quoted;
 
-use crate::arguments::SelectionArguments;
-use crate::ending::usage;
+use serde_json::{Value, json};
+use topsketch_engine::any::{AnyBundle, DynSummary, Estimate, Facts, Key};
+use topsketch_engine::text::grouped;
+
+use crate::arguments::{KeySpelling, SelectionArguments};
 use crate::output::{OutputArguments, Records};
-use crate::saved::{self, KeySpelling, SavedFile};
+use crate::saved::{SavedFile, name_of};
+use topsketch_engine::spec::usage;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -39,22 +44,25 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if file == *"-" && keys.is_empty() {
         return Err(usage("the summary takes standard input, so the keys must be arguments"));
     }
-    let (selection, file) = (selection.selection()?, SavedFile::read(&file)?);
-    let saved = saved::load(&file, key_type(&file, spelling)?)?;
-    if file.header.is_none() && spelling.is_none() {
-        return Err(usage(format!(
-            "{} is Spark's, which does not record its keys' type; give --key-type text or integer",
-            file.name
-        )));
+    let (selection, name) = (selection.selection()?, name_of(&file));
+    let file = SavedFile::read(&file, &selection, |own| key_type(own, spelling, &name))?;
+    file.check(&selection)?;
+    let mut bundle = file.bundle;
+    // A Count-Min's error bound is that of the merge.
+    if bundle.like.facts().algorithm.is_none() {
+        let merged = bundle.merged()?;
+        bundle = AnyBundle::new(merged.clone());
+        bundle.add(Default::default(), merged)?;
     }
-    let oracle = saved.oracle(&selection).with_context(|| file.name.clone())?;
+    let (like, parts) = (&*bundle.like, bundle.summaries());
+    let facts = parts.first().unwrap_or(&like).facts();
     let mut records = Records::new(output.format());
     let answer = |key: &[u8], records: &mut Records| {
         let decoded = (spelling == Some(KeySpelling::Hex)).then(|| hex::decode(key)).transpose();
         let decoded =
             decoded.with_context(|| format!("the key {} is not hexadecimal", quoted(key)))?;
         let key = decoded.as_deref().unwrap_or(key);
-        anyhow::Ok(records.print(Some(key), (oracle.answer)(key)?)?)
+        anyhow::Ok(records.print(Some(key), record(like, &parts, &facts, key)?)?)
     };
     keys.iter().try_for_each(|key| answer(key.as_encoded_bytes(), &mut records))?;
     if keys.is_empty() {
@@ -81,19 +89,57 @@ pub fn run(arguments: Arguments) -> Result<()> {
             }
         }
     }
-    Ok(records.finish(&oracle.legend)?)
+    Ok(records.finish(&legend(bundle.total()?, &facts))?)
 }
 
-/// The type to load the keys as.
-fn key_type(file: &SavedFile, spelling: Option<KeySpelling>) -> Result<KeyType> {
-    let holds_integers = matches!(file.key_type(), KeyType::Signed | KeyType::Unsigned);
-    match spelling.map(|spelling| spelling == KeySpelling::Integer) {
-        Some(true) if file.header.is_none() => Ok(KeyType::Signed),
-        Some(integers) if integers != holds_integers => {
-            Err(usage(format!("{} holds {}; leave --key-type out", file.name, file.key_type())))
-        }
-        _ => Ok(if holds_integers { file.key_type() } else { KeyType::Bytes }),
+/// The type to load the keys as, given their `own`. Spark's file has none.
+fn key_type(own: Option<KeyType>, spelling: Option<KeySpelling>, name: &str) -> Result<KeyType> {
+    let wants_integers = spelling.map(|spelling| spelling == KeySpelling::Integer);
+    match (own, wants_integers) {
+        (None, None) => Err(usage(format!(
+            "{name} is Spark's, which does not record its keys' type; give --key-type text or integer"
+        ))),
+        (None, Some(true)) => Ok(KeyType::Signed),
+        (Some(own @ (KeyType::Signed | KeyType::Unsigned)), None | Some(true)) => Ok(own),
+        (None | Some(KeyType::Bytes | KeyType::Text), None | Some(false)) => Ok(KeyType::Bytes),
+        (Some(own), _) => Err(usage(format!("{name} holds {own}; leave --key-type out"))),
     }
+}
+
+fn record(
+    like: &dyn DynSummary,
+    parts: &[&dyn DynSummary],
+    facts: &Facts,
+    key: &[u8],
+) -> Result<Value> {
+    let Estimate { count, lower, upper } =
+        like.estimate(parts, Key::parse(key, like.key_type())?)?;
+    let mut record = json!({ "count": count, "lower": lower, "upper": upper });
+    if let Some(error_bound) = facts.error_bound {
+        record["likely_lower"] = count.saturating_sub(error_bound).into();
+        record["noise"] = (count <= error_bound).into();
+    }
+    Ok(record)
+}
+
+/// The words that explain the records.
+fn legend(total: u64, facts: &Facts) -> String {
+    let mut legend = format!(
+        "Total {}. Each true count is certain to lie from lower to upper.\n",
+        grouped(total)
+    );
+    if let Some((delta, error_bound)) = facts.delta.zip(facts.error_bound) {
+        legend += &format!(
+            "It reaches likely lower with probability {:.2}% (1 − δ). A count of at most {} (ε·N) is noise.\n",
+            (10_000.0 * (1.0 - delta)).floor().min(9999.0) / 100.0,
+            grouped(error_bound),
+        );
+    }
+    if facts.subtracted {
+        legend +=
+            "All this holds only if what was subtracted from the sketch had been added to it.\n";
+    }
+    legend
 }
 
 fn without_line_end(line: &[u8]) -> &[u8] {

@@ -11,12 +11,12 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
-use topsketch_input::units::parse_size;
+use topsketch_engine::units::parse_size;
 use topsketch_server::{Config, Limits, Ports, Server, Token};
 use tracing_subscriber::filter::LevelFilter;
 
 use crate::arguments::read_token;
-use crate::ending::usage;
+use topsketch_engine::spec::usage;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -127,6 +127,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         hosts: arguments.allow_host,
         limits,
         is_demo: false,
+        clock: Arc::new(topsketch_input::now),
     })?;
     let stop = stop_flag()?;
     server.run(listen(arguments.http, arguments.redis)?, &stop)

@@ -1,14 +1,20 @@
 //! `show`: a saved top-K's chart, or any saved summary's parameters.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
+use serde_json::{Value, json};
+use topsketch::{KeyType, Label};
+use topsketch_engine::answer::Columns;
+use topsketch_engine::any::AnyBundle;
+use topsketch_engine::time;
 
-use crate::arguments::{CutArguments, SelectionArguments};
+use crate::arguments::{LimitArguments, SelectionArguments};
 use crate::ending::note;
-use crate::output::{Columns, OutputArguments, Printer, Records};
-use crate::saved::{self, SavedFile};
+use crate::output::{OutputArguments, Printer, Records};
+use crate::saved::{SavedFile, groups, span};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -16,7 +22,7 @@ pub struct Arguments {
     file: PathBuf,
 
     #[command(flatten)]
-    cut: CutArguments,
+    limit: LimitArguments,
 
     /// Print the parameters instead of the chart
     #[arg(long, conflicts_with_all = ["k", "above", "each", "group", "since", "until"])]
@@ -34,26 +40,86 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { file, cut, info, output, selection, each } = arguments;
-    let (cut, selection, file) = (cut.cut(), selection.selection()?, SavedFile::read(&file)?);
-    let saved = saved::load(&file, file.key_type())?;
-    let Some(sheets) = (!info).then(|| saved.charts(&selection, cut, each)).flatten() else {
+    let Arguments { file, limit, info, output, selection, each } = arguments;
+    let (limit, selection) = (limit.limit(), selection.selection()?);
+    let file = SavedFile::read(&file, &selection, |own| Ok(own.unwrap_or(KeyType::Bytes)))?;
+    let AnyBundle { like, parts, .. } = &file.bundle;
+    file.check(&selection)?;
+    if info || like.facts().algorithm.is_none() {
         if !info {
             note(format!(
                 "{} is a Count-Min, which lists no keys; `topsketch query` estimates any",
                 file.name
             ));
         }
-        return Ok(Records::single(output.format(), saved.info())?);
+        return Ok(Records::single(output.format(), parameters(&file.bundle)?)?);
+    }
+    let charts = if each {
+        parts.iter().map(|(label, part)| (label.clone(), vec![&**part])).collect()
+    } else {
+        vec![(Label::new(span(parts.keys()), selection.group), file.bundle.summaries())]
     };
-    let sheets = sheets.with_context(|| file.name.clone())?;
-    let times = sheets.iter().any(|sheet| sheet.label.slice.is_some());
-    let group = sheets.iter().any(|sheet| sheet.label.group.is_some());
-    let mut printer = Printer::new(
-        output.format(),
-        Columns { times, group, keys: vec!["key".into()] },
-        cut.rows(),
-    );
-    sheets.iter().try_for_each(|sheet| printer.print(sheet))?;
+    let times = charts.iter().any(|(label, _)| label.slice.is_some());
+    let groups = charts.iter().any(|(label, _)| label.group.is_some()).then(|| "group".into());
+    let columns = Columns { times, groups: Vec::from_iter(groups), ..Columns::default() };
+    let mut printer = Printer::new(output.format(), columns, limit.rows());
+    for (label, parts) in charts {
+        printer.print(&[like.answer(&parts, label, limit)?])?;
+    }
     Ok(printer.finish("Count again with more --memory or a greater -k to prove more.")?)
+}
+
+/// Those of its summaries, and then what it holds.
+fn parameters(bundle: &AnyBundle) -> Result<Value> {
+    let (facts, parts, total) = (bundle.like.facts(), &bundle.parts, bundle.total()?);
+    let (width, depth) = facts.dimensions.unzip();
+    let key_type = match bundle.like.key_type() {
+        KeyType::Text => "text",
+        KeyType::Unsigned => "unsigned",
+        KeyType::Signed => "signed",
+        _ => "bytes",
+    };
+    let mut record = match facts.algorithm {
+        Some(algorithm) => json!({
+            "kind": "top-k",
+            "algorithm": algorithm,
+            "key_type": key_type,
+            "seed": facts.seed,
+            "memory": facts.memory,
+            "counters": facts.counters,
+            "width": width,
+            "depth": depth,
+            "conservative": facts.conservative.then_some(true),
+            "decay": facts.decay,
+        }),
+        None => json!({
+            "kind": "count-min",
+            "layout": if facts.seed.is_some() { "native" } else { "spark" },
+            "key_type": (!bundle.is_sparks).then_some(key_type),
+            "seed": facts.seed,
+            "width": width,
+            "depth": depth,
+            "conservative": facts.conservative,
+            "subtracted": parts.values().any(|part| part.facts().subtracted),
+            "epsilon": facts.epsilon,
+            "delta": facts.delta,
+            "error_bound": facts.epsilon.map(|epsilon| (epsilon * total as f64) as u64),
+        }),
+    };
+    let slices: BTreeSet<_> = parts.keys().filter_map(|label| label.slice).collect();
+    let (start, end) =
+        span(parts.keys()).map(|(start, end)| (time::show(start), time::show(end))).unzip();
+    let some = |count: usize| json!(Some(count).filter(|&count| count > 0));
+    for (name, value) in [
+        ("total", total.into()),
+        ("bytes", parts.values().map(|part| part.memory_used()).sum::<usize>().into()),
+        ("summaries", parts.len().into()),
+        ("groups", some(groups(parts.keys()).len())),
+        ("slices", some(slices.len())),
+        ("start", json!(start)),
+        ("end", json!(end)),
+    ] {
+        record[name] = value;
+    }
+    Ok(record)
 }

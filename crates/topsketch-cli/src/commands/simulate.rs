@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::{Args, value_parser};
+use topsketch_engine::time::{self, Times};
+use topsketch_engine::units::parse_duration;
 use topsketch_input::simulate::{Ranks, country, push_track};
-use topsketch_input::time::{self, Times};
-use topsketch_input::units::parse_duration;
 
-use crate::ending::usage;
+use topsketch_engine::spec::usage;
 
 const DEFAULT_START: i64 = 1_772_359_200_000;
 
@@ -43,7 +43,7 @@ pub struct Arguments {
 
     /// The time of the first play. A duration such as 1h counts back from now [default:
     /// 2026-03-01T10:00:00Z]
-    #[arg(long, value_name = "T", value_parser = |text: &str| Times::default().parse_moment(text))]
+    #[arg(long, value_name = "T", value_parser = |text: &str| Times::default().parse_moment(text, topsketch_input::now()))]
     start: Option<i64>,
 }
 

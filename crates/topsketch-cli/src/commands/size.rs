@@ -6,12 +6,12 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 use topsketch::Plain;
-use topsketch_input::units::{parse_size, show_size};
+use topsketch_engine::units::{parse_size, show_size};
 
 use crate::arguments::SizingArguments;
-use crate::ending::usage;
-use crate::output::text::{grouped, percent};
 use crate::output::{OutputArguments, Records};
+use topsketch_engine::spec::usage;
+use topsketch_engine::text::{grouped, percent};
 
 /// What a hash map spends on a key beyond its bytes: a pointer, a length, a count and free slots.
 const MAP_BYTES_A_KEY: u64 = 32;
@@ -44,7 +44,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let cell_bytes =
         if arguments.total.is_some_and(|total| total > u32::MAX.into()) { 8 } else { 4 };
-    let builder = arguments.sizing.builder::<[u8], Plain>();
+    let builder = arguments.sizing.spec().builder::<[u8], Plain>();
     let (mut width, depth) = builder.planned_dimensions().map_err(usage)?;
     if let Some(memory) = arguments.memory {
         let fitted = builder.dimensions(memory / cell_bytes / depth, depth).planned_dimensions();

@@ -1,17 +1,18 @@
 //! `sketch`: saves a Count-Min of the input.
 
 use std::path::PathBuf;
-use std::sync::Mutex;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use topsketch::{Conservative, CountMin, Key, Plain};
+use topsketch::KeyType;
+use topsketch_engine::answer::Columns;
+use topsketch_engine::any;
+use topsketch_engine::slicing::ALL_TIME;
+use topsketch_engine::spec::{SketchSpec, Spec, usage};
+use topsketch_scan::Split;
 
-use crate::arguments::{Input, InputArguments, SizingArguments, SlicingArguments};
-use crate::count::{Counter, Sliced, Slicing, Whole, lock};
-use crate::ending::usage;
+use crate::arguments::{InputArguments, KeySpelling, SizingArguments, SlicingArguments};
 use crate::monitor::Monitor;
-use crate::saved::{Destination, KeySpelling};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Layout {
@@ -57,81 +58,36 @@ pub fn run(arguments: Arguments) -> Result<()> {
         arguments;
     let mut input = input.open()?;
     let destination = input.destination(&save)?;
-    let slicing = slicing.apply(&mut input)?;
-    if layout == Layout::Spark && (conservative || slicing.is_some()) {
+    let split = Split::new(slicing.options(), &mut input)?;
+    let mut spec = SketchSpec { conservative, ..sizing.spec() };
+    if layout == Layout::Native {
+        spec.seed = seed.try_into().map_err(|_| usage("--seed is an unsigned 64-bit integer"))?;
+    } else if conservative || !split.is_whole() {
         return Err(usage("Spark's layout has no conservative updates, groups or slices"));
+    } else {
+        let seed = seed.try_into().map_err(|_| usage("Spark's --seed is a signed 32-bit integer"));
+        spec.spark_seed = Some(seed?);
     }
-    let job = Job { input, slicing, destination, sizing, conservative, layout, seed };
-    match key_type {
-        KeySpelling::Text => job.run::<[u8]>(),
-        KeySpelling::Integer => job.run::<i64>(),
-        KeySpelling::Hex => Err(usage("--key-type hex is for query; sketch reads text or integer")),
-    }
-}
-
-struct Job {
-    input: Input,
-    slicing: Option<Slicing>,
-    destination: Destination,
-    sizing: SizingArguments,
-    conservative: bool,
-    layout: Layout,
-    seed: i128,
-}
-
-impl Job {
-    fn run<K: Key + ?Sized>(&self) -> Result<()>
-    where
-        CountMin<K, Plain>: Counter,
-        CountMin<K, Conservative>: Counter,
-    {
-        if self.layout == Layout::Spark {
-            let seed = self
-                .seed
-                .try_into()
-                .map_err(|_| usage("Spark's --seed is a signed 32-bit integer"))?;
-            return self.count(
-                self.sizing.builder::<K, _>().spark(seed).build(),
-                CountMin::to_spark_bytes,
-            );
+    let key_type = match key_type {
+        KeySpelling::Text => KeyType::Bytes,
+        KeySpelling::Integer => KeyType::Signed,
+        KeySpelling::Hex => {
+            return Err(usage("--key-type hex is for query; sketch reads text or integer"));
         }
-        let seed =
-            self.seed.try_into().map_err(|_| usage("--seed is an unsigned 64-bit integer"))?;
-        match self.conservative {
-            true => self
-                .count(self.sizing.builder::<K, Conservative>().seed(seed).build(), |sketch| {
-                    Ok(sketch.to_bytes())
-                }),
-            false => self.count(self.sizing.builder::<K, Plain>().seed(seed).build(), |sketch| {
-                Ok(sketch.to_bytes())
-            }),
+    };
+    let empty = any::build(&Spec::Sketch(spec), key_type).map_err(usage)?;
+    // A sum of conservative sketches is looser than one sketch of everything.
+    let shares = if conservative { 1 } else { input.options.threads.get() };
+    let monitor = Monitor::new(Columns::default())?;
+    let (table, mut report) = split.count(&input, &empty, shares, &monitor.control)?;
+    let stopped_early = monitor.control.is_interrupted() && !input.has_pipe();
+    destination.write_if_whole(&mut report, stopped_early, |out| {
+        match table.get(ALL_TIME, b"") {
+            Some(sketch) if layout == Layout::Spark => {
+                Ok(out.write_all(&sketch.to_spark_bytes()?)?)
+            }
+            _ => table.save(out),
         }
-    }
-
-    fn count<S: Counter>(
-        &self,
-        empty: topsketch::Result<S>,
-        to_bytes: fn(&S) -> topsketch::Result<Vec<u8>>,
-    ) -> Result<()> {
-        let (empty, monitor) = (empty.map_err(usage)?, Monitor::new()?);
-        let Input { sources, options } = &self.input;
-        let (report, bytes) = if let Some(slicing) = self.slicing.clone() {
-            let sinks = [Mutex::new(Sliced::new(empty, slicing, options.group.is_some()))];
-            (
-                monitor.scan(sources, options, &sinks, |_| Ok(String::new()))?,
-                lock(&sinks[0]).bundle()?.to_bytes(),
-            )
-        } else {
-            // A sum of conservative sketches is looser than one sketch of everything.
-            let sinks =
-                Whole::each(&empty, if self.conservative { 1 } else { options.threads.get() });
-            (
-                monitor.scan(sources, options, &sinks, |_| Ok(String::new()))?,
-                to_bytes(&Whole::merged(&sinks)?)?,
-            )
-        };
-        let stopped_early = monitor.is_interrupted() && !self.input.has_pipe();
-        self.destination.write_if_whole(&report, stopped_early, || Ok(bytes))?;
-        monitor.conclude(report)
-    }
+    })?;
+    monitor.conclude(report)
 }

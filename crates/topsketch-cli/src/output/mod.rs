@@ -1,19 +1,14 @@
-//! Prints answers: one module a format.
+//! Prints charts and records to standard output.
 
-mod delimited;
-mod grid;
-mod json;
 mod printer;
 mod records;
-pub mod table;
-pub mod text;
 
 use std::io::{self, IsTerminal};
 
 use clap::{Args, ValueEnum};
-pub use grid::{Align, Grid};
-pub use printer::{Columns, Printer};
+pub use printer::Printer;
 pub use records::Records;
+use topsketch_engine::answer::delimited::Delimited;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -21,6 +16,17 @@ pub enum Format {
     Tsv,
     Csv,
     Json,
+}
+
+impl Format {
+    fn delimited(self) -> Delimited {
+        Delimited { is_csv: self == Self::Csv, is_terminal: io::stdout().is_terminal() }
+    }
+}
+
+/// That of standard output, if it is a terminal.
+pub fn screen_width() -> Option<usize> {
+    console::Term::stdout().size_checked().map(|(_, columns)| columns.into())
 }
 
 #[derive(Args)]

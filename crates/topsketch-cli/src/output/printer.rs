@@ -1,29 +1,22 @@
 //! Prints charts in the chosen format, and says what to try when they leave doubt.
 
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::io::{self, Write};
 
-use topsketch_input::time;
-use topsketch_wire::Sheet;
-use topsketch_wire::json::Chart;
+use topsketch_engine::Answer;
+use topsketch_engine::answer::{Columns, json, table};
+use topsketch_engine::text::{grouped, plural};
 
-use super::text::{grouped, plural, split_key};
-use super::{Format, delimited, json, table};
+use super::{Format, screen_width};
 use crate::ending::note;
 
-/// The columns that all of a run's charts have.
-pub struct Columns {
-    pub times: bool,
-    pub group: bool,
-    /// A heading for each field of the key.
-    pub keys: Vec<String>,
-}
+const BUFFER_BYTES: usize = 64 << 10;
 
 pub struct Printer {
     format: Format,
     columns: Columns,
     k: usize,
-    out: BufWriter<Stdout>,
-    is_terminal: bool,
+    /// What is not yet written.
+    out: Vec<u8>,
     charts: u64,
     doubts: Doubts,
 }
@@ -38,75 +31,48 @@ struct Doubts {
 
 impl Printer {
     pub fn new(format: Format, columns: Columns, k: usize) -> Self {
-        let (out, is_terminal) = (BufWriter::new(io::stdout()), io::stdout().is_terminal());
-        Self { format, columns, k, out, is_terminal, charts: 0, doubts: Doubts::default() }
+        let mut out = Vec::new();
+        if format == Format::Csv {
+            format.delimited().header(&columns, &mut out);
+        }
+        Self { format, columns, k, out, charts: 0, doubts: Doubts::default() }
     }
 
-    pub fn print(&mut self, sheet: &Sheet) -> io::Result<()> {
-        match self.format {
-            Format::Json => json::write(&mut self.out, &Chart::from(sheet))?,
-            Format::Table => write!(
-                self.out,
-                "{}{}",
-                if self.charts > 0 { "\n" } else { "" },
-                table::render(sheet, &self.columns.keys)
-            )?,
-            Format::Tsv | Format::Csv => self.print_delimited(sheet)?,
+    pub fn print(&mut self, answers: &[Answer]) -> io::Result<()> {
+        let delimited = self.format.delimited();
+        for answer in answers {
+            match self.format {
+                Format::Json => json::write_line(&mut self.out, &json::Chart::from(answer))?,
+                Format::Table => self.push_table(answer),
+                Format::Tsv | Format::Csv => delimited.rows(answer, &self.columns, &mut self.out),
+            }
+            self.charts += 1;
+            self.doubts.rows += answer.rows.len() as u64;
+            self.doubts.uncertain += answer.uncertain() as u64;
+            self.doubts.short += u64::from(answer.is_short(self.k));
+            self.doubts.incomplete += u64::from(answer.is_complete() == Some(false));
+            if self.out.len() >= BUFFER_BYTES {
+                self.flush()?;
+            }
         }
-        self.charts += 1;
-        self.doubts.rows += sheet.rows.len() as u64;
-        self.doubts.uncertain += sheet.uncertain() as u64;
-        self.doubts.short += u64::from(sheet.is_short(self.k));
-        self.doubts.incomplete += u64::from(sheet.is_complete() == Some(false));
-        self.out.flush()
+        self.flush()
     }
 
-    fn print_delimited(&mut self, sheet: &Sheet) -> io::Result<()> {
-        self.print_header()?;
-        let times = sheet
-            .label
-            .slice
-            .iter()
-            .flat_map(|&(start, end)| [start, end])
-            .map(|time| time::show(time).into_bytes());
-        let times =
-            times.chain([Vec::new(), Vec::new()]).take(if self.columns.times { 2 } else { 0 });
-        let label: Vec<_> = times
-            .chain(self.columns.group.then(|| sheet.label.group.clone().unwrap_or_default()))
-            .collect();
-        for row in &sheet.rows {
-            let numbers = [row.count, row.lower, row.upper].map(|number| number.to_string());
-            let facts =
-                numbers.into_iter().chain([row.certain.to_string()]).map(String::into_bytes);
-            let fields: Vec<_> = facts
-                .chain(label.clone())
-                .chain(split_key(&row.key, self.columns.keys.len()))
-                .collect();
-            let write = if self.format == Format::Csv { delimited::csv } else { delimited::tsv };
-            write(&mut self.out, &fields, self.is_terminal)?;
-        }
-        Ok(())
+    fn push_table(&mut self, answer: &Answer) {
+        self.out.extend((self.charts > 0).then_some(b'\n'));
+        self.out.extend(table::render(answer, &self.columns, screen_width()).bytes());
     }
 
-    fn print_header(&mut self) -> io::Result<()> {
-        if self.format != Format::Csv || self.charts > 0 {
-            return Ok(());
-        }
-        let Columns { times, group, keys } = &self.columns;
-        let label = [("start", times), ("end", times), ("group", group)]
-            .into_iter()
-            .filter(|(_, shown)| **shown);
-        let names =
-            ["count", "lower", "upper", "certain"].into_iter().chain(label.map(|(name, _)| name));
-        let names: Vec<_> = names.chain(keys.iter().map(String::as_str)).map(Vec::from).collect();
-        delimited::csv(&mut self.out, &names, self.is_terminal)
+    fn flush(&mut self) -> io::Result<()> {
+        let written = io::stdout().write_all(&self.out).and_then(|()| io::stdout().flush());
+        self.out.clear();
+        written
     }
 
     /// Ends the output. `remedy` is what would settle any doubt.
     pub fn finish(&mut self, remedy: &str) -> io::Result<()> {
-        self.print_header()?;
         if self.format == Format::Table && self.charts == 0 {
-            write!(self.out, "{}", table::render(&Sheet::default(), &[]))?;
+            self.push_table(&Answer::default());
         }
         let Doubts { rows, uncertain, short, incomplete } = self.doubts;
         let some =
@@ -142,9 +108,9 @@ impl Printer {
                 .try_for_each(|doubt| writeln!(self.out, "Note: {doubt}."))?;
             writeln!(self.out, "{remedy}")?;
         } else if !doubts.is_empty() {
-            self.out.flush()?;
+            self.flush()?;
             note(format!("not certain: {}. {remedy}", doubts.join("; ")));
         }
-        self.out.flush()
+        self.flush()
     }
 }

@@ -1,18 +1,21 @@
 //! Prints flat records, for the commands whose answer is not a chart.
 
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::io::{self, BufWriter, Stdout, Write};
 
 use serde_json::{Map, Value};
 
-use super::text::{grouped, key_for_terminal};
-use super::{Align, Format, Grid, delimited, json};
+use topsketch_engine::answer::delimited::Delimited;
+use topsketch_engine::answer::json;
+use topsketch_engine::text::{Align, Grid, grouped, key_for_terminal};
+
+use super::Format;
 
 type Keyed = (Option<Vec<u8>>, Map<String, Value>);
 
 pub struct Records {
     format: Format,
     out: BufWriter<Stdout>,
-    is_terminal: bool,
+    delimited: Delimited,
     has_header: bool,
     /// A table needs all its rows before it can align any.
     held: Vec<Keyed>,
@@ -20,8 +23,8 @@ pub struct Records {
 
 impl Records {
     pub fn new(format: Format) -> Self {
-        let (out, is_terminal) = (BufWriter::new(io::stdout()), io::stdout().is_terminal());
-        Self { format, out, is_terminal, has_header: false, held: Vec::new() }
+        let (out, delimited) = (BufWriter::new(io::stdout()), format.delimited());
+        Self { format, out, delimited, has_header: false, held: Vec::new() }
     }
 
     pub fn single(format: Format, record: Value) -> io::Result<()> {
@@ -33,33 +36,26 @@ impl Records {
     /// `record` is an object. The `key` comes first in JSON and a table, and last in TSV and CSV.
     pub fn print(&mut self, key: Option<&[u8]>, record: Value) -> io::Result<()> {
         let Value::Object(record) = record else { unreachable!("a record is an object") };
-        let fields = || {
-            record
-                .values()
-                .map(|value| plain(value).into_bytes())
-                .chain(key.map(Vec::from))
-                .collect::<Vec<_>>()
-        };
         match self.format {
             Format::Table => self.held.push((key.map(Vec::from), record)),
-            Format::Tsv => delimited::tsv(&mut self.out, &fields(), self.is_terminal)?,
-            Format::Csv => {
-                if !std::mem::replace(&mut self.has_header, true) {
-                    let names: Vec<_> = record
-                        .keys()
-                        .map(String::as_str)
-                        .chain(key.map(|_| "key"))
-                        .map(Vec::from)
-                        .collect();
-                    delimited::csv(&mut self.out, &names, self.is_terminal)?;
+            Format::Tsv | Format::Csv => {
+                let mut lines = Vec::new();
+                if self.format == Format::Csv && !std::mem::replace(&mut self.has_header, true) {
+                    let names = record.keys().map(String::as_str).chain(key.map(|_| "key"));
+                    self.delimited.line(names, &mut lines);
                 }
-                delimited::csv(&mut self.out, &fields(), self.is_terminal)?;
+                let values = record.values().map(|value| plain(value).into_bytes());
+                self.delimited.line(values.chain(key.map(Vec::from)), &mut lines);
+                self.out.write_all(&lines)?;
             }
             Format::Json => {
                 let mut object = Map::new();
-                key.iter().for_each(|key| json::set_bytes(&mut object, "key", key));
+                if let Some((text, hex)) = key.map(json::text_and_hex) {
+                    object.insert("key".into(), text.into());
+                    object.extend(hex.map(|hex| ("key_hex".into(), hex.into())));
+                }
                 object.extend(record);
-                json::write(&mut self.out, &object)?;
+                json::write_line(&mut self.out, &object)?;
             }
         }
         Ok(())

@@ -3,7 +3,8 @@
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
 
-use super::{csv, json, log, position};
+use super::{csv, json, log};
+use crate::names::position;
 use crate::options::{Format, Options};
 use crate::source::Source;
 use crate::stream::Stream;

@@ -2,13 +2,17 @@
 
 use anyhow::{Result, anyhow};
 
-use super::position;
 use crate::blocks::{Block, Boundary, MAX_RECORD_BYTES};
-use crate::extract::{Column, Fault, MAX_KEY_BYTES, Output};
-use crate::parallel::{Job, Parser};
-use crate::report::{Report, quoted};
+use crate::extract::Parser;
+use crate::extract::{Column, Output};
+use crate::names::position;
+use crate::parallel::Job;
+use crate::report::RecordError;
+use crate::report::Report;
 use crate::stream::Stream;
 use crate::{marks, words};
+use topsketch_engine::MAX_KEY_BYTES;
+use topsketch_engine::text::quoted;
 
 pub fn read(stream: Stream, job: &Job) -> Result<Report> {
     let (plan, options) = (job.plan, job.plan.options);
@@ -73,7 +77,7 @@ impl Parser<Block> for WholeLines {
             if end - start > MAX_KEY_BYTES { Err(start) } else { Ok(()) }
         });
         if let Err(start) = outcome {
-            return out.skip(Fault::too_long("key"), || block.place(start));
+            return out.skip(RecordError::too_long("key"), || block.place(start));
         }
         out.flush_spans_of(&mut block.bytes)
     }

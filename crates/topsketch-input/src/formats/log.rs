@@ -8,13 +8,16 @@ use bstr::ByteSlice;
 use memchr::{memchr, memchr_iter, memchr2, memrchr};
 
 use super::lines::{self, LineEnds};
-use super::position;
 use crate::blocks::Block;
-use crate::extract::{Column, Fault, Output};
+use crate::extract::Parser;
+use crate::extract::{Column, Output};
 use crate::marks;
-use crate::parallel::{Job, Parser};
-use crate::report::{Report, listed, quoted};
+use crate::names::position;
+use crate::parallel::Job;
+use crate::report::RecordError;
+use crate::report::Report;
 use crate::stream::Stream;
+use topsketch_engine::text::{listed, quoted};
 
 type Getter = for<'a> fn(&Entry<'a>) -> &'a [u8];
 
@@ -76,7 +79,7 @@ impl Parser<Block> for Fields {
             let Some(entry) = (if has_names { Entry::parse(line) } else { Some(Entry::default()) })
             else {
                 return out.skip(
-                    Fault::malformed("it is not in the Common or Combined log format"),
+                    RecordError::malformed("it is not in the Common or Combined log format"),
                     place,
                 );
             };
@@ -158,7 +161,7 @@ impl<'a> Entry<'a> {
 }
 
 fn has_port(host: &[u8]) -> bool {
-    split_at(b':', host).is_some_and(|(_, port)| crate::number::digits(port).is_some())
+    split_at(b':', host).is_some_and(|(_, port)| topsketch_engine::units::digits(port).is_some())
 }
 
 fn split_at(byte: u8, text: &[u8]) -> Option<(&[u8], &[u8])> {

@@ -17,7 +17,7 @@ use crate::options::{Format, Options};
 use crate::parallel::Job;
 use crate::progress::Progress;
 use crate::report::Report;
-use crate::scan::SharedSink;
+use crate::sink::SharedSink;
 use crate::source::Source;
 
 /// Reads the source at `index` among all.
@@ -43,11 +43,11 @@ pub fn read<'a>(
         progress.set_arrival_times(by_arrival);
         let mut report = match found.format {
             Format::Lines => lines::read(found.stream, &job),
-            Format::Csv | Format::Tsv => csv::read(found, &job),
+            Format::Csv | Format::Tsv => csv::read(found.stream, &job, found.format, found.guessed),
             Format::Json => json::read(found.stream, &job, missing),
             Format::Log => log::read(found.stream, &job),
             #[cfg(feature = "parquet")]
-            Format::Parquet => parquet::read(found, &job),
+            Format::Parquet => parquet::read(found.stream, &job, found.compressed),
             #[cfg(not(feature = "parquet"))]
             Format::Parquet => {
                 anyhow::bail!("it is Parquet, and this build lacks the `parquet` feature")
@@ -56,7 +56,8 @@ pub fn read<'a>(
         }?;
         if by_arrival && source.size().is_some() && report.events + report.filtered > 0 {
             report.notes.push(format!(
-                "{source}: without --time, each event has the time at which it was read"
+                "{source}: without {}, each event has the time at which it was read",
+                options.spell("time")
             ));
         }
         if source.is_later_part() {
@@ -65,30 +66,4 @@ pub fn read<'a>(
         anyhow::Ok(report)
     };
     read(stream).with_context(|| source.to_string())
-}
-
-/// The index of a field that is given as a number from 1.
-fn position(field: &str) -> Option<usize> {
-    field.parse::<usize>().ok()?.checked_sub(1)
-}
-
-/// Finds `field` among `names`: as it is, or else whatever its case and the blanks around it.
-fn find_name(field: &str, names: &[String]) -> Result<Option<usize>> {
-    let folded = |name: &str| name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-    let places = |same: &dyn Fn(&str) -> bool| {
-        (0..names.len()).filter(|&at| same(&names[at])).collect::<Vec<_>>()
-    };
-    let mut found = places(&|name| name == field);
-    if found.is_empty() {
-        found = places(&|name| folded(name) == folded(field));
-    }
-    if let [first, second, ..] = found[..] {
-        let field = crate::report::quoted(field);
-        anyhow::bail!(
-            "columns {} and {} are both called {field}; choose one by its number",
-            first + 1,
-            second + 1
-        );
-    }
-    Ok(found.first().copied())
 }

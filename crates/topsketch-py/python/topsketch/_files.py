@@ -25,15 +25,12 @@ def top(paths: Paths, **options: Any) -> Chart | Charts:
     and `exact=True`. With `by`, `window`, `every` or `per` it gives a list of charts.
     What was skipped is reported as a warning.
     """
-    words = _options.words(options, SplitOptions.__annotations__)
-    files = _options.files(paths)
-    with _options.rewording():
-        found, remarks, cut = _native.scan([*words, "--", *files])
+    given = _options.keywords(options, SplitOptions.__annotations__)
+    found, remarks, cut = _native.scan(given, _options.files(paths))
     for remark in remarks:
-        warnings.warn(_options.reworded(remark), stacklevel=2)
-    given = {name for name, value in options.items() if value is not None}
+        warnings.warn(remark, stacklevel=2)
     charts = Charts(drawn(chart, str) for chart in found)
-    charts._labels += ("start", "end") if given & {"window", "every", "per"} else ()
+    charts._labels += ("start", "end") if given.keys() & {"window", "every", "per"} else ()
     charts._labels += ("group",) if "by" in given else ()
     result = charts if charts._labels else charts[0]
     if cut:

@@ -1,10 +1,8 @@
-"""Turns paths and keyword arguments into the command line's words, and its messages back."""
+"""The options and the paths of `top`."""
 
 import glob
 import os
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Literal, TypeAlias, TypedDict
@@ -41,6 +39,7 @@ class Options(InputOptions, total=False):
     exact: bool
     save: OnePath | None
     threads: int | None
+    max_memory: Size | None
     memory: Size | None
     algorithm: Algorithm | None
     counters: int | None
@@ -52,7 +51,7 @@ class Options(InputOptions, total=False):
 
 
 class SplitOptions(Options, total=False):
-    by: Field | None
+    by: Field | Sequence[Field] | None
     window: str | timedelta | None
     every: str | timedelta | None
     per: Literal["hour", "day", "week", "month", "year"] | None
@@ -60,42 +59,22 @@ class SplitOptions(Options, total=False):
     max_summaries: int | None
 
 
-def words(options: Mapping[str, object], known: Iterable[str]) -> list[str]:
+def keywords(options: Mapping[str, object], known: Iterable[str]) -> dict[str, list[str]]:
+    """The values of each option that is given, as text. A switch that is on has none."""
     if unknown := options.keys() - known:
         raise TypeError(f"there is no option {min(unknown)!r}; there are {', '.join(known)}")
-    return [
-        _flag(name) if value is True else f"{_flag(name)}={text(value)}"
-        for name, values in options.items()
-        for value in (values if isinstance(values, list | tuple) else [values])
-        if value is not None and value is not False
-    ]
-
-
-def _flag(name: str) -> str:
-    return "-k" if name == "k" else "--" + name.replace("_", "-")
+    found = {}
+    for name, values in options.items():
+        listed = values if isinstance(values, list | tuple) else [values]
+        if given := [value for value in listed if value is not None and value is not False]:
+            found[name] = [text(value) for value in given if value is not True]
+    return found
 
 
 def text(value: object) -> str:
     if isinstance(value, timedelta):
         return f"{value // timedelta(milliseconds=1)}ms"
     return value.isoformat() if isinstance(value, date) else str(value)
-
-
-_NAMES = {_flag(name): name for name in SplitOptions.__annotations__} | {"-f": "field"}
-_FLAG = re.compile(r'"(?:[^"\\]|\\.)*"|(?<![^\s(\'])(--?[a-z][a-z-]*)(?: <[^>]*>)?')
-
-
-def reworded(message: str) -> str:
-    """Names each option as Python spells it. What is in double quotes is the user's own."""
-    return _FLAG.sub(lambda found: _NAMES.get(found[1], found[0]), message)
-
-
-@contextmanager
-def rewording() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(reworded(str(error))) from None
 
 
 def files(paths: Paths) -> list[str]:

@@ -169,7 +169,8 @@ class CountMin(Summary):
             raise ValueError(f'layout is "native" or "spark", not {layout!r}')
         is_sparks = layout == "spark"
         settings = {
-            "error": (0.001 if epsilon is None else epsilon, 0.01 if delta is None else delta),
+            "epsilon": epsilon,
+            "delta": delta,
             "dimensions": dimensions,
             "conservative": bool(conservative),
             "seed": 0 if is_sparks else _values.whole("seed", seed),

@@ -9,8 +9,9 @@ use arrow_schema::DataType;
 use topsketch::KeyType;
 
 use super::{Arrays, Feed, Target, count_rows};
-use crate::fault::Result;
-use crate::key::{Typed, misfit, not_a_key};
+use crate::error::Result;
+use crate::key::not_a_key;
+use topsketch_engine::any::{Typed, WrongKeyType};
 
 /// Rows for each turn at the summary's lock. What is made for them stays in the cache.
 const STEP: usize = 1 << 12;
@@ -65,7 +66,7 @@ fn key_type(array: &ArrayRef, held: Option<KeyType>) -> Result<Option<KeyType>> 
                 .all(|at| as_integers(&array.slice(at, STEP.min(array.len() - at)), held).is_ok())
     };
     match held {
-        Some(held) if held != own && !fits(held) => Err(misfit(held, own)),
+        Some(held) if held != own && !fits(held) => Err(WrongKeyType { held, given: own }.into()),
         _ => Ok(held.or(Some(own))),
     }
 }

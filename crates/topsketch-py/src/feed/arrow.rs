@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use super::Arrays;
-use crate::fault::{Fault, Result};
+use crate::error::{Error, Result};
 
 pub fn import(object: &Bound<PyAny>) -> Result<Option<Arrays>> {
     if let Some(export) = object.getattr_opt("__arrow_c_array__")? {
@@ -48,8 +48,8 @@ unsafe fn column(array: FFI_ArrowArray, schema: &FFI_ArrowSchema) -> Result<Arra
     match table.columns() {
         [only] if table.null_count() == 0 => Ok(only.clone()),
         _ => {
-            let names = topsketch_input::listed(table.column_names());
-            Err(Fault::of_type(format!("choose one column of the table; it has {names}")))
+            let names = topsketch_engine::text::listed(table.column_names());
+            Err(Error::of_type(format!("choose one column of the table; it has {names}")))
         }
     }
 }
@@ -76,7 +76,7 @@ fn call<T>(
     out: &mut T,
 ) -> Result<()> {
     let callback = stream.release().and(choose(stream));
-    let callback = callback.ok_or_else(|| Fault::of_value("the stream has been read already"))?;
+    let callback = callback.ok_or_else(|| Error::of_value("the stream has been read already"))?;
     // SAFETY: the callbacks are this stream's own, and it is not released. A message lives until
     // the next call, and is copied before that.
     let cause = unsafe {
@@ -86,7 +86,7 @@ fn call<T>(
         let message = stream.get_last_error().map(|last| last(stream));
         message.filter(|text| !text.is_null()).map(|text| CStr::from_ptr(text).to_string_lossy())
     };
-    Err(Fault::of_value(format!("the stream failed: {}", cause.unwrap_or_default().trim())))
+    Err(Error::of_value(format!("the stream failed: {}", cause.unwrap_or_default().trim())))
 }
 
 impl Iterator for Stream {
@@ -94,8 +94,8 @@ impl Iterator for Stream {
 
     fn next(&mut self) -> Option<Self::Item> {
         let mut array = FFI_ArrowArray::empty();
-        if let Err(fault) = call(FFI_ArrowArrayStream::get_next, &mut self.stream, &mut array) {
-            return Some(Err(fault));
+        if let Err(error) = call(FFI_ArrowArrayStream::get_next, &mut self.stream, &mut array) {
+            return Some(Err(error));
         }
         // SAFETY: each of a stream's arrays has its schema.
         (!array.is_released()).then(|| unsafe { column(array, &self.schema) })

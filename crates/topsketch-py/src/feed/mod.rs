@@ -1,7 +1,7 @@
 //! `update`: counts a column of keys, whatever holds it.
 //!
 //! A list or an array is checked whole before any of it is counted. An iterator or a stream cannot
-//! be read twice, so what came before a fault is counted, and the error says how much that was.
+//! be read twice, so what came before an error is counted, and the error says how much that was.
 
 mod arrays;
 mod arrow;
@@ -15,11 +15,10 @@ use objects::Objects;
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList, PyTuple};
 use topsketch::KeyType;
-use weights::Weights;
-pub use weights::weight_of;
+pub use weights::{Weights, weight_of};
 
-use crate::fault::{Fault, Result, type_name};
-use crate::key::{Keys, Typed};
+use crate::error::{Error, Result, type_name};
+use topsketch_engine::any::{Keys, Typed};
 
 /// What counts. Its methods need no GIL.
 pub trait Target: Sync {
@@ -52,7 +51,7 @@ impl<'py> Column<'py> {
             return Ok(column);
         }
         let lone = |_| {
-            Fault::of_type(format!("{} is not a list, an iterator or a column", type_name(values)))
+            Error::of_type(format!("{} is not a list, an iterator or a column", type_name(values)))
         };
         values.try_iter().map(Self::Iterator).map_err(lone)
     }
@@ -71,7 +70,7 @@ pub fn update<'py>(
     weights: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<()> {
     let mut feed = Feed { py: keys.py(), target, counted: 0 };
-    feed.run(keys, weights).map_err(|fault| fault.after(feed.py, feed.counted))
+    feed.run(keys, weights).map_err(|error| error.after(feed.py, feed.counted))
 }
 
 impl<'py> Feed<'_, 'py> {

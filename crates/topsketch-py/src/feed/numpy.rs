@@ -15,7 +15,7 @@ use pyo3::prelude::*;
 
 use super::Column;
 use super::objects::Objects;
-use crate::fault::Result;
+use crate::error::Result;
 use crate::key::lone_surrogate;
 
 /// The bytes of fixed-width strings that are converted at a time.

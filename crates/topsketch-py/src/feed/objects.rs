@@ -7,8 +7,10 @@ use topsketch::KeyType;
 use super::numpy::ObjectArray;
 use super::weights::{Weights, uneven};
 use super::{Feed, count_rows, texts};
-use crate::fault::{Fault, Result};
-use crate::key::{Key, Keys, Typed, with_type};
+use crate::error::{Error, Result};
+use crate::key;
+use topsketch_engine::any::{Key, Keys, Typed};
+use topsketch_engine::with_key_type;
 
 /// Items between two releases of the GIL. Taking it back can wait for another thread's turn.
 const STEP: usize = 1 << 14;
@@ -45,7 +47,7 @@ impl<'py> Objects<'py> {
                 (Self::List(list), KeyType::Text) => texts::leading(list),
                 _ => 0,
             };
-            with_type!(key_type, K => (checked..len).try_for_each(|at| item::<K>(&self.get(at)?, at).map(drop)))
+            with_key_type!(key_type, K => (checked..len).try_for_each(|at| item::<K>(&self.get(at)?, at).map(drop)))
                 .map(|()| Some(key_type))
         };
         if let Some(held) = held {
@@ -55,7 +57,7 @@ impl<'py> Objects<'py> {
             match type_of(&self.get(at)?, at)? {
                 Some(KeyType::Signed) => {
                     return check(KeyType::Signed)
-                        .or_else(|fault| check(KeyType::Unsigned).or(Err(fault)));
+                        .or_else(|error| check(KeyType::Unsigned).or(Err(error)));
                 }
                 Some(key_type) => return check(key_type),
                 None => {}
@@ -66,14 +68,14 @@ impl<'py> Objects<'py> {
 }
 
 fn type_of(object: &Bound<PyAny>, at: usize) -> Result<Option<KeyType>> {
-    Ok(Key::read(object).map_err(|fault| fault.at("keys", at))?.map(Key::key_type))
+    Ok(key::read(object).map_err(|error| error.at("keys", at))?.map(Key::key_type))
 }
 
 #[inline(always)]
 fn item<'a, K: Typed + ?Sized>(object: &'a Bound<PyAny>, at: usize) -> Result<Option<K::Item<'a>>> {
-    Key::read(object)
-        .and_then(|key| key.map(K::item).transpose())
-        .map_err(|fault| fault.at("keys", at))
+    key::read(object)
+        .and_then(|key| Ok(key.map(K::item).transpose()?))
+        .map_err(|error| error.at("keys", at))
 }
 
 impl<'py> Feed<'_, 'py> {
@@ -102,7 +104,7 @@ impl<'py> Feed<'_, 'py> {
             for at in start..end {
                 objects.push(keys.get(at)?);
             }
-            with_type!(key_type, K => self.count_step::<K>(&objects, weights))?;
+            with_key_type!(key_type, K => self.count_step::<K>(&objects, weights))?;
         }
         Ok(())
     }
@@ -122,12 +124,12 @@ impl<'py> Feed<'_, 'py> {
                     taken.push(weights.next().ok_or_else(|| uneven("fewer"))??);
                 }
                 objects.push(object);
-                Ok::<_, Fault>(())
+                Ok::<_, Error>(())
             });
             let weighed = weights.is_some().then_some(&taken[..]);
             let first = objects.iter().find_map(|object| type_of(object, 0).ok().flatten());
             let key_type = self.target.state()?.0.or(first).unwrap_or(KeyType::Text);
-            with_type!(key_type, K => self.count_step::<K>(&objects, weighed))?;
+            with_key_type!(key_type, K => self.count_step::<K>(&objects, weighed))?;
             pulled?;
             if objects.len() < ITERATOR_STEP {
                 return weights

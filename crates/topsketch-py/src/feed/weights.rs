@@ -9,19 +9,19 @@ use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt};
 
 use super::Column;
-use crate::fault::{Fault, Result, type_name};
+use crate::error::{Error, Result, type_name};
 use crate::key::is_null;
 
-fn unfit(weight: impl std::fmt::Display) -> Fault {
-    Fault::of_value(format!("a weight is a whole number from 0 to 2**64 - 1, not {weight}"))
+fn unfit(weight: impl std::fmt::Display) -> Error {
+    Error::of_value(format!("a weight is a whole number from 0 to 2**64 - 1, not {weight}"))
 }
 
-fn not_a_number(what: impl std::fmt::Display) -> Fault {
-    Fault::of_type(format!("a weight is a whole number, not {what}"))
+fn not_a_number(what: impl std::fmt::Display) -> Error {
+    Error::of_type(format!("a weight is a whole number, not {what}"))
 }
 
-pub fn uneven(which: &str) -> Fault {
-    Fault::of_value(format!("there are {which} weights than keys"))
+pub fn uneven(which: &str) -> Error {
+    Error::of_value(format!("there are {which} weights than keys"))
 }
 
 fn whole(weight: f64) -> Result<u64> {
@@ -100,7 +100,7 @@ impl<'py> Weights<'py> {
             Column::Iterator(objects) => Box::new(objects.map(|object| read(&object?))),
             Column::Arrays(mut arrays) => Box::new(
                 std::iter::from_fn(move || py.detach(|| arrays.next())).flat_map(|array| {
-                    let failed = |fault| Box::new(std::iter::once(Err(fault))) as Items;
+                    let failed = |error| Box::new(std::iter::once(Err(error))) as Items;
                     array.and_then(|array| items(&array)).unwrap_or_else(failed)
                 }),
             ),
@@ -124,6 +124,6 @@ impl Iterator for Weights<'_> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let (at, weight) = self.0.next()?;
-        Some(weight.map_err(|fault| fault.at("weights", at)))
+        Some(weight.map_err(|error| error.at("weights", at)))
     }
 }

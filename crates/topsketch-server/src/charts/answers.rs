@@ -2,17 +2,17 @@
 
 use hashbrown::HashMap;
 use serde::Serialize;
-use topsketch::{Bounds, Bundle, Label, Sum, Window};
-use topsketch_input::time;
-use topsketch_input::units::show_duration;
-use topsketch_wire::json::{self, spelt};
-use topsketch_wire::{Cut, Sheet};
+use topsketch::internal::write_bundle;
+use topsketch::{Bounds, Label, Sum};
+use topsketch_engine::answer::json::{self, text_and_hex};
+use topsketch_engine::slicing::aligned;
+use topsketch_engine::table::{Slices, label, within};
+use topsketch_engine::units::show_duration;
+use topsketch_engine::{Answer, Limit, MAX_ROWS, Top, time};
 use utoipa::ToSchema;
 
-use super::{Chart, Top};
-use crate::refusal::{Result, invalid};
-
-pub const MAX_ROWS: usize = 1_000_000;
+use super::StoredChart;
+use crate::error::{Result, invalid};
 
 /// Each row costs a lookup in each slice. This allows 10,000 rows of the most slices.
 const MAX_LOOKUPS: usize = 100_800_000;
@@ -25,9 +25,9 @@ pub struct Range {
     pub end: Option<i64>,
 }
 
-/// A ring, which shares its slices with the live one until either changes.
+/// One group's slices, which it shares with the chart until either changes.
 pub struct Snapshot {
-    ring: Window<Top>,
+    slices: Slices<Top>,
     group: Option<Vec<u8>>,
     start: i64,
     end: i64,
@@ -61,7 +61,7 @@ pub struct Reading {
     pub total: u64,
 }
 
-impl Chart {
+impl StoredChart {
     pub fn snapshot(&self, range: &Range, now: i64) -> Result<Snapshot> {
         let (settings, now) = (self.head.settings, now.max(self.head.now));
         let (every, window) = (settings.every, range.window.unwrap_or(settings.window));
@@ -69,18 +69,18 @@ impl Chart {
             let [every, most] = [every, settings.window].map(show_duration);
             return Err(invalid(format!("window must be whole slices of {every}, at most {most}")));
         }
-        let end = settings.start_of(range.end.map_or(now, |end| end - 1)) + every;
-        let first = settings.window_start(now) - every;
-        let last = settings.start_of(now + topsketch_wire::service::MAX_AHEAD_MS - 1) + every;
+        let end = aligned(range.end.map_or(now, |end| end - 1), every).1;
+        let first = settings.at(now).start - every;
+        let last = aligned(settings.at(now).future - 1, every).1;
         if end - window < first || end > last {
             let [start, end, first, last] = [end - window, end, first, last].map(time::show);
             return Err(invalid(format!(
                 "{start} to {end} reaches outside what is kept, which is {first} to {last}; an earlier end needs a shorter window"
             )));
         }
-        let (ring, start) = (self.rings.get(range.group.as_deref()).clone(), end - window);
+        let (slices, start) = (self.tables.slices(range.group.as_deref()), end - window);
         Ok(Snapshot {
-            ring,
+            slices: slices.cloned().unwrap_or_default(),
             group: range.group.clone(),
             start,
             end,
@@ -95,49 +95,54 @@ impl Chart {
         if range.group.is_some() {
             return Ok(vec![asked]);
         }
-        let each = self.rings.groups().iter().map(|(name, ring)| {
+        let each = self.tables.groups.groups().iter().map(|(name, slices)| {
             let group = Some(name.to_vec()).filter(|name| !name.is_empty());
-            Snapshot { ring: ring.clone(), group, ..asked }
+            Snapshot { slices: slices.clone(), group, ..asked }
         });
         Ok(each.collect())
     }
 }
 
 impl Snapshot {
+    fn sum(&self, start: i64, end: i64) -> Result<Sum<'_, Top>> {
+        Ok(Sum::new(within(&self.slices, start..end).map(|(_, top)| &**top))?)
+    }
+
     fn most_rows(&self) -> usize {
         (MAX_LOOKUPS / ((self.end - self.start) / self.every) as usize).min(MAX_ROWS)
     }
 
-    fn sheet(&self, cut: Cut) -> Result<Sheet> {
-        if matches!(cut, Cut::Top(k) if k > self.most_rows()) {
+    fn answer(&self, limit: Limit) -> Result<Answer> {
+        if matches!(limit, Limit::Top(k) if k > self.most_rows()) {
             return Err(invalid(format!(
                 "k must be at most {} for so many slices",
                 self.most_rows()
             )));
         }
         let label = Label::new(Some((self.start, self.end)), self.group.clone());
-        Ok(draw(label, &self.ring.sum(self.start..self.end)?, cut, self.most_rows()))
+        Ok(draw(label, &self.sum(self.start, self.end)?, limit, self.most_rows()))
     }
 
     /// Each row's rank in the same chart one slice earlier.
-    fn previous_ranks(&self, sheet: &Sheet, cut: Cut) -> Result<Vec<Option<usize>>> {
-        let earlier = self.ring.sum(self.start - self.every..self.end - self.every)?;
+    fn previous_ranks(&self, answer: &Answer, limit: Limit) -> Result<Vec<Option<usize>>> {
+        let earlier = self.sum(self.start - self.every, self.end - self.every)?;
         let rows = if self.has_previous {
-            draw(Label::default(), &earlier, cut, self.most_rows()).rows
+            draw(Label::default(), &earlier, limit, self.most_rows()).rows
         } else {
             Vec::new()
         };
         let ranks: HashMap<_, _> = rows.iter().map(|row| &row.key).zip(1..).collect();
-        Ok(sheet.rows.iter().map(|row| ranks.get(&row.key).copied()).collect())
+        Ok(answer.rows.iter().map(|row| ranks.get(&row.key).copied()).collect())
     }
 
-    pub fn top(&self, cut: Cut) -> Result<json::Chart> {
-        let sheet = self.sheet(cut)?;
-        let mut chart = json::Chart::from(&sheet);
-        for (row, rank) in chart.rows.iter_mut().zip(self.previous_ranks(&sheet, cut)?) {
+    /// Gives `write` the chart, whose keys it borrows.
+    pub fn top<T>(&self, limit: Limit, write: impl FnOnce(&json::Chart) -> T) -> Result<T> {
+        let answer = self.answer(limit)?;
+        let mut chart = json::Chart::from(&answer);
+        for (row, rank) in chart.rows.iter_mut().zip(self.previous_ranks(&answer, limit)?) {
             row.previous_rank = Some(rank);
         }
-        Ok(chart)
+        Ok(write(&chart))
     }
 
     pub fn query(&self, key: &[u8]) -> Result<KeyAnswer> {
@@ -153,42 +158,47 @@ impl Snapshot {
             }
         };
         let starts = (self.start..self.end).step_by(self.every as usize);
-        let history = starts
-            .map(|start| Ok(reading(start, start + self.every, Sum::new(self.ring.slice(start))?)));
-        let (text, key_hex) = spelt(key);
+        let history = starts.map(|start| {
+            Ok(reading(start, start + self.every, self.sum(start, start + self.every)?))
+        });
+        let (text, key_hex) = text_and_hex(key);
         Ok(KeyAnswer {
-            key: text,
+            key: text.into(),
             key_hex,
-            group: self.group.as_deref().map(|group| spelt(group).0),
-            whole: reading(self.start, self.end, self.ring.sum(self.start..self.end)?),
+            group: self.group.as_deref().map(|group| text_and_hex(group).0.into()),
+            whole: reading(self.start, self.end, self.sum(self.start, self.end)?),
             history: history.collect::<Result<_>>()?,
         })
     }
 
     /// Their slices as a saved bundle of summaries of `memory`.
     pub fn export(snapshots: Vec<Self>, memory: usize) -> Result<Vec<u8>> {
-        let mut bundle = Bundle::new(Top::with_memory(memory)?);
-        for Self { ring, group, start, end, .. } in snapshots {
-            for (times, top) in
-                ring.slices().filter(|(times, _)| (start..end).contains(&times.start))
-            {
-                bundle
-                    .add(Label::new(Some((times.start, times.end)), group.clone()), top.clone())?;
-            }
-        }
-        Ok(bundle.to_bytes())
+        let each = snapshots.iter().flat_map(|Self { slices, group, start, end, .. }| {
+            within(slices, *start..*end)
+                .map(|(&slice, top)| (slice, group.as_deref().unwrap_or_default(), &**top))
+        });
+        let (mut parts, mut saved) = (Vec::from_iter(each), Vec::new());
+        parts.sort_unstable_by_key(|&(slice, group, _)| (slice, group));
+        let like = Top::with_memory(memory)?.to_bytes();
+        write_bundle::<_, anyhow::Error>(
+            &like,
+            &parts,
+            |&(slice, group, top)| (label(slice, group), top.to_bytes()),
+            &mut saved,
+        )?;
+        Ok(saved)
     }
 }
 
-fn draw(label: Label, sum: &Sum<Top>, cut: Cut, most_rows: usize) -> Sheet {
-    let top = |k| Sheet::new(label.clone(), sum.chart(k), |key| key);
-    let Some(threshold) = cut.threshold(sum.total()) else { return top(cut.rows()) };
+fn draw(label: Label, sum: &Sum<Top>, limit: Limit, most_rows: usize) -> Answer {
+    let top = |k| Limit::Top(k).answer(label.clone(), sum);
+    let Some(threshold) = limit.threshold(sum.total()) else { return top(limit.rows()) };
     // A low threshold must not ask for every key, so the list grows only as far as it needs to.
     let mut k = 100;
     loop {
-        let sheet = top(k);
-        if sheet.unlisted_max <= threshold || sheet.rows.len() < k || k == most_rows {
-            return sheet.above(threshold);
+        let answer = top(k);
+        if answer.unlisted_max <= threshold || answer.rows.len() < k || k == most_rows {
+            return answer.above(threshold);
         }
         k = most_rows.min(10 * k);
     }

@@ -2,27 +2,28 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use topsketch_input::time;
-use topsketch_input::units::{show_duration, show_exact_size};
-use topsketch_wire::json::spelt;
-use topsketch_wire::service::ChartInfo;
+use serde::Serialize;
+use topsketch_engine::answer::json::text_and_hex;
+use topsketch_engine::table::within;
+use topsketch_engine::time;
+use topsketch_engine::units::{show_duration, show_exact_size};
+use topsketch_wire::ChartInfo;
 
-use super::delivery::{Sorted, count};
+use super::delivery::Sorted;
 use super::receipts::Receipts;
-use super::rings::Rings;
+use super::tables::Tables;
 use super::{Claim, Counts, Receipt, Settings};
-use crate::refusal::{Reason, Result};
+use crate::error::{Reason, Result};
 use crate::store::{Dirty, Name};
 
-pub struct Chart {
+pub struct StoredChart {
     pub name: Arc<str>,
     pub head: Head,
-    pub rings: Rings,
+    pub tables: Tables,
     pub receipts: Receipts,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub struct Head {
     pub settings: Settings,
     /// It never goes back, whatever the machine's clock does.
@@ -40,24 +41,27 @@ pub struct GroupInfo {
     pub total: u64,
 }
 
-impl Chart {
+impl StoredChart {
     pub fn new(name: Arc<str>, head: Head) -> Result<Self> {
-        let rings = Rings::new(head.settings, head.now)?;
-        Ok(Self { name, head, rings, receipts: Receipts::default() })
+        let tables = Tables::new(head.settings.memory)?;
+        Ok(Self { name, head, tables, receipts: Receipts::default() })
     }
 
     pub fn used(&self) -> usize {
-        self.rings.used() + self.receipts.used()
+        self.tables.used() + self.receipts.used()
     }
 
     pub fn advance(&mut self, now: i64, dirty: &mut Dirty) {
         let Head { settings, now: before, .. } = self.head;
         self.head.now = now.max(before);
-        if settings.start_of(now) > settings.start_of(before) {
+        let start = settings.at(now).start;
+        if start > settings.at(before).start {
             let name = &self.name;
             dirty.mark(Name::Head(name.clone()));
-            self.rings
-                .advance(now, |group, start| dirty.mark(Name::Slice(name.clone(), group, start)));
+            // The slice before the window gives the previous ranks.
+            self.tables.retire(start - settings.every, |group, (start, _)| {
+                dirty.mark(Name::Slice(name.clone(), group, start))
+            });
             // By then all that the request brought is late.
             self.receipts
                 .expire(now - settings.kept(), |id| dirty.mark(Name::Receipt(name.clone(), id)));
@@ -72,13 +76,11 @@ impl Chart {
         most_groups: usize,
         room: usize,
     ) -> Result<bool> {
-        self.rings.total().checked_add(sorted.weight).ok_or(topsketch::Error::Overflow)?;
-        let held = self.rings.groups();
-        if held.len() + sorted.groups.len() > most_groups {
-            let used = sorted.parts().filter_map(|(group, _)| group);
-            let new: hashbrown::HashSet<_> =
-                used.filter(|&group| !held.contains_key(group)).collect();
-            if !new.is_empty() && held.len() + new.len() > most_groups {
+        self.tables.total().checked_add(sorted.weight).ok_or(topsketch::Error::Overflow)?;
+        let held = self.tables.groups.groups().len();
+        if held + sorted.len() > most_groups {
+            let new = self.tables.new_groups(sorted).len();
+            if new > 0 && held + new > most_groups {
                 return Err(Reason::OverLimit.because(format!(
                     "chart {} would have over {most_groups} groups; the server's --max-groups sets that",
                     self.name
@@ -86,7 +88,7 @@ impl Chart {
             }
         }
         let left = room.checked_sub(claim.map_or(0, |claim| self.receipts.growth(claim)));
-        Ok(left.map_or(Ok(false), |left| self.rings.fits(sorted, left))?)
+        Ok(left.map_or(Ok(false), |left| self.tables.fits(sorted, left))?)
     }
 
     /// Counts what was admitted at the chart's present time.
@@ -96,12 +98,10 @@ impl Chart {
         claim: Option<&Claim>,
         dirty: &mut Dirty,
     ) -> Result<()> {
-        for (group, items) in sorted.parts() {
-            let group = self.rings.update(group, items[0].start, |top| count(top, items))?;
-            dirty.mark_sized(
-                Name::Slice(self.name.clone(), group, items[0].start),
-                self.head.settings.memory,
-            );
+        for part in sorted.parts() {
+            let group = self.tables.update(part.group, part.slice, |top| part.add_to(top))?;
+            let name = Name::Slice(self.name.clone(), group, part.slice.0);
+            dirty.mark_sized(name, self.head.settings.memory);
         }
         let Counts { accepted, late } = &mut self.head.counts;
         *accepted = accepted.saturating_add(sorted.counts.accepted);
@@ -117,15 +117,17 @@ impl Chart {
 
     /// Everything of it that the store holds.
     pub fn names(&self) -> impl Iterator<Item = Name> {
-        let slices =
-            self.rings.slices().map(|(group, start)| Name::Slice(self.name.clone(), group, start));
+        let slices = self
+            .tables
+            .labels()
+            .map(|(group, (start, _))| Name::Slice(self.name.clone(), group, start));
         let receipts = self.receipts.ids().map(|id| Name::Receipt(self.name.clone(), id.clone()));
         slices.chain(receipts).chain([Name::Head(self.name.clone())])
     }
 
     pub fn info(&self, now: i64) -> ChartInfo {
         let Head { settings, counts, .. } = self.head;
-        let groups = self.rings.groups();
+        let groups = self.tables.groups.groups();
         ChartInfo {
             name: self.name.to_string(),
             window: show_duration(settings.window),
@@ -144,19 +146,17 @@ impl Chart {
     }
 
     /// In the order of their names.
-    pub fn groups(&self, now: i64) -> Result<Vec<GroupInfo>> {
+    pub fn groups(&self, now: i64) -> Vec<GroupInfo> {
         let settings = self.head.settings;
-        let start = settings.window_start(now.max(self.head.now));
+        let start = settings.at(now.max(self.head.now)).start;
         let mut groups: Vec<_> =
-            self.rings.groups().iter().filter(|(name, _)| !name.is_empty()).collect();
+            self.tables.groups.groups().iter().filter(|(name, _)| !name.is_empty()).collect();
         groups.sort_unstable_by_key(|&(name, _)| name);
-        let info = groups.into_iter().map(|(name, ring)| {
-            let (group, group_hex) = spelt(name);
-            Ok(GroupInfo {
-                group,
-                group_hex,
-                total: ring.sum(start..start + settings.window)?.total(),
-            })
+        let info = groups.into_iter().map(|(name, slices)| {
+            let (group, group_hex) = text_and_hex(name);
+            let total =
+                within(slices, start..start + settings.window).map(|(_, top)| top.total()).sum();
+            GroupInfo { group: group.into(), group_hex, total }
         });
         info.collect()
     }

@@ -3,82 +3,75 @@
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
-use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
-use smallvec::SmallVec;
-use topsketch::{Algorithm, Header, Kind};
-use topsketch_input::{MAX_KEY_BYTES, time};
-use topsketch_wire::service::{MAX_AHEAD_MS, MAX_GROUP_BYTES, MAX_PARTS, MAX_PAYLOAD_MEMORY};
+use serde::Serialize;
+use topsketch::{Algorithm, Header, Kind, Label};
+use topsketch_engine::answer::Bytes;
+use topsketch_engine::slicing::{Arrival, Slice};
+use topsketch_engine::table::{Counter, Staging};
+use topsketch_engine::{Events, MAX_KEY_BYTES, Top, time};
+use topsketch_wire::{MAX_GROUP_BYTES, MAX_PARTS, MAX_PAYLOAD_MEMORY};
 
+use super::Settings;
 use super::settings::MAX_MEMORY;
-use super::{Settings, Top};
-use crate::refusal::{Reason, Result, invalid};
+use crate::error::{Reason, RequestError, Result, invalid};
 
-#[derive(Serialize, Deserialize)]
 pub enum Delivery {
     Events(Batch),
     Summaries(Summaries),
 }
 
 /// Events, or for summaries their weight.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, utoipa::ToSchema)]
 pub struct Counts {
     pub accepted: u64,
     /// Before the window, and so not counted.
     pub late: u64,
 }
 
-/// A batch may name hundreds of groups, and most names are too short to be worth an allocation.
-type Name = SmallVec<[u8; 16]>;
-
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Batch {
-    /// Events with no group are in the empty one.
-    groups: Vec<Name>,
+    /// Each name once. Events with no group are in the empty one.
+    pub groups: Vec<Bytes>,
     /// One after another.
-    keys: ByteBuf,
-    events: Vec<Event>,
-    #[serde(skip)]
-    places: HashMap<Name, u32>,
+    pub keys: Vec<u8>,
+    pub events: Vec<Event>,
+    places: HashMap<Bytes, u32>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-struct Event {
-    key_len: u32,
-    group: u32,
-    weight: u64,
+#[derive(Clone)]
+pub struct Event {
+    pub key_len: u32,
+    pub group: u32,
+    pub weight: u64,
     /// `None` is the time of arrival.
-    time: Option<i64>,
+    pub time: Option<i64>,
 }
 
-/// A saved bundle.
-#[derive(Serialize, Deserialize)]
+/// A saved bundle, and its summaries.
 pub struct Summaries {
-    saved: ByteBuf,
+    pub saved: Vec<u8>,
     /// What the edge left out itself.
-    late: u64,
-    #[serde(skip)]
-    parts: Vec<(topsketch::Label, Top)>,
+    pub late: u64,
+    parts: Vec<(Label, Top)>,
 }
 
-/// A delivery's timely items, in order of slice and then of group.
+/// What is timely in a delivery, by the summary that it goes to: its group's, and that of all groups.
+#[derive(Default)]
 pub struct Sorted<'a> {
-    pub items: Vec<Item<'a>>,
-    pub groups: Vec<&'a [u8]>,
+    groups: Staging,
+    all: Staging,
+    summaries: BTreeMap<(Slice, Option<&'a [u8]>), Vec<&'a Top>>,
     pub counts: Counts,
     pub weight: u64,
 }
 
-pub struct Item<'a> {
-    /// That of its slice.
-    pub start: i64,
-    pub group: u32,
-    pub content: Content<'a>,
-}
-
-pub enum Content<'a> {
-    Event(&'a [u8], u64),
-    Summary(&'a Top),
+/// What a delivery brings to one summary.
+pub struct Part<'a> {
+    /// `None` for the summary of all groups.
+    pub group: Option<&'a [u8]>,
+    pub slice: Slice,
+    events: Option<&'a Events>,
+    summaries: &'a [&'a Top],
 }
 
 fn check_group(group: &[u8]) -> Result<()> {
@@ -94,7 +87,7 @@ impl Batch {
         let (events, groups) = (len / 40, (len / 40).min(256));
         Self {
             groups: Vec::with_capacity(groups),
-            keys: ByteBuf::with_capacity(len / 2),
+            keys: Vec::with_capacity(len / 2),
             events: Vec::with_capacity(events),
             places: HashMap::with_capacity(groups),
         }
@@ -104,18 +97,20 @@ impl Batch {
         self.events.len()
     }
 
-    /// Each event as a batch of its own.
-    pub fn singles(&self) -> impl Iterator<Item = Result<Self>> {
+    /// Each event with its key and its group.
+    fn iter(&self) -> impl Iterator<Item = (&[u8], &[u8], &Event)> {
         let mut keys = &self.keys[..];
         self.events.iter().map(move |event| {
-            let (mut single, key) = (Self::default(), keys.split_off(..event.key_len as usize));
-            single.push(
-                key.unwrap_or_default(),
-                &self.groups[event.group as usize],
-                event.weight,
-                event.time,
-            )?;
-            Ok(single)
+            let key = keys.split_off(..event.key_len as usize).unwrap_or_default();
+            (key, &self.groups[event.group as usize][..], event)
+        })
+    }
+
+    /// Each event as a batch of its own.
+    pub fn singles(&self) -> impl Iterator<Item = Result<Self>> {
+        self.iter().map(|(key, group, event)| {
+            let mut single = Self::default();
+            single.push(key, group, event.weight, event.time).map(|()| single)
         })
     }
 
@@ -127,7 +122,7 @@ impl Batch {
             _ => return Err(invalid("the key is longer than 1 MiB")),
         }
         let group = self.places.get(group).copied().unwrap_or_else(|| {
-            let (name, place) = (Name::from_slice(group), self.groups.len() as u32);
+            let (name, place) = (Bytes::from_slice(group), self.groups.len() as u32);
             self.places.insert(name.clone(), place);
             self.groups.push(name);
             place
@@ -137,44 +132,33 @@ impl Batch {
         Ok(())
     }
 
-    fn sort_into<'a>(
-        &'a self,
-        sorted: &mut Sorted<'a>,
-        settings: &Settings,
-        now: i64,
-    ) -> Result<()> {
-        sorted.groups.extend(self.groups.iter().map(|group| &group[..]));
-        sorted.items.reserve(self.len());
-        let (mut keys, first, mut start) =
-            (&self.keys[..], settings.window_start(now), settings.start_of(now));
-        for (at, &Event { key_len, group, weight, time }) in self.events.iter().enumerate() {
-            let (key, time) = (keys.split_off(..key_len as usize), time.unwrap_or(now));
-            check_not_early(time, now, || format!("event {}", at + 1))?;
-            if time < first {
-                sorted.counts.late += 1;
-                continue;
+    fn sort(&self, settings: &Settings, now: i64) -> Result<Sorted<'_>> {
+        let (mut sorted, mut window) = (Sorted::default(), settings.at(now));
+        for (at, (key, group, &Event { weight, time, .. })) in self.iter().enumerate() {
+            let time = time.unwrap_or(now);
+            match window.place(time) {
+                Arrival::Future => return Err(future(format!("event {}", at + 1), time, now)),
+                Arrival::Late => sorted.counts.late += 1,
+                Arrival::Timely(slice) => {
+                    sorted.counts.accepted += 1;
+                    if sorted.weigh(weight)? {
+                        // The chart's total is checked as a whole, and no summary has more.
+                        sorted.groups.push(slice, group, (key, weight), || Ok(0))?;
+                        sorted.all.push(slice, b"", (key, weight), || Ok(0))?;
+                    }
+                }
             }
-            if !(start..start + settings.every).contains(&time) {
-                start = settings.start_of(time);
-            }
-            sorted.counts.accepted += 1;
-            let content = Content::Event(key.unwrap_or_default(), weight);
-            sorted.push(Item { start, group, content }, weight)?;
         }
-        Ok(())
+        Ok(sorted)
     }
 }
 
 impl Summaries {
-    pub fn new(saved: Vec<u8>, late: u64) -> Self {
-        Self { saved: saved.into(), late, parts: Vec::new() }
-    }
-
-    /// Unpacks the bundle, which must be done before it is sorted.
-    pub fn load(&mut self) -> Result<()> {
+    /// Unpacks a bundle.
+    pub fn load(saved: Vec<u8>, late: u64) -> Result<Self> {
         let too_large = |what| Reason::TooLarge.because(format!("{what}; send it in parts"));
-        let mut memory = 0;
-        for part in topsketch::saved_parts(&self.saved)? {
+        let (mut parts, mut memory) = (Vec::new(), 0);
+        for part in topsketch::saved_parts(&saved)? {
             let (label, saved) = part?;
             let Header { kind, seed, .. } = Header::read(saved)?;
             if (kind, seed) != (Kind::TopK(Algorithm::Leaders), 0) {
@@ -185,23 +169,20 @@ impl Summaries {
             check_group(label.group.as_deref().unwrap_or_default())?;
             let top = Top::from_bytes_within(saved, MAX_MEMORY)?;
             memory += top.memory_used();
-            self.parts.push((label, top));
-            if self.parts.len() > MAX_PARTS {
+            parts.push((label, top));
+            if parts.len() > MAX_PARTS {
                 return Err(too_large(format!("the bundle has over {MAX_PARTS} summaries")));
             }
             if memory > MAX_PAYLOAD_MEMORY {
                 return Err(too_large("the bundle takes over 128 MiB in memory".into()));
             }
         }
-        Ok(())
+        Ok(Self { saved, late, parts })
     }
 
-    fn sort_into<'a>(
-        &'a self,
-        sorted: &mut Sorted<'a>,
-        settings: &Settings,
-        now: i64,
-    ) -> Result<()> {
+    /// A summary tells only its slice, not its events' times. So it is in the future only if its whole
+    /// slice is.
+    fn sort(&self, settings: &Settings, now: i64) -> Result<Sorted<'_>> {
         // However small a summary that has forgotten keys is, merging it rebuilds a whole slice.
         let inexact = self.parts.iter().filter(|(_, top)| top.untracked_max() > 0).count();
         if inexact * settings.memory > MAX_PAYLOAD_MEMORY {
@@ -210,42 +191,39 @@ impl Summaries {
                 "this chart takes at most {most} full summaries at once; send the bundle in parts"
             )));
         }
-        let mut places = BTreeMap::new();
+        let (mut sorted, mut window) = (Sorted::default(), settings.at(now));
         sorted.counts.late = self.late;
         for (label, top) in &self.parts {
             let (from, to) = label.slice.unwrap_or((now, now + 1));
-            let slice = || format!("the slice from {} to {}", time::show(from), time::show(to));
-            check_not_early(from, now, slice)?;
-            if to <= settings.window_start(now) {
-                sorted.counts.late = sorted.counts.late.saturating_add(top.total());
-                continue;
+            let what = || format!("the slice from {} to {}", time::show(from), time::show(to));
+            match window.place(from) {
+                Arrival::Future => return Err(future(what(), from, now)),
+                Arrival::Late if to <= window.start => {
+                    sorted.counts.late = sorted.counts.late.saturating_add(top.total());
+                }
+                Arrival::Timely(slice) if to <= slice.1 => {
+                    if sorted.weigh(top.total())? {
+                        for group in [Some(label.group.as_deref().unwrap_or_default()), None] {
+                            sorted.summaries.entry((slice, group)).or_default().push(top);
+                        }
+                    }
+                }
+                _ => {
+                    return Err(invalid(format!(
+                        "{} is not within one of the chart's: {settings}",
+                        what()
+                    )));
+                }
             }
-            let start = settings.start_of(to - 1);
-            if from < start {
-                let slice = slice();
-                return Err(invalid(format!(
-                    "{slice} is not within one of the chart's: {settings}"
-                )));
-            }
-            let name = label.group.as_deref().unwrap_or_default();
-            let group = *places.entry(name).or_insert_with(|| {
-                sorted.groups.push(name);
-                sorted.groups.len() as u32 - 1
-            });
-            sorted.push(Item { start, group, content: Content::Summary(top) }, top.total())?;
         }
         sorted.counts.accepted = sorted.weight;
-        Ok(())
+        Ok(sorted)
     }
 }
 
-#[inline]
-fn check_not_early(time: i64, now: i64, what: impl FnOnce() -> String) -> Result<()> {
-    if time < now + MAX_AHEAD_MS {
-        return Ok(());
-    }
-    let (what, time, now) = (what(), time::show(time), time::show(now));
-    Err(invalid(format!("{what}: {time} is over a minute after the server's time, {now}")))
+fn future(what: String, time: i64, now: i64) -> RequestError {
+    let (time, now) = (time::show(time), time::show(now));
+    invalid(format!("{what}: {time} is over a minute after the server's time, {now}"))
 }
 
 impl Delivery {
@@ -260,52 +238,49 @@ impl Delivery {
     }
 
     pub fn sort(&self, settings: &Settings, now: i64) -> Result<Sorted<'_>> {
-        let mut sorted =
-            Sorted { items: Vec::new(), groups: Vec::new(), counts: Counts::default(), weight: 0 };
         match self {
-            Self::Events(batch) => batch.sort_into(&mut sorted, settings, now),
-            Self::Summaries(summaries) => summaries.sort_into(&mut sorted, settings, now),
-        }?;
-        sorted.items.sort_by_key(|item| (item.start, item.group));
-        Ok(sorted)
+            Self::Events(batch) => batch.sort(settings, now),
+            Self::Summaries(summaries) => summaries.sort(settings, now),
+        }
     }
 }
 
-impl<'a> Sorted<'a> {
+impl Sorted<'_> {
+    /// Adds to its weight, and says whether that is anything to count.
     #[inline]
-    fn push(&mut self, item: Item<'a>, weight: u64) -> Result<()> {
+    fn weigh(&mut self, weight: u64) -> Result<bool> {
         self.weight = self.weight.checked_add(weight).ok_or(topsketch::Error::Overflow)?;
-        if weight > 0 {
-            self.items.push(item);
-        }
-        Ok(())
+        Ok(weight > 0)
     }
 
-    /// Each summary that it touches, with its items: a group's slice, or with `None` that of all.
-    pub fn parts(&self) -> impl Iterator<Item = (Option<&'a [u8]>, &[Item<'a>])> {
-        self.items.chunk_by(|a, b| a.start == b.start).flat_map(|slice| {
-            let groups = slice.chunk_by(|a, b| a.group == b.group);
-            let named = groups.map(|items| (Some(self.groups[items[0].group as usize]), items));
-            named.chain([(None, slice)])
-        })
+    /// The number of its parts.
+    pub fn len(&self) -> usize {
+        self.groups.stages().len() + self.all.stages().len() + self.summaries.len()
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
+        let named = self.groups.stages().iter().map(|stage| (Some(&stage.group[..]), stage));
+        let staged = named.chain(self.all.stages().iter().map(|stage| (None, stage)));
+        let events = staged.map(|(group, stage)| Part {
+            group,
+            slice: stage.slice,
+            events: Some(&stage.events),
+            summaries: &[],
+        });
+        events.chain(self.summaries.iter().map(|(&(slice, group), summaries)| Part {
+            group,
+            slice,
+            events: None,
+            summaries,
+        }))
     }
 }
 
-/// A batch has a fixed cost, which fewer events than this do not repay.
-const LEAST_BATCH: usize = 24;
-
-pub fn count(top: &mut Top, items: &[Item]) -> topsketch::Result<()> {
-    let len = if items.len() < LEAST_BATCH { 0 } else { items.len() };
-    let (mut keys, mut weights) = (Vec::with_capacity(len), Vec::with_capacity(len));
-    for item in items {
-        match item.content {
-            Content::Summary(summary) => top.merge(summary)?,
-            Content::Event(key, weight) if len == 0 => top.add(key, weight)?,
-            Content::Event(key, weight) => {
-                keys.push(key);
-                weights.push(weight);
-            }
+impl Part<'_> {
+    pub fn add_to(&self, top: &mut Top) -> anyhow::Result<()> {
+        if let Some(events) = self.events {
+            top.count(events, 0..events.len())?;
         }
+        Ok(self.summaries.iter().try_for_each(|summary| top.merge(summary))?)
     }
-    top.add_weighted(&keys, &weights)
 }

@@ -2,30 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-use topsketch_input::time;
-use topsketch_wire::service::RunInfo;
+use serde::Serialize;
+use topsketch_engine::time;
+use topsketch_wire::RunInfo;
 
 use super::Counts;
-use crate::refusal::{Reason, Refusal, Result};
+use crate::error::{Reason, RequestError, Result};
+use crate::store::ReceiptId;
 
 /// What a receipt costs in memory, apart from its strings.
 const OVERHEAD: usize = 224;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum ReceiptId {
-    /// An idempotency key.
-    Key(Vec<u8>),
-    /// A bundle that came with no name, by its digest.
-    Content(u128),
-    Run {
-        edge: String,
-        run: String,
-    },
-}
-
 /// How a request names itself. One under a key is number 0, and its mark is its body's digest.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Claim {
     pub id: ReceiptId,
     pub number: u64,
@@ -34,7 +23,7 @@ pub struct Claim {
 }
 
 /// The last request that was counted under an id.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Receipt {
     pub number: u64,
     pub mark: Option<String>,
@@ -135,7 +124,7 @@ impl Receipts {
     }
 }
 
-fn conflict(claim: &Claim, reached: u64) -> Refusal {
+fn conflict(claim: &Claim, reached: u64) -> RequestError {
     let ReceiptId::Run { edge, .. } = &claim.id else {
         return Reason::Conflict.because("this Idempotency-Key came before with another body");
     };

@@ -1,24 +1,20 @@
 //! A chart's window, slice and budget.
 
 use anyhow::Context;
-use serde::{Deserialize, Serialize};
-use topsketch_input::units::{parse_duration, parse_size, show_duration, show_exact_size};
-use topsketch_wire::service::{MAX_AHEAD_MS, MAX_GROUP_BYTES, window_and_slice};
+use serde::Deserialize;
+use topsketch_engine::slicing::{LiveWindow, MAX_AHEAD_MS, aligned, window_and_slice};
+use topsketch_engine::table::{GROUP_OVERHEAD, SUMMARY_OVERHEAD};
+use topsketch_engine::units::{parse_duration, parse_size, show_duration, show_exact_size};
+use topsketch_wire::MAX_GROUP_BYTES;
 use utoipa::ToSchema;
 
-use crate::refusal::{Result, invalid};
+use crate::error::{Result, invalid};
 
 const SECOND: i64 = 1000;
 const MAX_WINDOW: i64 = 3660 * 86_400 * SECOND;
 /// A week of minutes.
 const MAX_SLICES: i64 = 10_080;
 pub const MAX_MEMORY: usize = 4 << 20;
-
-/// What a summary costs beyond its own bytes: its place in a ring, and the allocator's.
-pub const SLICE_OVERHEAD: usize = 192;
-
-/// What a group costs with no slice, apart from its name.
-pub const RING_OVERHEAD: usize = 1280;
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -33,7 +29,7 @@ pub struct SettingsRequest {
 }
 
 /// Lengths are in milliseconds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
     pub window: i64,
     pub every: i64,
@@ -72,29 +68,19 @@ impl Settings {
         Ok(Self { window, every, memory })
     }
 
-    /// The start of the slice that holds `time`.
-    pub fn start_of(&self, time: i64) -> i64 {
-        time - time.rem_euclid(self.every)
+    pub fn at(&self, now: i64) -> LiveWindow {
+        LiveWindow::new(self.window, self.every, now)
     }
 
-    /// The start of the window that ends with the slice of `now`. Earlier events are late.
-    pub fn window_start(&self, now: i64) -> i64 {
-        self.start_of(now) + self.every - self.window
-    }
-
-    /// The slices that are kept after the current one, for clocks that run fast.
-    pub fn ahead(&self) -> i64 {
-        self.start_of(MAX_AHEAD_MS + self.every - 1)
-    }
-
-    /// All that a ring keeps. The slice before the window gives the previous ranks.
+    /// The length of all the slices that are kept: the window, the slice before it, which gives the
+    /// previous ranks, and those after it, for clocks that run fast.
     pub fn kept(&self) -> i64 {
-        self.every + self.window + self.ahead()
+        self.every + self.window + aligned(MAX_AHEAD_MS - 1, self.every).1
     }
 
     pub fn max_group_bytes(&self) -> usize {
         let slices = (self.kept() / self.every) as usize;
-        slices * (self.memory + SLICE_OVERHEAD) + RING_OVERHEAD + MAX_GROUP_BYTES
+        slices * (self.memory + SUMMARY_OVERHEAD) + GROUP_OVERHEAD + MAX_GROUP_BYTES
     }
 }
 

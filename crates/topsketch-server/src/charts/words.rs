@@ -1,21 +1,28 @@
 //! The values that clients write, which mean the same on every port.
 
 use anyhow::Context;
-use topsketch_input::quoted;
-use topsketch_input::time::{TimeReader, Times};
-use topsketch_input::units::parse_duration;
-use topsketch_wire::Cut;
+use topsketch_engine::Limit;
+use topsketch_engine::text::quoted;
+use topsketch_engine::time::{TimeReader, Times};
+use topsketch_engine::units::parse_duration;
 
 use super::Range;
-use super::answers::MAX_ROWS;
-use crate::refusal::{Result, invalid};
+use crate::error::{Result, invalid};
+use topsketch_engine::MAX_ROWS;
 
 impl Range {
-    pub fn parse(group: Option<Vec<u8>>, window: Option<&str>, end: Option<&str>) -> Result<Self> {
+    pub fn parse(
+        group: Option<Vec<u8>>,
+        window: Option<&str>,
+        end: Option<&str>,
+        now: i64,
+    ) -> Result<Self> {
         // A query string turns the `+` of a zone into a blank.
         let moment = |text: &str| {
             let times = Times::default();
-            times.parse_moment(text).or_else(|_| times.parse_moment(&text.replace(' ', "+")))
+            times
+                .parse_moment(text, now)
+                .or_else(|_| times.parse_moment(&text.replace(' ', "+"), now))
         };
         Ok(Self {
             group: group.filter(|group| !group.is_empty()),
@@ -25,12 +32,12 @@ impl Range {
     }
 }
 
-pub fn parse_cut(k: Option<&str>, above: Option<&str>) -> Result<Cut> {
+pub fn parse_limit(k: Option<&str>, above: Option<&str>) -> Result<Limit> {
     match (k.map(str::parse), above) {
-        (None, None) => Ok(Cut::Top(10)),
-        (Some(Ok(k @ 1..=MAX_ROWS)), None) => Ok(Cut::Top(k)),
+        (None, None) => Ok(Limit::default()),
+        (Some(Ok(k @ 1..=MAX_ROWS)), None) => Ok(Limit::Top(k)),
         (Some(_), None) => Err(invalid(format!("k must be from 1 to {MAX_ROWS}"))),
-        (None, Some(above)) => Cut::above(above).context("above").map_err(invalid),
+        (None, Some(above)) => Limit::above(above).context("above").map_err(invalid),
         (Some(_), Some(_)) => Err(invalid("give k or above, not both")),
     }
 }

@@ -8,13 +8,13 @@ use topsketch::{Conservative, CountMin, Plain, Update};
 
 use super::text::{Reading, Text};
 use super::within;
-use crate::refusal::Result;
+use crate::error::Result;
 
 /// How many of the words that share a cell are named.
 const NAMED: usize = 4;
 
 #[derive(Deserialize)]
-pub struct GridQuestion {
+pub struct GridParameters {
     words: Option<usize>,
     width: usize,
     depth: usize,
@@ -23,7 +23,7 @@ pub struct GridQuestion {
     word: Option<String>,
 }
 
-impl GridQuestion {
+impl GridParameters {
     pub fn answer(&self, text: &Text) -> Result<Value> {
         let reading = text.read(self.words);
         if self.conservative {
@@ -86,12 +86,12 @@ fn explain<U: Update>(sketch: &CountMin<str, U>, reading: &Reading, typed: &str)
 }
 
 #[derive(Deserialize)]
-pub struct SizeQuestion {
+pub struct SizeParameters {
     epsilon: f64,
     delta: f64,
 }
 
-impl SizeQuestion {
+impl SizeParameters {
     pub fn answer(&self) -> Result<Value> {
         let (width, depth) =
             CountMin::<str>::builder().error(self.epsilon, self.delta).planned_dimensions()?;

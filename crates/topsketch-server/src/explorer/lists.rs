@@ -6,18 +6,18 @@ use topsketch::{Algorithm, TopK};
 
 use super::text::Text;
 use super::within;
-use crate::refusal::Result;
+use crate::error::Result;
 
 const STEPS: usize = 200;
 
 #[derive(Deserialize)]
-pub struct RaceQuestion {
+pub struct RaceParameters {
     words: Option<usize>,
     memory: usize,
     k: usize,
 }
 
-impl RaceQuestion {
+impl RaceParameters {
     pub fn answer(&self, text: &Text) -> Result<Value> {
         let (memory, k) =
             (within("memory", self.memory, 1 << 10..=1 << 20)?, within("k", self.k, 1..=100)?);
@@ -42,11 +42,11 @@ impl RaceQuestion {
 }
 
 #[derive(Deserialize)]
-pub struct StepsQuestion {
+pub struct StepsParameters {
     counters: usize,
 }
 
-impl StepsQuestion {
+impl StepsParameters {
     /// After each of the text's first words: the counters of Space-Saving, and those of Misra–Gries.
     pub fn answer(&self, text: &Text) -> Result<Value> {
         let (counters, reading) =

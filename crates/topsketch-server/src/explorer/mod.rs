@@ -4,11 +4,11 @@ mod grid;
 mod lists;
 mod text;
 
-pub use grid::{GridQuestion, SizeQuestion};
-pub use lists::{RaceQuestion, StepsQuestion};
+pub use grid::{GridParameters, SizeParameters};
+pub use lists::{RaceParameters, StepsParameters};
 pub use text::{Text, Texts};
 
-use crate::refusal::{Result, invalid};
+use crate::error::{Result, invalid};
 
 fn within(name: &str, value: usize, range: std::ops::RangeInclusive<usize>) -> Result<usize> {
     let wrong = || invalid(format!("{name} must be from {} to {}", range.start(), range.end()));

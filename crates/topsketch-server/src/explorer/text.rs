@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use topsketch_input::simulate::{Ranks, title};
 use topsketch_input::split_words;
 
-use crate::refusal::{Reason, Result, invalid};
+use crate::error::{Reason, Result, invalid};
 
 const MAX_BYTES: usize = 16 << 20;
 const MAX_WORDS: usize = 3_000_000;

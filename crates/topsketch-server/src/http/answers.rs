@@ -5,43 +5,46 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde_json::json;
-use topsketch_wire::Cut;
-use topsketch_wire::json::Chart;
-use topsketch_wire::service::Problem;
+use topsketch_engine::Limit;
+use topsketch_engine::answer::json::Chart;
+use topsketch_wire::Problem;
 
 use super::App;
-use super::question::{CutQuestion, KeyQuestion, Question, RangeQuestion};
+use super::parameters::{KeyParameters, LimitParameters, Parameters, RangeParameters};
 use super::reply::Named;
 use crate::charts::{KeyAnswer, Range, Snapshot};
-use crate::refusal::Result;
+use crate::error::Result;
 
 const REFRESH: Duration = Duration::from_secs(1);
 
 /// The chart of a group, or of all groups together.
 #[utoipa::path(get, path = "/v1/charts/{name}/top", operation_id = "get_top",
-    params(("name" = String, Path), RangeQuestion, CutQuestion),
+    params(("name" = String, Path), RangeParameters, LimitParameters),
     responses((status = OK, body = Chart), (status = "default", body = Problem)))]
 pub async fn top(
     State(app): State<App>,
     Named(name): Named,
-    Question(range, cut): Question<CutQuestion>,
-) -> Result<Json<Chart>> {
-    let cut = cut.cut()?;
-    answer(&app, name, range, move |snapshot| snapshot.top(cut)).await.map(Json)
+    Parameters(range, limit): Parameters<LimitParameters>,
+) -> Result<Response> {
+    let limit = limit.limit()?;
+    answer(&app, name, range, move |snapshot| {
+        snapshot.top(limit, |chart| Json(chart).into_response())
+    })
+    .await
 }
 
 /// One key's count and bounds, and its history by slice.
 #[utoipa::path(get, path = "/v1/charts/{name}/query", operation_id = "query_key",
-    params(("name" = String, Path), KeyQuestion, RangeQuestion),
+    params(("name" = String, Path), KeyParameters, RangeParameters),
     responses((status = OK, body = KeyAnswer), (status = "default", body = Problem)))]
 pub async fn query(
     State(app): State<App>,
     Named(name): Named,
-    Question(range, key): Question<KeyQuestion>,
+    Parameters(range, key): Parameters<KeyParameters>,
 ) -> Result<Json<KeyAnswer>> {
     let key = key.key()?;
     answer(&app, name, range, move |snapshot| snapshot.query(&key)).await.map(Json)
@@ -51,14 +54,14 @@ pub async fn query(
 ///
 /// If it can no longer be drawn, an event named `problem` says why, and the stream ends.
 #[utoipa::path(get, path = "/v1/charts/{name}/stream", operation_id = "stream_top",
-    params(("name" = String, Path), RangeQuestion, CutQuestion),
+    params(("name" = String, Path), RangeParameters, LimitParameters),
     responses((status = OK, body = Chart, content_type = "text/event-stream"), (status = "default", body = Problem)))]
 pub async fn stream(
     State(app): State<App>,
     Named(name): Named,
-    Question(range, cut): Question<CutQuestion>,
+    Parameters(range, limit): Parameters<LimitParameters>,
 ) -> Result<impl IntoResponse> {
-    let (ending, watch) = (app.ending.clone(), Watch { app, name, range, cut: cut.cut()? });
+    let (ending, watch) = (app.ending.clone(), Watch { app, name, range, limit: limit.limit()? });
     let first = watch.draw().await?;
     let start = stream::iter([Event::default().data(&first)]);
     let changes = stream::unfold(Some((watch, first)), |state| async {
@@ -83,13 +86,13 @@ struct Watch {
     app: App,
     name: String,
     range: Range,
-    cut: Cut,
+    limit: Limit,
 }
 
 impl Watch {
     async fn draw(&self) -> Result<String> {
-        let cut = self.cut;
-        let draw = move |snapshot: Snapshot| Ok(json!(snapshot.top(cut)?).to_string());
+        let limit = self.limit;
+        let draw = move |snapshot: Snapshot| snapshot.top(limit, |chart| json!(chart).to_string());
         answer(&self.app, self.name.clone(), self.range.clone(), draw).await
     }
 }

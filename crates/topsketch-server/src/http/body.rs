@@ -9,13 +9,14 @@ use flate2::read::MultiGzDecoder;
 use futures_util::StreamExt;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout_at};
-use topsketch_input::quoted;
-use topsketch_wire::service::MAX_BODY_BYTES;
+use topsketch_engine::text::quoted;
+use topsketch_wire::MAX_BODY_BYTES;
 
 use super::App;
 use super::connection::PATIENCE;
-use crate::charts::{Claim, ReceiptId};
-use crate::refusal::{Reason, Refusal, Result, invalid};
+use crate::charts::Claim;
+use crate::error::{Reason, RequestError, Result, invalid};
+use crate::store::ReceiptId;
 
 pub const MAX_BYTES_AT_ONCE: usize = 8 * MAX_BODY_BYTES;
 
@@ -30,7 +31,7 @@ pub struct Body {
 }
 
 impl FromRequest<App> for Body {
-    type Rejection = Refusal;
+    type Rejection = RequestError;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let coding = request.headers().get(header::CONTENT_ENCODING);
@@ -73,7 +74,7 @@ impl FromRequest<App> for Body {
     }
 }
 
-fn too_large() -> Refusal {
+fn too_large() -> RequestError {
     Reason::TooLarge.because("the body is larger than 32 MiB; send it in parts")
 }
 

@@ -4,14 +4,14 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Serialize;
-use topsketch_wire::service::{ChartInfo, Problem, Runs};
+use topsketch_wire::{ChartInfo, Problem, Runs};
 use utoipa::ToSchema;
 
 use super::App;
 use super::body::Body;
 use super::reply::OnlyNamed;
 use crate::charts::{EdgeInfo, GroupInfo, Settings, SettingsRequest};
-use crate::refusal::{Result, invalid};
+use crate::error::{Result, invalid};
 
 #[derive(Serialize, ToSchema)]
 pub struct Charts {
@@ -95,7 +95,7 @@ pub async fn delete(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Resul
     responses((status = OK, body = Groups), (status = "default", body = Problem)))]
 pub async fn groups(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Result<Json<Groups>> {
     let groups =
-        app.read(move |service| service.read(&name, |chart, now| chart.groups(now))).await?;
+        app.read(move |service| service.read(&name, |chart, now| Ok(chart.groups(now)))).await?;
     Ok(Json(Groups { groups }))
 }
 

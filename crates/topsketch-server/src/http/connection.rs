@@ -17,8 +17,8 @@ use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::CancellationToken;
 
 use super::{App, reply, router};
+use crate::error::{Reason, RequestError};
 use crate::listener;
-use crate::refusal::{Reason, Refusal};
 use crate::service::Service;
 
 /// How long a client may take over a request's head, or pause in a body or in reading a reply.
@@ -81,7 +81,7 @@ async fn converse(
     }
 }
 
-fn last_reply(refusal: &Refusal) -> Vec<u8> {
+fn last_reply(refusal: &RequestError) -> Vec<u8> {
     let (status, body) =
         (reply::status(refusal.reason), json!({ "error": refusal.message }).to_string());
     let head = "content-type: application/json\r\nconnection: close";

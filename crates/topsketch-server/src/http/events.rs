@@ -9,16 +9,16 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer as _, SeqAccess, Visitor};
 use serde_json::Deserializer;
 use serde_json::value::RawValue;
+use topsketch_engine::time::{TimeReader, Times};
 use topsketch_input::parse_weight;
-use topsketch_input::time::{TimeReader, Times};
-use topsketch_wire::service::Problem;
+use topsketch_wire::Problem;
 use utoipa::ToSchema;
 
 use super::App;
 use super::body::Body;
 use super::reply::OnlyNamed;
 use crate::charts::{Batch, Counts, Delivery, parse_time};
-use crate::refusal::{Result, invalid};
+use crate::error::{Result, invalid};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, expecting = r#"an event such as {"key":"Night Drive"}"#)]

@@ -8,22 +8,22 @@ use serde_json::Value;
 
 use super::App;
 use super::body::Body;
-use super::question::NoMore;
+use super::parameters::NoMore;
 use super::reply::{Asked, Named};
-use crate::explorer::{GridQuestion, RaceQuestion, SizeQuestion, StepsQuestion, Text};
-use crate::refusal::Result;
+use crate::error::Result;
+use crate::explorer::{GridParameters, RaceParameters, SizeParameters, StepsParameters, Text};
 
 pub fn routes() -> Router<App> {
     Router::new()
         .route(
             "/explorer/size",
-            get(async |Asked(size): Asked<SizeQuestion>| size.answer().map(Json)),
+            get(async |Asked(size): Asked<SizeParameters>| size.answer().map(Json)),
         )
         .route("/explorer/texts", post(add))
         .route("/explorer/texts/{name}", about(|NoMore {}: &NoMore, text| Ok(text.describe())))
-        .route("/explorer/texts/{name}/grid", about(GridQuestion::answer))
-        .route("/explorer/texts/{name}/race", about(RaceQuestion::answer))
-        .route("/explorer/texts/{name}/steps", about(StepsQuestion::answer))
+        .route("/explorer/texts/{name}/grid", about(GridParameters::answer))
+        .route("/explorer/texts/{name}/race", about(RaceParameters::answer))
+        .route("/explorer/texts/{name}/steps", about(StepsParameters::answer))
 }
 
 async fn add(State(app): State<App>, body: Body) -> Result<Json<Value>> {

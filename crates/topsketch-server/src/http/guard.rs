@@ -7,12 +7,12 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, header};
 use axum::middleware::Next;
 use axum::response::Response;
-use topsketch_input::quoted;
+use topsketch_engine::text::quoted;
 
 use super::App;
 use super::connection::MAX_HEAD_BYTES;
 use crate::config::Token;
-use crate::refusal::{Reason, Result};
+use crate::error::{Reason, Result};
 
 pub async fn check(State(app): State<App>, request: Request, next: Next) -> Result<Response> {
     let head = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len());

@@ -9,7 +9,7 @@ mod explorer;
 mod guard;
 mod operation;
 mod pages;
-mod question;
+mod parameters;
 mod reply;
 mod sketches;
 
@@ -27,8 +27,8 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use crate::error::{Reason, Result};
 use crate::explorer::Texts;
-use crate::refusal::{Reason, Result};
 use crate::service::Service;
 
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::App;
-use crate::refusal::{Refusal, Result};
+use crate::error::{RequestError, Result};
 
 /// Whether the server is alive. It needs no token.
 #[utoipa::path(get, path = "/healthz", security(()), responses((status = OK, body = String)))]
@@ -37,7 +37,11 @@ pub async fn observe(State(app): State<App>, request: Request, next: Next) -> Re
     let start = Instant::now();
     let mut response = next.run(request).await;
     let (metrics, status) = (&app.service.metrics, response.status());
-    response.extensions().get::<Refusal>().into_iter().for_each(|refusal| metrics.refuse(refusal));
+    response
+        .extensions()
+        .get::<RequestError>()
+        .into_iter()
+        .for_each(|refusal| metrics.refuse(refusal));
     if let Some(route) = route {
         tracing::debug!(
             route,

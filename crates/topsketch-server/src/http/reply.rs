@@ -7,10 +7,10 @@ use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
-use topsketch_input::quoted;
-use topsketch_wire::service::Problem;
+use topsketch_engine::text::quoted;
+use topsketch_wire::Problem;
 
-use crate::refusal::{Reason, Refusal, Result, invalid};
+use crate::error::{Reason, RequestError, Result, invalid};
 
 pub fn status(reason: Reason) -> StatusCode {
     match reason {
@@ -27,7 +27,7 @@ pub fn status(reason: Reason) -> StatusCode {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for RequestError {
     fn into_response(self) -> Response {
         let (status, problem) = (status(self.reason), Problem { error: self.message.clone() });
         let hint = match status {
@@ -39,7 +39,7 @@ impl IntoResponse for Refusal {
     }
 }
 
-pub async fn no_route(uri: Uri) -> Refusal {
+pub async fn no_route(uri: Uri) -> RequestError {
     Reason::NotFound
         .because(format!("there is no route {}; /openapi.json lists them", quoted(uri.path())))
 }
@@ -52,7 +52,7 @@ pub async fn wrong_method(method: Method) -> impl IntoResponse {
 pub struct Named<T = String>(pub T);
 
 impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Named<T> {
-    type Rejection = Refusal;
+    type Rejection = RequestError;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         let path = Path::from_request_parts(parts, state).await;
@@ -64,7 +64,7 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Named<T
 pub struct OnlyNamed<T = String>(pub T);
 
 impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for OnlyNamed<T> {
-    type Rejection = Refusal;
+    type Rejection = RequestError;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         if let Some(query) = parts.uri.query().filter(|query| !query.is_empty()) {
@@ -81,7 +81,7 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for OnlyNam
 pub struct Asked<T>(pub T);
 
 impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Asked<T> {
-    type Rejection = Refusal;
+    type Rejection = RequestError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         let decoded = percent_decode_str(parts.uri.query().unwrap_or_default()).decode_utf8();

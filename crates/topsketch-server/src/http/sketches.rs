@@ -7,18 +7,19 @@ use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
-use topsketch_input::time;
-use topsketch_wire::service::{Ack, Problem, Stamp, check_name};
+use topsketch_engine::time;
+use topsketch_wire::{Ack, Problem, Stamp, check_name};
 use utoipa::ToSchema;
 
 use super::App;
 use super::body::Body;
 use super::connection::PATIENCE;
-use super::question::{NoMore, Question, RangeQuestion};
+use super::parameters::{NoMore, Parameters, RangeParameters};
 use super::reply::{Asked, Named};
-use crate::charts::{Claim, Counts, Delivery, ReceiptId, Snapshot, Summaries};
-use crate::refusal::{Reason, Result, invalid};
+use crate::charts::{Claim, Counts, Delivery, Snapshot, Summaries};
+use crate::error::{Reason, Result, invalid};
 use crate::service::Added;
+use crate::store::ReceiptId;
 
 /// Saved leaders summaries, labelled by group and slice.
 #[derive(ToSchema)]
@@ -26,10 +27,10 @@ use crate::service::Added;
 #[expect(dead_code, reason = "it only describes a body")]
 struct Saved(Vec<u8>);
 
-/// It keeps its turn until the client has read it.
+/// It keeps its permit until the client has read it.
 struct Export {
     bytes: Vec<u8>,
-    _turn: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl AsRef<[u8]> for Export {
@@ -56,11 +57,10 @@ pub async fn add(
     app.run(&app.writes, move |service| {
         let late = stamp.late.unwrap_or(0);
         let claim = claim(stamp, &headers, &body)?;
-        let mut summaries = Summaries::new(std::mem::take(&mut body.bytes), late);
-        summaries.load()?;
+        let summaries = Summaries::load(std::mem::take(&mut body.bytes), late)?;
         let Added { counts: Counts { accepted, late }, is_duplicate } =
             service.deliver(&name, Delivery::Summaries(summaries), Some(claim))?;
-        Ok(Json(Ack { accepted, late, duplicate: is_duplicate, now: time::show(time::now()) }))
+        Ok(Json(Ack { accepted, late, duplicate: is_duplicate, now: time::show(service.now()) }))
     })
     .await
 }
@@ -93,21 +93,21 @@ fn claim(stamp: Stamp, headers: &HeaderMap, body: &Body) -> Result<Claim> {
 
 /// Export slices as a saved bundle: one group's, or without `group` each group's.
 #[utoipa::path(get, path = "/v1/charts/{name}/sketches", operation_id = "export_sketches",
-    params(("name" = String, Path), RangeQuestion),
+    params(("name" = String, Path), RangeParameters),
     responses((status = OK, body = Saved, content_type = "application/octet-stream"), (status = "default", body = Problem)))]
 pub async fn export(
     State(app): State<App>,
     Named(name): Named,
-    Question(range, NoMore {}): Question<NoMore>,
+    Parameters(range, NoMore {}): Parameters<NoMore>,
 ) -> Result<impl IntoResponse> {
-    let turn =
+    let permit =
         timeout(PATIENCE, app.exports.clone().acquire_owned()).await.ok().and_then(Result::ok);
-    let turn = turn.ok_or_else(|| Reason::Busy.because("another export is under way"))?;
+    let permit = permit.ok_or_else(|| Reason::Busy.because("another export is under way"))?;
     let export = app.run(&app.queries, move |service| {
         let (snapshots, memory) = service.read(&name, |chart, now| {
             Ok((chart.snapshots(&range, now)?, chart.head.settings.memory))
         })?;
-        Ok(Export { bytes: Snapshot::export(snapshots, memory)?, _turn: turn })
+        Ok(Export { bytes: Snapshot::export(snapshots, memory)?, _permit: permit })
     });
     Ok(([(header::CONTENT_TYPE, "application/octet-stream")], Bytes::from_owner(export.await?)))
 }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use serde::{Deserialize, Serialize};
+use serde_bytes::Bytes;
 
 use super::{Value, dump};
-use crate::store::{Dirty, Name};
+use crate::store::{Dirty, Name, encoded, v1};
 
 pub const DATABASES: usize = 16;
 
@@ -40,15 +40,6 @@ pub struct Keyspace {
     version: u64,
     /// The version at the last checkpoint.
     saved: u64,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Stored<'a> {
-    expires: Option<i64>,
-    /// A top-K's generator, which a dump has no place for.
-    random: u64,
-    #[serde(with = "serde_bytes")]
-    dump: &'a [u8],
 }
 
 impl Keyspace {
@@ -172,11 +163,7 @@ impl Keyspace {
     pub fn save(&self, database: u8, key: &[u8]) -> Option<Vec<u8>> {
         let Entry { value, expires, .. } = self.get(database, key)?;
         let random = if let Value::TopK(top) = value { top.decay.random } else { 0 };
-        Some(crate::store::encoded(&Stored {
-            expires: *expires,
-            random,
-            dump: &dump::write(value),
-        }))
+        Some(encoded(&v1::Key { expires: *expires, random, dump: Bytes::new(&dump::write(value)) }))
     }
 
     pub fn restore(
@@ -187,7 +174,7 @@ impl Keyspace {
         dirty: &mut Dirty,
     ) -> anyhow::Result<()> {
         anyhow::ensure!(usize::from(database) < DATABASES, "there is no database {database}");
-        let Stored { expires, random, dump } = postcard::from_bytes(bytes)?;
+        let v1::Key { expires, random, dump } = postcard::from_bytes(bytes)?;
         let mut value = dump::read(dump, usize::MAX)?;
         if let Value::TopK(top) = &mut value {
             top.decay.random = random;

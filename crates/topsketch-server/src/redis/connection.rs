@@ -19,8 +19,8 @@ use tokio_util::sync::CancellationToken;
 use super::replies::Replies;
 use super::request::Parser;
 use super::session::{Session, Turned};
+use crate::error::{Reason, RequestError};
 use crate::listener;
-use crate::refusal::{Reason, Refusal};
 use crate::service::Service;
 
 const READ_BYTES: usize = 16 << 10;
@@ -42,7 +42,7 @@ pub fn serve(
     ending: CancellationToken,
 ) -> io::Result<()> {
     let (shared, last_id) = (Arc::new(AtomicUsize::new(0)), Cell::new(0));
-    let turn_away = |_: &Refusal| b"-ERR max number of clients reached\r\n".to_vec();
+    let turn_away = |_: &RequestError| b"-ERR max number of clients reached\r\n".to_vec();
     let serve = |stream| {
         last_id.set(last_id.get() + 1);
         let mut connection = Connection {

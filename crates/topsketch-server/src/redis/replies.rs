@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::numbers::show_fraction;
-use crate::refusal::{Reason, Refusal};
+use crate::error::{Reason, RequestError};
 
 /// The text of an error reply.
 pub struct Error(pub Cow<'static, [u8]>);
@@ -24,8 +24,8 @@ impl From<String> for Error {
     }
 }
 
-impl From<Refusal> for Error {
-    fn from(Refusal { reason, message }: Refusal) -> Self {
+impl From<RequestError> for Error {
+    fn from(RequestError { reason, message }: RequestError) -> Self {
         let code = match reason {
             Reason::Memory => "OOM",
             Reason::Disk => "MISCONF",
@@ -36,7 +36,7 @@ impl From<Refusal> for Error {
 }
 
 /// Work on a snapshot, whose answer is wanted as a reply.
-pub type Job = Box<dyn FnOnce() -> Result<Value, Refusal> + Send>;
+pub type Job = Box<dyn FnOnce() -> Result<Value, RequestError> + Send>;
 
 #[derive(Default)]
 pub struct Replies {

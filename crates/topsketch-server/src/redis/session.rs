@@ -3,7 +3,7 @@
 use super::commands::{self, Adds, Command, Database, Run};
 use super::replies::{Outcome, Replies};
 use super::request::{Limits, Parser, ProtocolError, Request};
-use crate::refusal::Reason;
+use crate::error::Reason;
 use crate::service::Service;
 use crate::writer::Writer;
 

@@ -1,22 +1,8 @@
-//! The names of stored objects, and which have changed since the last checkpoint.
-
-use std::sync::Arc;
+//! Which stored objects have changed since the last checkpoint.
 
 use hashbrown::HashSet;
-use serde::{Deserialize, Serialize};
 
-use crate::charts::ReceiptId;
-
-/// Objects are restored in the order of these variants. Only add to the end.
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Name {
-    Head(Arc<str>),
-    /// A chart, a group or `None` for all, and the slice's start.
-    Slice(Arc<str>, Option<Arc<[u8]>>, i64),
-    Receipt(Arc<str>, ReceiptId),
-    /// One of Redis's, in its database.
-    Key(u8, Arc<[u8]>),
-}
+use super::v1::Name;
 
 pub struct Dirty {
     /// Without a store, nothing is noted.

@@ -6,6 +6,7 @@
 mod dirty;
 mod folder;
 mod syncer;
+pub mod v1;
 
 use std::fs::File;
 use std::path::Path;
@@ -13,11 +14,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-pub use dirty::{Dirty, Name};
+pub use dirty::Dirty;
 use rusqlite::Connection;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 pub use syncer::Syncer;
+pub use v1::{Name, ReceiptId};
 
 /// A checkpoint is due once the journal is this long and longer than what would be written, or this
 /// old. That bounds the disk's use, and the time that a restart takes.
@@ -39,17 +40,14 @@ pub struct Store {
 }
 
 /// What a store held, in the order in which to restore it.
-pub enum Stored<'a, C> {
+pub enum Stored<'a> {
     Object(Name, &'a [u8]),
-    Change(C),
+    Entry(v1::Entry<'a>),
 }
 
 impl Store {
     /// Opens or makes the store in `folder`. Nothing is written until all of it has been restored.
-    pub fn open<C: DeserializeOwned>(
-        folder: &Path,
-        mut restore: impl FnMut(Stored<C>) -> Result<()>,
-    ) -> Result<Self> {
+    pub fn open(folder: &Path, mut restore: impl FnMut(Stored) -> Result<()>) -> Result<Self> {
         let lock = folder::claim(folder)?;
         let journal_bytes = folder::read(folder, |database| {
             let mut objects =
@@ -75,7 +73,7 @@ impl Store {
                 bytes += changes.len();
                 while !changes.is_empty() {
                     let (change, rest) = postcard::take_from_bytes(changes)?;
-                    restore(Stored::Change(change))?;
+                    restore(Stored::Entry(change))?;
                     changes = rest;
                 }
             }
@@ -107,13 +105,13 @@ impl Store {
     }
 
     /// Adds a change to the next commit.
-    pub fn append(&mut self, change: &impl Serialize) {
+    pub fn append(&mut self, change: &v1::Entry) {
         let pending = postcard::to_extend(change, std::mem::take(&mut self.pending));
         self.pending = pending.expect("every sequence in a change knows its length");
     }
 
     /// Commits a change now. If that fails, it is as if the change had never come.
-    pub fn write(&mut self, change: &impl Serialize) -> Result<()> {
+    pub fn write(&mut self, change: &v1::Entry) -> Result<()> {
         let before = self.pending.len();
         self.append(change);
         self.commit().inspect_err(|_| self.pending.truncate(before))

@@ -147,6 +147,10 @@ impl<S: Store> Engine<S::Key> for CountMinHeap<S> {
         self.grid.heap_bytes() + self.heap.heap_bytes()
     }
 
+    fn most_heap_bytes(&self) -> usize {
+        self.grid.heap_bytes().saturating_add(self.heap.most_heap_bytes())
+    }
+
     fn save(&self, out: &mut Writer) {
         out.number(self.grid.conservative.into());
         self.grid.save(out);

@@ -224,6 +224,13 @@ impl<S: Store> Counters<S> {
         self.keys.heap_bytes() + self.index.heap_bytes() + self.counters.len() * each
     }
 
+    pub fn most_heap_bytes(&self) -> usize {
+        self.capacity
+            .counters
+            .saturating_mul(Self::SLOT_BYTES)
+            .saturating_add(self.capacity.key_bytes)
+    }
+
     pub fn save(&self, out: &mut Writer) {
         out.size(self.capacity.counters);
         out.size(self.capacity.key_bytes);

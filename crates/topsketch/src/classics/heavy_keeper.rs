@@ -218,6 +218,10 @@ impl<S: Store> Engine<S::Key> for HeavyKeeper<S> {
         size_of_val(&*self.cells) + self.heap.heap_bytes()
     }
 
+    fn most_heap_bytes(&self) -> usize {
+        size_of_val(&*self.cells).saturating_add(self.heap.most_heap_bytes())
+    }
+
     fn save(&self, out: &mut Writer) {
         out.size(self.shape.width);
         out.size(self.shape.depth);

@@ -78,6 +78,10 @@ impl<S: Store> Engine<S::Key> for MisraGries<S> {
         self.0.heap_bytes()
     }
 
+    fn most_heap_bytes(&self) -> usize {
+        self.0.most_heap_bytes()
+    }
+
     fn save(&self, out: &mut Writer) {
         self.0.save(out);
     }

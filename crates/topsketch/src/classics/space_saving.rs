@@ -83,6 +83,10 @@ impl<S: Store> Engine<S::Key> for SpaceSaving<S> {
         self.0.heap_bytes()
     }
 
+    fn most_heap_bytes(&self) -> usize {
+        self.0.most_heap_bytes()
+    }
+
     fn save(&self, out: &mut Writer) {
         self.0.save(out);
     }

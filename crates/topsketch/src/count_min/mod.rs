@@ -271,6 +271,11 @@ impl<K: Key + ?Sized, U> Sink<RawOf<K>> for CountMin<K, U> {
         self.grid.total
     }
 
+    #[inline]
+    fn add_one(&mut self, key: &RawOf<K>, weight: u64) {
+        self.grid.add(key, weight);
+    }
+
     fn add_batch(&mut self, batch: &impl Batch<RawOf<K>>, weight: u64) {
         self.grid.add_batch(batch, weight);
     }

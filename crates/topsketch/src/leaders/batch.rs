@@ -34,6 +34,10 @@ impl Events {
         (outside, inside)
     }
 
+    fn len(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
     #[inline(always)]
     fn for_each(&self, mut visit: impl FnMut(usize)) {
         for word in 0..BATCH / 64 {
@@ -81,12 +85,33 @@ impl<S: Store, B: Batch<S::Key>> Job for Count<'_, S, B> {
         with_cells!(&mut leaders.tail, tail => if !tail.is_empty() {
             count_misses(lanes, tail, buckets.pick(&table.bars), &hashes, batch, &mut misses);
         });
+        if leaders.is_exact() && misses.len() > leaders.table.uppers.len() {
+            let (keys, key_bytes) = distinct::<S>(&misses, &hashes, batch);
+            leaders.reserve(keys, key_bytes);
+        }
         for rest in [hits, misses] {
             rest.for_each(|event| {
                 leaders.add_hashed(batch.key(event), hashes.get(event), batch.weight(event))
             });
         }
     }
+}
+
+/// About how many different keys `events` have, and what those cost. Keys that share 12 bits of their
+/// hashes pass for one, which makes both too low by a few percent.
+#[inline(never)]
+fn distinct<S: Store>(
+    events: &Events,
+    hashes: &Hashes,
+    batch: &impl Batch<S::Key>,
+) -> (usize, usize) {
+    let (mut seen, mut keys, mut key_bytes) = ([false; 4096], 0, 0);
+    events.for_each(|event| {
+        let is_new = !std::mem::replace(&mut seen[hashes.get(event) as usize % 4096], true);
+        keys += usize::from(is_new);
+        key_bytes += usize::from(is_new) * S::cost(batch.key(event));
+    });
+    (keys, key_bytes)
 }
 
 /// Notes which lanes have each event's tag. Gives the events that have such a lane, and the others.

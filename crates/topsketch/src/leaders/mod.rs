@@ -179,6 +179,10 @@ impl<S: Store> Engine<S::Key> for Leaders<S> {
         self.table.heap_bytes() + self.tail.heap_bytes()
     }
 
+    fn most_heap_bytes(&self) -> usize {
+        self.room
+    }
+
     fn save(&self, out: &mut Writer) {
         saved::save(self, out);
     }

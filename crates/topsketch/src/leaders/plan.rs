@@ -40,6 +40,13 @@ pub fn buckets<S: Store>(entries: &[Entry<S::Key>], bytes: usize, size: Size) ->
     ((kept + left / median) / LANES).max(1)
 }
 
+/// The size that doubling would give an exact table of so many `keys`, which take `key_bytes`. Some
+/// bucket is usually full, and the table doubles, once they have about ten keys each.
+pub fn first_buckets<S: Store>(keys: usize, key_bytes: usize, room: usize) -> usize {
+    let full_bucket = Table::<S>::bucket_bytes(Size::U16) + LANES * key_bytes.div_ceil(keys.max(1));
+    keys.div_ceil(10).next_power_of_two().min(1 << (room / full_bucket).max(1).ilog2())
+}
+
 /// The next size of an exact table whose keys take `key_bytes`, if `room` allows one. It doubles,
 /// and its last step leaves the keys their share of what remains.
 pub fn more_buckets<S: Store>(buckets: usize, key_bytes: usize, room: usize) -> Option<usize> {

@@ -1,4 +1,4 @@
-//! Changes of shape: a larger table, a first tail, wider cells, more or fewer bytes for keys.
+//! Changes of shape: a larger table, a first tail, a smaller budget, wider cells, more or fewer bytes for keys.
 
 use std::cmp::Reverse;
 use std::mem;
@@ -18,16 +18,52 @@ impl<S: Store> Leaders<S> {
         let mut buckets = self.table.buckets();
         while let Some(more) = plan::more_buckets::<S>(buckets, key_bytes, self.room) {
             buckets = more;
-            let mut table = Table::new(buckets, Size::U16, self.room);
-            let mut insert =
-                |entry: &Entry<S::Key>| table.insert(entry, entry.key.hashed(self.hasher));
-            if self.table.entries().all(|entry| insert(&entry)) && insert(&newcomer) {
+            if let Some(mut table) = self.exact_table(buckets, 2 * key_bytes)
+                && table.insert(&newcomer, newcomer.key.hashed(self.hasher))
+            {
                 self.table = table;
                 return;
             }
         }
         self.resize_tail(Size::U16);
         self.rebuild(Some(newcomer));
+    }
+
+    /// Grows a small exact table in one step for about so many new `keys`, which cost `key_bytes`.
+    /// Doubling up to that size would move every key several times.
+    #[cold]
+    pub(super) fn reserve(&mut self, keys: usize, key_bytes: usize) {
+        let (keys, key_bytes) =
+            (keys + self.table.entries().count(), key_bytes + self.table.keys.used());
+        let buckets = plan::first_buckets::<S>(keys, key_bytes, self.room);
+        if buckets > self.table.buckets()
+            && let Some(table) = self.exact_table(buckets, key_bytes + key_bytes / 8)
+        {
+            self.table = table;
+        }
+    }
+
+    /// The exact table's keys in one of `buckets`, with space for `key_bytes`, if they all fit.
+    fn exact_table(&self, buckets: usize, key_bytes: usize) -> Option<Table<S>> {
+        let mut table = Table::<S>::new(buckets, Size::U16, self.room);
+        table.keys.reserve(key_bytes);
+        let mut entries = self.table.entries();
+        entries.all(|entry| table.insert(&entry, entry.key.hashed(self.hasher))).then_some(table)
+    }
+
+    /// Fits in less `room`. An exact table stays exact if its buckets and keys still fit.
+    pub fn shrink(&mut self, room: usize) {
+        self.room = room;
+        let (buckets, key_bytes) = (self.table.buckets(), self.table.keys.used());
+        if self.is_exact()
+            && buckets * Table::<S>::bucket_bytes(Size::U16) + key_bytes <= room
+            && let Some(table) = self.exact_table(buckets, key_bytes)
+        {
+            self.table = table;
+        } else {
+            self.resize_tail(self.tail.size());
+            self.rebuild(None);
+        }
     }
 
     /// Plans the table anew for the keys that it has. The weakest may be forgotten.

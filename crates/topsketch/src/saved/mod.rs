@@ -1,6 +1,7 @@
 //! The saved form's envelope, which every kind of summary shares. `docs/format.md` gives each byte.
 
 mod reader;
+pub mod stream;
 mod writer;
 
 use std::fmt;
@@ -14,7 +15,7 @@ use crate::top_k::Algorithm;
 
 /// The first byte is not text, and the last two show a change of line ends.
 const MAGIC: &[u8; 8] = b"\x89TOPSK\r\n";
-const VERSION: u16 = 1;
+pub const VERSION: u16 = 1;
 const LENGTH_AT: usize = 12;
 const HEADER_BYTES: usize = 36;
 const CHECKSUM_BYTES: usize = 4;
@@ -82,34 +83,55 @@ pub struct Header {
 impl Header {
     /// Checks that `bytes` are a whole, unaltered saved summary, and reads their header.
     pub fn read(bytes: &[u8]) -> Result<Self> {
-        let Some((header, _)) = bytes.split_first_chunk::<HEADER_BYTES>() else {
+        let is_sound = || {
+            let (content, checksum) = bytes.split_at(bytes.len() - CHECKSUM_BYTES);
+            crc32fast::hash(content).to_le_bytes() == checksum
+        };
+        Self::check(Self::start(bytes)?, bytes.len() as u64, is_sound)
+    }
+
+    /// The header's bytes, if they start a saved summary of a version that we read.
+    fn start(bytes: &[u8]) -> Result<&[u8; HEADER_BYTES]> {
+        let Some(header) = bytes.first_chunk::<HEADER_BYTES>() else {
             let cut = !bytes.is_empty() && bytes.iter().zip(MAGIC).all(|(a, b)| a == b);
             return Err(if cut { Error::damaged("it is cut short") } else { Error::Foreign });
         };
         if !header.starts_with(MAGIC) {
             return Err(Error::Foreign);
         }
-        let word = |at: usize| u64::from_le_bytes(std::array::from_fn(|byte| header[at + byte]));
-        let version = u16::from_le_bytes([header[8], header[9]]);
-        if version > VERSION {
-            return Err(Error::Newer { version });
+        match u16::from_le_bytes([header[8], header[9]]) {
+            version if version > VERSION => Err(Error::Newer { version }),
+            _ => Ok(header),
         }
-        let (found, length) = (bytes.len() as u64, word(LENGTH_AT));
+    }
+
+    /// Reads the header of `found` bytes, whose checksum `is_sound` or not.
+    fn check(
+        header: &[u8; HEADER_BYTES],
+        found: u64,
+        is_sound: impl FnOnce() -> bool,
+    ) -> Result<Self> {
+        let length = word(header, LENGTH_AT);
         if found != length {
             let fault = if found < length { "it is cut short" } else { "more follows its end" };
             return Err(Error::damaged(format_args!("{fault}, at {found} bytes of {length}")));
         }
-        let (content, checksum) = bytes.split_at(bytes.len() - CHECKSUM_BYTES);
-        if content.len() < HEADER_BYTES || crc32fast::hash(content).to_le_bytes() != checksum {
+        if found < (HEADER_BYTES + CHECKSUM_BYTES) as u64 || !is_sound() {
             return Err(Error::damaged("its checksum does not match"));
         }
-        let place = |number: u8| usize::from(number).wrapping_sub(1);
-        let bundle = header[10] & BUNDLE != 0;
-        match (version, KINDS.get(place(header[10] & !BUNDLE)), KEY_TYPES.get(place(header[11]))) {
-            (VERSION, Some(&kind), Some(&key_type)) => {
-                Ok(Self { kind, bundle, key_type, seed: word(20), total: word(28) })
+        Self::parse(header)
+    }
+
+    fn parse(header: &[u8; HEADER_BYTES]) -> Result<Self> {
+        let (bundle, kind, key_type) = (header[10] & BUNDLE != 0, header[10] & !BUNDLE, header[11]);
+        if header[8..10] != VERSION.to_le_bytes() || kind == 0 || key_type == 0 {
+            return Err(Error::damaged("its version, kind or key type does not exist"));
+        }
+        match (KINDS.get(usize::from(kind - 1)), KEY_TYPES.get(usize::from(key_type - 1))) {
+            (Some(&kind), Some(&key_type)) => {
+                Ok(Self { kind, bundle, key_type, seed: word(header, 20), total: word(header, 28) })
             }
-            _ => Err(Error::damaged("its version, kind or key type does not exist")),
+            _ => Err(Error::Newer { version: VERSION }),
         }
     }
 
@@ -117,4 +139,8 @@ impl Header {
         let found = if self.bundle { "a bundle".into() } else { self.kind.to_string() };
         Error::WrongKind { expected: expected.to_string(), found }
     }
+}
+
+fn word(header: &[u8; HEADER_BYTES], at: usize) -> u64 {
+    u64::from_le_bytes(std::array::from_fn(|byte| header[at + byte]))
 }

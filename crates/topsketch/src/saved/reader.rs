@@ -9,7 +9,7 @@ use crate::key::{KeyType, Raw, View};
 
 pub struct Reader<'a> {
     pub header: Header,
-    body: &'a [u8],
+    pub(super) body: &'a [u8],
 }
 
 /// Keys with their bounds.

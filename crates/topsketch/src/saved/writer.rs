@@ -4,7 +4,7 @@ use super::{BUNDLE, CHECKSUM_BYTES, Header, KEY_TYPES, KINDS, LENGTH_AT, MAGIC, 
 use crate::chart::Entry;
 use crate::key::{Raw, View};
 
-pub struct Writer(Vec<u8>);
+pub struct Writer(pub(super) Vec<u8>);
 
 impl Writer {
     pub fn new(header: Header) -> Self {

@@ -57,6 +57,10 @@ impl Store for ByteStore {
         Self { spans: vec![Span::default(); slots], arena: Vec::new(), used: 0, limit }
     }
 
+    fn reserve(&mut self, bytes: usize) {
+        self.arena.reserve_exact(bytes.min(self.limit()).saturating_sub(self.arena.len()));
+    }
+
     #[inline]
     fn cost(key: &[u8]) -> usize {
         rounded(key.len())

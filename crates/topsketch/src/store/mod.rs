@@ -21,6 +21,9 @@ pub trait Store: Clone + Debug + Send + Sync + 'static {
     /// A store that spends at most `limit` bytes beyond its slots.
     fn new(slots: usize, limit: usize) -> Self;
 
+    /// Makes space for keys that cost `bytes` in all, as far as the limit allows.
+    fn reserve(&mut self, _bytes: usize) {}
+
     /// What `key` costs beyond its slot.
     fn cost(key: &Self::Key) -> usize;
 

@@ -14,7 +14,7 @@ use crate::batch::{Batch, Sink, add_all, add_weighted};
 use crate::chart::{self, Bounds, Chart, Cut, Entry};
 use crate::classics::{CountMinHeap, HeavyKeeper, MisraGries, SpaceSaving};
 use crate::engine::Engine;
-use crate::error::{Result, alike, grown, within};
+use crate::error::{Error, Result, alike, grown, within};
 use crate::hash::{DEFAULT_SEED, Hasher};
 use crate::key::{AsKey, Key, RawOf};
 use crate::leaders::Leaders;
@@ -98,12 +98,8 @@ impl<K: Key + ?Sized> TopK<K> {
     /// Counts `key` `weight` times. It fails only if the total would pass [`u64::MAX`].
     #[inline]
     pub fn add(&mut self, key: impl AsKey<K>, weight: u64) -> Result<()> {
-        self.total = grown(self.total, weight)?;
-        let key = key.as_key().raw();
-        match &mut self.engine {
-            AnyEngine::Leaders(leaders) => leaders.add(key, weight),
-            classic => with_engine!(classic, engine => engine.add_out_of_line(key, weight)),
-        }
+        grown(self.total, weight)?;
+        self.add_one(key.as_key().raw(), weight);
         Ok(())
     }
 
@@ -121,13 +117,13 @@ impl<K: Key + ?Sized> TopK<K> {
 
     /// The `k` keys with the greatest counts, or all that are tracked if those are fewer.
     pub fn chart(&self, k: usize) -> Chart<K::Owned> {
-        chart::draw::<K>(self.entries(), self.untracked_max(), self.total, Cut::Top(k))
+        chart::owned::<K>(self.draw(Cut::Top(k)))
     }
 
     /// Every tracked key whose count may exceed `threshold`. The chart
     /// [is complete](Chart::is_complete) if no other key's can.
     pub fn above(&self, threshold: u64) -> Chart<K::Owned> {
-        chart::draw::<K>(self.entries(), self.untracked_max(), self.total, Cut::Above(threshold))
+        chart::owned::<K>(self.draw(Cut::Above(threshold)))
     }
 
     /// The range of any key's true count, whether it is tracked or not.
@@ -145,6 +141,10 @@ impl<K: Key + ?Sized> TopK<K> {
     /// except under [`Algorithm::CountMin`].
     pub fn untracked_max(&self) -> u64 {
         with_engine!(&self.engine, engine => engine.ceiling())
+    }
+
+    pub(crate) fn draw(&self, cut: Cut) -> Chart<&RawOf<K>> {
+        chart::draw(self.entries(), self.untracked_max(), self.total, cut)
     }
 
     pub(crate) fn entry<'a>(&self, key: &'a RawOf<K>) -> Entry<'a, RawOf<K>> {
@@ -172,6 +172,43 @@ impl<K: Key + ?Sized> TopK<K> {
         let total = grown(self.total, other.total)?;
         with_engines!((&mut self.engine, &other.engine), (ours, theirs) => ours.merge(theirs), Ok(()))?;
         self.total = total;
+        Ok(())
+    }
+
+    /// Lowers the budget to `memory` bytes. The bounds still hold, but may widen, since the weakest
+    /// keys are forgotten if not all fit. A budget that is no greater than `memory` stays as it is.
+    ///
+    /// It fails for a summary that was not sized by memory, and under [`Algorithm::CountMin`] and
+    /// [`Algorithm::HeavyKeeper`].
+    ///
+    /// ```
+    /// let mut top = topsketch::TopK::<u64>::new();
+    /// top.add_all((0..20_000).chain([7; 5_000]))?;
+    /// top.shrink(4 << 10)?;
+    ///
+    /// assert!(top.memory_used() <= 4 << 10);
+    /// let first = top.chart(1).into_rows().remove(0);
+    /// assert_eq!((first.key, first.lower, first.certain), (7, 5_001, true));
+    /// # Ok::<(), topsketch::Error>(())
+    /// ```
+    pub fn shrink(&mut self, memory: usize) -> Result<()> {
+        let Some(budget) = self.budget.filter(|_| self.dimensions().is_none()) else {
+            let reason =
+                "can be lowered only for leaders, space-saving or misra-gries, sized by memory";
+            return Err(Error::parameter("memory", reason));
+        };
+        if memory >= budget {
+            return Ok(());
+        }
+        if let AnyEngine::Leaders(leaders) = &mut self.engine {
+            leaders.shrink(builder::budget(memory)? - OWN_BYTES);
+            self.budget = Some(memory);
+        } else {
+            let builder = Self::builder().algorithm(self.algorithm()).seed(self.seed());
+            let mut smaller = builder.memory(memory).build()?;
+            smaller.merge(self)?;
+            *self = smaller;
+        }
         Ok(())
     }
 
@@ -292,6 +329,8 @@ impl<K: Key + ?Sized> TopK<K> {
                 }
                 Algorithm::HeavyKeeper => AnyEngine::HeavyKeeper(HeavyKeeper::load(reader)?.into()),
             };
+            let most = with_engine!(&engine, engine => engine.most_heap_bytes());
+            reader.ensure(!budgeted || most <= memory, "its counters need more than its budget")?;
             Ok(Self { engine, total: reader.header.total, budget })
         })
     }
@@ -320,6 +359,15 @@ impl<K: Key + ?Sized> Internals<K> for TopK<K> {
 impl<K: Key + ?Sized> Sink<RawOf<K>> for TopK<K> {
     fn total(&self) -> u64 {
         self.total
+    }
+
+    #[inline(always)]
+    fn add_one(&mut self, key: &RawOf<K>, weight: u64) {
+        self.total += weight;
+        match &mut self.engine {
+            AnyEngine::Leaders(leaders) => leaders.add(key, weight),
+            classic => with_engine!(classic, engine => engine.add_out_of_line(key, weight)),
+        }
     }
 
     fn add_batch(&mut self, batch: &impl Batch<RawOf<K>>, weight: u64) {

@@ -4,6 +4,7 @@ mod plays;
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
@@ -13,11 +14,13 @@ use anyhow::Result;
 use clap::Args;
 use plays::{Plays, REGIONS};
 use topsketch_edge::{Client, Edge, Settings};
-use topsketch_input::{Events, Progress, Sink, time};
+use topsketch_engine::Events;
+use topsketch_input::{Progress, Sink};
 use topsketch_server::{Config, Limits, Server};
 
 use super::serve::{listen, parse_address, stop_flag};
-use crate::ending::{note, usage};
+use crate::ending::note;
+use topsketch_engine::spec::usage;
 
 const CHART: &str = "plays";
 const MINUTE: i64 = 60_000;
@@ -41,6 +44,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         hosts: Vec::new(),
         limits: Limits::DEFAULT,
         is_demo: true,
+        clock: Arc::new(topsketch_input::now),
     };
     let (server, stop) = (Server::open(config)?, stop_flag()?);
     server.create_chart(CHART)?;
@@ -83,9 +87,9 @@ fn feed(url: &str, region: usize, stop: &AtomicBool) -> Result<()> {
     };
     let mut edge = Edge::connect(Client::new(url, None, None)?, settings, Progress::default())?;
     let (mut plays, mut events) = (Plays::new(region)?, Events::default());
-    let mut reached = time::now() / MINUTE * MINUTE - 59 * MINUTE;
+    let mut reached = topsketch_input::now() / MINUTE * MINUTE - 59 * MINUTE;
     while !stop.load(Relaxed) {
-        let now = time::now();
+        let now = topsketch_input::now();
         // After a sleep of the machine, only the last hour is made up for.
         let from = reached.clamp(now - 60 * MINUTE, now);
         reached = now.min(from + MINUTE);

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use anyhow::{Context, Result};
-use topsketch_input::Events;
+use topsketch_engine::Events;
 use topsketch_input::simulate::{Ranks, country, push_title};
 
 /// Each is an edge, with every fourth country.

@@ -12,15 +12,16 @@ use clap::{Args, value_parser};
 use hashbrown::HashMap;
 use score::Score;
 use topsketch::{Algorithm, TopK};
-use topsketch_input::units::{parse_size, show_size};
-use topsketch_input::{Events, Sink};
+use topsketch_engine::Events;
+use topsketch_engine::units::{parse_size, show_size};
+use topsketch_input::Sink;
 
 use crate::arguments::InputArguments;
-use crate::count::{Whole, lock};
-use crate::ending::usage;
 use crate::monitor::Monitor;
-use crate::output::text::{grouped, plural};
 use crate::output::{OutputArguments, Records};
+use topsketch_engine::spec::usage;
+use topsketch_engine::text::{grouped, plural};
+use topsketch_scan::{Whole, lock};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -106,8 +107,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         }
     }
     let sinks = [Mutex::new(Contest { entrants, exact: HashMap::new(), key_bytes: 0, max_exact })];
-    let monitor = Monitor::new()?;
-    let report = monitor.scan(&input.sources, &input.options, &sinks, |_| Ok(String::new()))?;
+    let monitor = Monitor::new(Default::default())?;
+    let report = monitor.control.scan(&input, &sinks)?;
     let contest = lock(&sinks[0]);
     if contest.exact.is_empty() {
         monitor.conclude(report)?;
@@ -120,7 +121,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
         records.print(None, score.record(time.as_nanos() as f64 / report.events as f64))?;
         panels.push(score);
     }
-    destination.map_or(Ok(()), |destination| destination.write(plot::draw(&panels)?.as_bytes()))?;
+    if let Some(destination) = destination {
+        destination.write(|out| Ok(out.write_all(plot::draw(&panels)?.as_bytes())?))?;
+    }
     let keys = contest.exact.len();
     records.finish(&format!(
         "{} of {}, whose exact counts take {}. Each algorithm has {}.\n\

@@ -7,7 +7,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use super::score::Score;
-use crate::output::text::grouped;
+use topsketch_engine::text::grouped;
 
 const PANEL: u32 = 420;
 const COLUMNS: usize = 3;

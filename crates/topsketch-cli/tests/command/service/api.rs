@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use serde_json::{Value, json};
-use topsketch_input::time;
+use topsketch_engine::time;
 
 use super::support::{Server, counts, now, read_until};
 use crate::support::{Folder, eventually, keys, rows};

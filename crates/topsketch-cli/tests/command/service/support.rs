@@ -165,7 +165,7 @@ impl Reply {
 
 /// In Unix seconds.
 pub fn now() -> i64 {
-    topsketch_input::time::now() / 1000
+    topsketch_input::now() / 1000
 }
 
 pub fn counts(accepted: u64, late: u64) -> Value {

@@ -6,8 +6,8 @@ use anyhow::{Result, bail};
 use bstr::{ByteSlice, ByteVec};
 
 use super::syntax::Syntax;
-use crate::formats::{find_name, position};
-use crate::report::{listed, quoted};
+use crate::names::{find_name, position};
+use topsketch_engine::text::{listed, quoted};
 
 const DELIMITERS: [u8; 4] = [b',', b'\t', b';', b'|'];
 

@@ -12,21 +12,21 @@ use layout::{Layout, Table, separator_line};
 use rows::Rows;
 use syntax::Syntax;
 
-use super::detect::Found;
-use super::position;
 use crate::blocks::count_lines;
 use crate::extract::Column;
+use crate::names::position;
 use crate::options::Format;
 use crate::parallel::Job;
-use crate::report::{Report, listed};
+use crate::report::Report;
 use crate::stream::Stream;
+use topsketch_engine::text::listed;
 
 pub fn looks_like(head: &[u8]) -> bool {
     separator_line(head).is_some() || Table::readings(head, None, b'\t')[0].is_convincing()
 }
 
-pub fn read(found: Found, job: &Job) -> Result<Report> {
-    let Found { format, mut stream, guessed, .. } = found;
+/// The `format` is `guessed` if only the first lines tell it.
+pub fn read(mut stream: Stream, job: &Job, format: Format, guessed: bool) -> Result<Report> {
     let (plan, source) = (job.plan, job.plan.source);
     let head = stream.head().text;
     if !head.contains(&b'\n') && head.contains(&b'\r') {
@@ -56,7 +56,8 @@ pub fn read(found: Found, job: &Job) -> Result<Report> {
         names.as_ref().filter(|_| guessed && fields.iter().all(|field| position(field).is_some()))
     {
         let names = listed(names);
-        notes.push(format!("{source} was read as a table with the header {names}; see --no-header and --format lines"));
+        let remedy = plan.options.times.spelling.fill("see {no_header} and {format} lines");
+        notes.push(format!("{source} was read as a table with the header {names}; {remedy}"));
     }
     let mut columns = columns.into_iter();
     let columns = plan
@@ -94,7 +95,11 @@ fn find_layout(
             }
         }
         if fields.is_empty() {
-            bail!("choose the key's column with -f; the columns are {}", likeliest.names());
+            bail!(
+                "choose the key's column with {}; the columns are {}",
+                options.spell("field"),
+                likeliest.names()
+            );
         }
         // Tabs in a pipe are mostly other commands' output, which has no header.
         let is_bare = guessed

@@ -8,9 +8,11 @@ use bstr::ByteSlice;
 use super::regular::Regular;
 use super::syntax::{Field, Syntax};
 use crate::blocks::Block;
-use crate::extract::{Fault, MAX_KEY_BYTES, Output};
+use crate::extract::Output;
+use crate::extract::Parser;
 use crate::number::Number;
-use crate::parallel::Parser;
+use crate::report::RecordError;
+use topsketch_engine::MAX_KEY_BYTES;
 
 #[derive(Clone)]
 pub struct Rows {
@@ -84,7 +86,7 @@ impl Rows {
                 Some(_) => "a quote is escaped with a backslash; CSV doubles it instead",
                 None => "a quote is not closed at the end of its field",
             };
-            return out.skip(Fault::malformed(cause), || block.place(start)).map(|()| end);
+            return out.skip(RecordError::malformed(cause), || block.place(start)).map(|()| end);
         }
         if self.syntax.delimiter == b'\t' && out.report.notes.is_empty() {
             out.report.notes.extend(self.swallowed_rows(block, start, out));
@@ -136,13 +138,13 @@ impl Rows {
     }
 
     #[cold]
-    fn wrong_width(&self) -> Fault {
+    fn wrong_width(&self) -> RecordError {
         let found = format!(
             "the row has {} field{}",
             self.fields.len(),
             if self.fields.len() == 1 { "" } else { "s" }
         );
-        Fault::Malformed(match self.width {
+        RecordError::Malformed(match self.width {
             Some(width) => format!("{found}, and the header has {width}"),
             None => format!("{found}, and {} are needed", self.needed),
         })

@@ -13,11 +13,14 @@ use serde_json::Value;
 
 use super::lines::LineEnds;
 use crate::blocks::Block;
-use crate::extract::{Column, Fault, Output};
-use crate::parallel::{Job, Parser};
-use crate::report::{Report, listed, quoted};
+use crate::extract::Parser;
+use crate::extract::{Column, Output};
+use crate::parallel::Job;
+use crate::report::RecordError;
+use crate::report::Report;
 use crate::stream::Stream;
 use crate::{marks, number};
+use topsketch_engine::text::{listed, quoted};
 
 pub fn looks_like(head: &[u8]) -> bool {
     let mut signs = head.iter().filter(|byte| !byte.is_ascii_whitespace());
@@ -61,7 +64,11 @@ pub fn read(mut stream: Stream, job: &Job, missing: &mut Missing) -> Result<Repo
     let by_lines = (!spans_lines || has_a_record_a_line(head)) && !ignores_lines(head);
     let known = known_paths(head, by_lines);
     if job.plan.options.named_fields().next().is_none() && !known.is_empty() {
-        bail!("choose the key's field with -f; the fields are {}", listed(known));
+        bail!(
+            "choose the key's field with {}; the fields are {}",
+            job.plan.options.spell("field"),
+            listed(known)
+        );
     }
     missing.expect(job, known);
     let path = |column: &Column| {
@@ -173,7 +180,7 @@ impl Records {
     }
 
     #[inline(always)]
-    fn find_values(&mut self, record: &[u8], out: &mut Output) -> Result<(), Fault> {
+    fn find_values(&mut self, record: &[u8], out: &mut Output) -> Result<(), RecordError> {
         self.decoded.clear();
         for (column, (span, value)) in self.scanner.found.iter().zip(&mut self.values).enumerate() {
             out.report.columns_seen |= u64::from(!span.is_empty()) << column;
@@ -201,8 +208,8 @@ impl Records {
 }
 
 /// Appends a string that has escapes, or a number that is not plain digits.
-fn decode(path: &str, written: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
-    let fault = |what: &str| Fault::Malformed(format!("field {} {what}", quoted(path)));
+fn decode(path: &str, written: &[u8], out: &mut Vec<u8>) -> Result<(), RecordError> {
+    let fault = |what: &str| RecordError::Malformed(format!("field {} {what}", quoted(path)));
     match written[0] {
         b'{' => {
             return Err(fault(&format!(
@@ -229,14 +236,14 @@ fn decode(path: &str, written: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
 }
 
 #[cold]
-fn not_json(record: &[u8]) -> Fault {
+fn not_json(record: &[u8]) -> RecordError {
     let brackets = record.iter().filter(|byte| matches!(byte, b'{' | b'[')).count();
     let depth = if brackets > MAX_DEPTH {
         format!(", or is nested more than {MAX_DEPTH} deep")
     } else {
         String::new()
     };
-    Fault::Malformed(format!("{} is not valid JSON{depth}", quoted(record)))
+    RecordError::Malformed(format!("{} is not valid JSON{depth}", quoted(record)))
 }
 
 impl Parser<Block> for Records {

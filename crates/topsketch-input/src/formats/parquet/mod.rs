@@ -25,21 +25,25 @@ use parquet::file::reader::{ChunkReader, Length};
 use schema::{Leaf, with_strings_as};
 use values::Values;
 
-use super::detect::Found;
-use super::{find_name, position};
-use crate::extract::{Column, Fault, MAX_KEY_BYTES, Output};
-use crate::parallel::{Job, Next, Parser, Reader};
+use crate::extract::Parser;
+use crate::extract::{Column, Output};
+use crate::names::{find_name, position};
+use crate::parallel::{Job, Next, Reader};
 use crate::progress::Progress;
-use crate::report::{Place, Report, listed, quoted};
+use crate::report::RecordError;
+use crate::report::{Place, Report};
 use crate::source::SharedFile;
+use crate::stream::Stream;
+use topsketch_engine::MAX_KEY_BYTES;
+use topsketch_engine::text::{listed, quoted};
 
 const BATCH_ROWS: usize = 4096;
 
-pub fn read(found: Found, job: &Job) -> Result<Report> {
+pub fn read(stream: Stream, job: &Job, compressed: bool) -> Result<Report> {
     // The index is at the end of the file, so a stream must be kept until that comes.
-    let file = match job.plan.source.file()?.filter(|_| !found.compressed) {
+    let file = match job.plan.source.file()?.filter(|_| !compressed) {
         Some(file) => file,
-        None => SharedFile::spool(found.stream, job.progress)?,
+        None => SharedFile::spool(stream, job.progress)?,
     };
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
     let plain = guarded(|| Ok(ArrowReaderMetadata::load(&file, options)?))
@@ -48,7 +52,11 @@ pub fn read(found: Found, job: &Job) -> Result<Report> {
     let names: Vec<_> = schema.columns().iter().map(|column| column.path().string()).collect();
     let leaf = |column: &Column| {
         let Column::Field(field) = *column else {
-            bail!("choose the key's column with -f; the columns are {}", listed(&names));
+            bail!(
+                "choose the key's column with {}; the columns are {}",
+                job.plan.options.spell("field"),
+                listed(&names)
+            );
         };
         match find_name(field, &names)?.or(position(field).filter(|&at| at < names.len())) {
             Some(at) if schema.column(at).max_rep_level() == 0 => Ok(at),
@@ -61,7 +69,7 @@ pub fn read(found: Found, job: &Job) -> Result<Report> {
         }
     };
     let leaves = job.plan.columns.iter().map(leaf).collect::<Result<Vec<_>>>()?;
-    let part = job.plan.source.part().filter(|_| !found.compressed);
+    let part = job.plan.source.part().filter(|_| !compressed);
     let groups = Groups::new(&plain, part.unwrap_or(0..file.size), file.size);
     let columns = Columns {
         viewed: with_strings_as(&plain, |strings| {
@@ -252,8 +260,8 @@ impl Tally {
                 .map(|code| (code, if self.counts[code] > 0 { 1 } else { values.get(code).len() }))
             {
                 Some((code, 1..=MAX_KEY_BYTES)) => self.counts[code] += 1,
-                None | Some((_, 0)) => out.skip(Fault::Empty(0), || place(row))?,
-                Some(_) => out.skip(Fault::too_long("key"), || place(row))?,
+                None | Some((_, 0)) => out.skip(RecordError::Empty(0), || place(row))?,
+                Some(_) => out.skip(RecordError::too_long("key"), || place(row))?,
             }
         }
         Ok(true)

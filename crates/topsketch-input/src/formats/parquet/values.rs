@@ -8,10 +8,10 @@ use arrow_cast::cast;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, TimeUnit};
 
-use crate::events::Strings;
-use crate::extract::MAX_KEY_BYTES;
 use crate::number::{push_float, push_integer, without_trailing_zeros};
-use crate::time;
+use topsketch_engine::MAX_KEY_BYTES;
+use topsketch_engine::Strings;
+use topsketch_engine::time;
 
 /// The longest string that a view holds itself.
 const MAX_INLINE_VIEW_LEN: u32 = 12;

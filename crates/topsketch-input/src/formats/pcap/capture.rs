@@ -167,7 +167,7 @@ fn read_block(
                 link,
                 data,
                 frame.origlen,
-                time.try_into().ok().filter(crate::time::is_in_range),
+                time.try_into().ok().filter(topsketch_engine::time::is_in_range),
             ))
         }
         Block::SimplePacket(frame) => {

@@ -7,13 +7,16 @@ use anyhow::{Result, anyhow};
 use capture::{Capture, Packets};
 use packet::{Content, Flow, Packet, push_address};
 
-use crate::events::Strings;
-use crate::extract::{Column, Fault, Output};
+use crate::extract::Parser;
+use crate::extract::{Column, Output};
 use crate::number::push_integer;
-use crate::parallel::{Job, Parser};
-use crate::report::{Place, Report, listed, quoted};
+use crate::parallel::Job;
+use crate::report::RecordError;
+use crate::report::{Place, Report};
 use crate::stream::Stream;
-use crate::time;
+use topsketch_engine::Strings;
+use topsketch_engine::text::{listed, quoted};
+use topsketch_engine::time;
 
 type Writer = fn(&Packet, &Flow, &mut Vec<u8>);
 
@@ -31,9 +34,11 @@ const FIELDS: [(&str, Writer); 8] = [
 pub fn read(stream: Stream, job: &Job) -> Result<Report> {
     let names = || listed(FIELDS.map(|(name, _)| name));
     let writer = |column: &Column| match *column {
-        Column::Whole => {
-            Err(anyhow!("choose the key's field with -f; a packet's fields are {}", names()))
-        }
+        Column::Whole => Err(anyhow!(
+            "choose the key's field with {}; a packet's fields are {}",
+            job.plan.options.spell("field"),
+            names()
+        )),
         Column::Field(field) => {
             (FIELDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(field.trim())))
                 .map(|&(_, writer)| writer)
@@ -57,7 +62,7 @@ impl Parser<Packets> for Fields {
         for (packet, number) in unit.packets.iter().zip(unit.before + 1..) {
             let fault = match &packet.content {
                 Content::Ip(_) if packet.time.is_none() && out.plan.options.needs_time() => {
-                    Fault::malformed("it has no time")
+                    RecordError::malformed("it has no time")
                 }
                 Content::Ip(flow) => {
                     self.values.clear();
@@ -71,11 +76,11 @@ impl Parser<Packets> for Fields {
                     )?;
                     continue;
                 }
-                Content::NotIp => Fault::Empty(0),
+                Content::NotIp => RecordError::Empty(0),
                 Content::BrokenHeader => {
-                    Fault::malformed("its IP header is cut short or not valid")
+                    RecordError::malformed("its IP header is cut short or not valid")
                 }
-                Content::UnknownLink(link) => Fault::Malformed(format!(
+                Content::UnknownLink(link) => RecordError::Malformed(format!(
                     "its link type, {}, is not Ethernet, Linux cooked, loopback or raw IP",
                     link.0
                 )),

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, Unpack
@@ -62,7 +63,7 @@ def top_files(
     paths: Paths,
     *,
     k: int = 10,
-    by: Field | None = None,
+    by: Field | Sequence[Field] | None = None,
     memory: Size | None = None,
     split_size: Size | None = None,
     **options: Unpack[InputOptions],
@@ -74,9 +75,9 @@ def top_files(
     """
     request = _result.Request.checked(k, memory)
     given: dict[str, Any] = {**options, **_fixed_range(options)}
-    words = _options.words(given, InputOptions.__annotations__)
+    keywords = _options.keywords(given, InputOptions.__annotations__)
     own = {"by": by, "memory": request.memory, "threads": 1}
-    words += _options.words(own, own)
+    keywords |= _options.keywords(own, own)
     sizes = _sizes(paths)
     context = spark.sparkContext
     share = -(-sum(size for _, size in sizes) // context.defaultParallelism)
@@ -84,14 +85,14 @@ def top_files(
     most = default if split_size is None else max(_values.size(split_size), 1)
 
     def run(splits: list[list[_Part]]) -> _Tally:
-        tallies = context.parallelize(splits, len(splits)).map(partial(_read, words))
+        tallies = context.parallelize(splits, len(splits)).map(partial(_read, keywords))
         return tallies.treeReduce(_Tally.merged)
 
     tally = run(_splits(sizes, most, cuts=True))
     if tally.has_broken_seam:
         tally = run(_splits(sizes, most, cuts=False))
     _report(tally)
-    return _frame(spark, tally, request.k, by is not None)
+    return _frame(spark, tally, request.k, "by" in keywords)
 
 
 def _fixed_range(options: InputOptions) -> dict[str, Any]:
@@ -127,23 +128,22 @@ def _splits(sizes: list[tuple[str, int]], most: int, *, cuts: bool) -> list[list
     return splits
 
 
-def _read(words: list[str], split: list[_Part]) -> _Tally:
+def _read(keywords: dict[str, list[str]], split: list[_Part]) -> _Tally:
     for path, size, _, _ in split:
         if not os.path.isfile(path):
             return _Tally(fault=FileNotFoundError(f"an executor has no file {path}. {_USE_TOP}"))
         if os.path.getsize(path) < size:
             return _Tally(fault=ValueError(f"{path} is shorter on an executor. {_USE_TOP}"))
-    arguments = [*words, "--", *(part.path for part in split)]
+    paths = [part.path for part in split]
     try:
-        with _options.rewording():
-            read = _native.summarise(arguments, [(part.start, part.end) for part in split])
+        read = _native.summarise(keywords, paths, [(part.start, part.end) for part in split])
     except (ValueError, OverflowError) as fault:
         return _Tally(fault=fault)
     if read is None:
         return _Tally(has_broken_seam=True)
     causes = {"malformed": read["malformed"], "with an empty or missing field": read["empty"]}
     return _Tally(
-        summaries={group: _tree.load(saved) for group, saved in _native.parts(read["bundle"])},
+        summaries={group: _tree.load(saved) for group, saved in read["summaries"]},
         events=read["events"],
         skipped={cause: found for cause, found in causes.items() if found[0]},
         notes=set(read["notes"]),
@@ -156,13 +156,13 @@ def _report(tally: _Tally) -> None:
     if tally.fault:
         raise tally.fault
     if tally.suspicion and not tally.events:
-        raise ValueError(_options.reworded(tally.suspicion))
+        raise ValueError(tally.suspicion)
     remarks = sorted(tally.notes) + [
         f"records that were left out, {cause}: {count:,}; one at {place}"
         for cause, (count, place) in tally.skipped.items()
     ]
     for remark in remarks:
-        warnings.warn(_options.reworded(remark), stacklevel=3)
+        warnings.warn(remark, stacklevel=3)
 
 
 def _frame(spark: SparkSession, tally: _Tally, k: int, is_grouped: bool) -> DataFrame:

@@ -13,7 +13,7 @@ from .._values import Duration
 from . import _tree
 from ._frames import Name, selected, type_of, weights
 
-# A batch is cut into payloads by its sorted labels alone, so that a replay cuts it alike.
+# A batch is cut into payloads by its sorted slices and groups alone, so that a replay cuts it alike.
 _PAYLOAD_MEMORY = 16 << 20
 _PAYLOADS_A_BATCH = 1 << 20
 
@@ -53,18 +53,27 @@ def sink(
         batch, found = selected(batch, [*wanted, *([] if weight is None else [weight])])
         keys, group = _text(batch, found[0]), _text(batch, found[1])
         times = _milliseconds(batch, found[2])
-        labels = [times - functions.pmod(times, every), group]
+        # The server would refuse a whole payload for these, and so stop the query for good.
+        is_refused = times >= now + _native.MAX_AHEAD_MS
+        is_refused |= group.isNotNull() & (functions.length(group) > _native.MAX_GROUP_BYTES)
+        labels = [times - functions.pmod(times, every), group, is_refused]
         events = batch.where(keys.isNotNull() & times.isNotNull())
         amounts = None if weight is None else weights(batch, found[3])
         branches = _tree.summaries(events, keys, amounts, labels, TopK(memory))
-        parts = [
-            ((start, start + every), name and bytes(name), bytes(saved))
-            for start, name, saved in _tree.merged(branches, _tree.group_names(2)).collect()
-        ]
-        parts.sort(key=lambda part: (part[0], part[1] or b""))
-        step = max(_PAYLOAD_MEMORY // memory, 1)
-        for index, first in enumerate(range(0, len(parts), step), 1):
-            payload = _acceptable(parts[first : first + step], client.settings()[2])
+        parts: dict[tuple[int, bytes], list[_Part]] = {}
+        refused = 0
+        for start, name, is_out, saved in _tree.merged(branches, _tree.group_names(3)).collect():
+            kept = parts.setdefault((start, bytes(name or b"")), [])
+            if is_out:
+                refused += _tree.load(saved).total
+            else:
+                kept.append(((start, start + every), name and bytes(name), bytes(saved)))
+        if refused:
+            cause = f"a time in the future, or a group of over {_native.MAX_GROUP_BYTES:,} bytes"
+            warnings.warn(f"events with {cause} were left out, weighing {refused:,}", stacklevel=1)
+        ordered, step = sorted(parts), max(_PAYLOAD_MEMORY // memory, 1)
+        for index, first in enumerate(range(0, len(ordered), step), 1):
+            payload = [part for label in ordered[first : first + step] for part in parts[label]]
             if late := client.send(series, batch_id * _PAYLOADS_A_BATCH + index, payload):
                 warnings.warn(
                     f"{chart}: late events were left out, weighing {late:,}", stacklevel=1
@@ -85,17 +94,3 @@ def _milliseconds(batch: DataFrame, times: Column) -> Column:
     if not isinstance(found, types.TimestampType | types.TimestampNTZType):
         raise TypeError(f"time is a timestamp, not {found.simpleString()}")
     return functions.unix_millis(times.cast("timestamp"))
-
-
-def _acceptable(parts: list[_Part], now: int) -> list[_Part]:
-    """Leaves out what would make the server refuse the payload, and so stop the query for good."""
-    kept, refused = [], 0
-    for (start, end), group, saved in parts:
-        if start < now + _native.MAX_AHEAD_MS and len(group or b"") <= _native.MAX_GROUP_BYTES:
-            kept.append(((start, end), group, saved))
-        else:
-            refused += _tree.load(saved).total
-    if refused:
-        cause = f"a time in the future, or a group of over {_native.MAX_GROUP_BYTES:,} bytes"
-        warnings.warn(f"events with {cause} were left out, weighing {refused:,}", stacklevel=1)
-    return kept

@@ -5,16 +5,18 @@ from functools import partial
 from typing import Any, cast
 
 import pyarrow
+from pyarrow import compute
 from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.types import BinaryType, StructField, StructType
 
+from .. import _native
 from .._summaries import TopK, loads
 
 # The summaries that one task of the tree's middle merges for a group.
 FAN_IN = 16
 
-# Rows are sorted into groups this many at a time, so that each group's update is long.
-_GROUPED_ROWS = 1 << 18
+# Groups are numbered for this many rows at a time, since Python sees each of them once each time.
+_NUMBERED_ROWS = 1 << 18
 
 _Group = tuple[Any, ...]
 
@@ -22,7 +24,10 @@ _Group = tuple[Any, ...]
 def summaries(
     df: DataFrame, key: Column, weight: Column | None, groups: list[Column], like: TopK
 ) -> DataFrame:
-    """A row for each group and each branch of the tree: the groups' columns, and `summary`."""
+    """A row for each group and each branch of the tree: the groups' columns, and `summary`.
+
+    No key may be null.
+    """
     names = group_names(len(groups))
     columns = [group.alias(name) for group, name in zip(groups, names, strict=True)]
     columns += [key.alias("key")] + ([] if weight is None else [weight.alias("weight")])
@@ -65,19 +70,24 @@ _SUMMARY = StructField("summary", BinaryType())
 
 
 def _summarise(like: bytes, names: list[str], batches: Iterable[Any]) -> Iterator[Any]:
-    empty, schema = load(like), None
-    found: dict[_Group, TopK] = {}
-    for table in _tables(batches, _GROUPED_ROWS if names else 0):
-        schema = table.schema
-        for group, columns in _grouped(table, names):
-            if group not in found:
-                found[group] = empty.copy()
-            found[group].update(*columns)
-    for group, summary in found.items():
-        if schema is not None and summary.total:
-            label = zip(names, group, strict=True)
-            row = {name: pyarrow.array([value], schema.field(name).type) for name, value in label}
-            yield pyarrow.record_batch(row | {"summary": pyarrow.array([summary.to_bytes()])})
+    if not names:
+        summary = load(like)
+        for batch in batches:
+            summary.update(*batch.columns)
+        if summary.total:
+            yield pyarrow.record_batch({"summary": pyarrow.array([summary.to_bytes()])})
+        return
+    counted, fields = _native.Table(load(like)), []
+    numbers: dict[_Group, int] = {}
+    for table in _tables(batches, _NUMBERED_ROWS):
+        fields = [table.schema.field(name) for name in names]
+        weights = table["weight"] if "weight" in table.column_names else None
+        counted.update(_numbered(table, names, numbers), table["key"], weights)
+    groups = list(numbers)
+    for number, saved in counted.take():
+        label = zip(fields, groups[number], strict=True)
+        row = {field.name: pyarrow.array([value], field.type) for field, value in label}
+        yield pyarrow.record_batch(row | {"summary": pyarrow.array([saved])})
 
 
 def _tables(batches: Iterable[Any], least_rows: int) -> Iterator[Any]:
@@ -88,19 +98,20 @@ def _tables(batches: Iterable[Any], least_rows: int) -> Iterator[Any]:
         if rows >= least_rows:
             yield pyarrow.Table.from_batches(held)
             held, rows = [], 0
-    if held:
+    if rows:
         yield pyarrow.Table.from_batches(held)
 
 
-def _grouped(table: Any, names: list[str]) -> Iterator[tuple[_Group, list[Any]]]:
-    """Each group, with its keys and any weights."""
-    counted = table.drop_columns(names)
-    if not names:
-        yield (), counted.columns
-        return
-    numbered = table.select(names).append_column("row", pyarrow.arange(0, table.num_rows))
-    groups = numbered.group_by(names, use_threads=False).aggregate([("row", "list")])
-    labels = zip(*(groups[name].to_pylist() for name in names), strict=True)
-    counted = counted.combine_chunks()
-    for label, rows in zip(labels, groups["row_list"], strict=True):
-        yield label, counted.take(rows.values).columns
+def _numbered(table: Any, names: list[str], numbers: dict[_Group, int]) -> Any:
+    """The number of each row's group. New groups are added to `numbers`."""
+    groups: list[_Group] = [()]
+    places = pyarrow.scalar(0)
+    for name in names:
+        column = table[name].combine_chunks().dictionary_encode("encode")
+        values = column.dictionary.to_pylist()
+        pairs = compute.add(compute.multiply(places, len(values)), column.indices)
+        pairs = pairs.dictionary_encode()
+        found = (divmod(pair, len(values)) for pair in pairs.dictionary.to_pylist())
+        groups = [(*groups[group], values[value]) for group, value in found]
+        places = pairs.indices.cast("int64")
+    return pyarrow.array([numbers.setdefault(group, len(numbers)) for group in groups]).take(places)

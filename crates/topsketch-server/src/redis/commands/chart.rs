@@ -1,16 +1,17 @@
 //! `CHART.*`: the charts that HTTP serves, with the same options and the same fields.
 
 use serde_json::json;
-use topsketch_input::time::Times;
-use topsketch_input::{parse_weight, quoted};
+use topsketch_engine::text::quoted;
+use topsketch_engine::time::Times;
+use topsketch_input::parse_weight;
 
 use super::database::charge;
 use super::is;
-use crate::charts::{Batch, Delivery, Range, Settings, SettingsRequest, Snapshot, parse_cut};
+use crate::charts::{Batch, Delivery, Range, Settings, SettingsRequest, Snapshot, parse_limit};
+use crate::error::{Result, invalid};
 use crate::redis::replies::Outcome;
 use crate::redis::request::Words;
 use crate::redis::session::Turn;
-use crate::refusal::{Result, invalid};
 
 /// An answer's work is done apart from the turn. This ends the turn, and bounds a transaction's.
 const ANSWER_WORK: u64 = 1 << 23;
@@ -117,8 +118,8 @@ impl Adds {
 
 pub fn top(turn: &mut Turn, words: Words) -> Outcome {
     let [k, above, range @ ..] = options(words.skip(1), ["k", "above", "group", "window", "end"])?;
-    let cut = parse_cut(k.map(text).as_deref(), above.map(text).as_deref())?;
-    answer(turn, &words[0], range, move |snapshot| Ok(json!(snapshot.top(cut)?)))
+    let limit = parse_limit(k.map(text).as_deref(), above.map(text).as_deref())?;
+    answer(turn, &words[0], range, move |snapshot| snapshot.top(limit, |chart| json!(chart)))
 }
 
 pub fn query(turn: &mut Turn, words: Words) -> Outcome {
@@ -132,8 +133,12 @@ fn answer(
     [group, window, end]: [Option<&[u8]>; 3],
     work: impl FnOnce(Snapshot) -> Result<serde_json::Value> + Send + 'static,
 ) -> Outcome {
-    let range =
-        Range::parse(group.map(Vec::from), window.map(text).as_deref(), end.map(text).as_deref())?;
+    let range = Range::parse(
+        group.map(Vec::from),
+        window.map(text).as_deref(),
+        end.map(text).as_deref(),
+        turn.now,
+    )?;
     charge(Some(&mut turn.work), ANSWER_WORK)?;
     let snapshot = turn.service.read(&text(chart), |chart, now| chart.snapshot(&range, now))?;
     turn.out.defer(Box::new(|| work(snapshot)));

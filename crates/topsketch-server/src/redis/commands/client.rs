@@ -4,11 +4,11 @@ use serde_json::json;
 
 use super::server::{REDIS_VERSION, modules};
 use super::{SYNTAX, database, is, unknown_subcommand, wrong_arguments};
+use crate::error::Reason;
 use crate::redis::numbers::integer;
 use crate::redis::replies::Outcome;
 use crate::redis::request::Words;
 use crate::redis::session::{Session, Turn};
-use crate::refusal::Reason;
 
 pub fn ping(turn: &mut Turn, words: Words) -> Outcome {
     match words.len() {

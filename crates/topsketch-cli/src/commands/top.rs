@@ -1,0 +1,64 @@
+//! `top`: the chart of the input.
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use anyhow::Result;
+use clap::Args;
+use topsketch_engine::units::parse_duration;
+use topsketch_scan::{TopJob, TopOptions, lock};
+
+use crate::arguments::{InputArguments, LimitArguments, SlicingArguments, SummaryArguments};
+use crate::monitor::Monitor;
+use crate::output::{OutputArguments, Printer};
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  topsketch top --words -k 20 novel.txt
+  cut -d' ' -f1 access.log | topsketch top
+  topsketch top access.log.*.gz -f ip -f path --where 'status>=400' --since 15m
+  topsketch top plays.csv -f track --by country --time time --window 1h --every 1m")]
+pub struct Arguments {
+    #[command(flatten)]
+    limit: LimitArguments,
+
+    /// Give exact counts, still in bounded memory. It may read the input twice, and use temporary files
+    #[arg(long, conflicts_with_all = ["algorithm", "lateness"])]
+    exact: bool,
+
+    /// Also save the summary, for show, query and merge. With groups or slices it is a bundle.
+    /// --exact does not make it exact
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+
+    #[command(flatten)]
+    output: OutputArguments,
+
+    #[command(flatten)]
+    input: InputArguments,
+
+    #[command(flatten)]
+    slicing: SlicingArguments,
+
+    /// Print a chart and free its slices once time has passed it by this much [default: one step
+    /// for a pipe, never for files]
+    #[arg(long, value_name = "D", value_parser = parse_duration)]
+    lateness: Option<i64>,
+
+    #[command(flatten)]
+    summary: SummaryArguments,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let Arguments { limit, exact, save, output, input, slicing, lateness, summary } = arguments;
+    let (limit, split, summary) = (limit.limit(), slicing.options(), summary.spec());
+    let mut job =
+        TopJob::new(input.open()?, TopOptions { limit, exact, save, split, lateness, summary })?;
+    let monitor = Monitor::new(job.columns())?;
+    let printer = Mutex::new(Printer::new(output.format(), job.columns(), limit.rows()));
+    let print = |answers: Vec<_>| Ok(monitor.screen.cleared(|| lock(&printer).print(&answers))?);
+    let report = job.charts(&monitor.control, &print)?;
+    lock(&printer).finish(&job.remedy())?;
+    monitor.conclude(report)
+}

@@ -1,0 +1,245 @@
+//! Payloads that wait to be sent, and what became of those that were. It makes no request and reads
+//! no clock. Waits go by an `Instant`, and the server's memory by the time of day.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use hashbrown::HashMap;
+use topsketch_engine::units::{show_duration, show_size};
+use topsketch_wire::{Ack, Stamp};
+
+use crate::client::Failure;
+use crate::{Settings, Tally, add};
+
+/// A server that is silent for this long counts as away, even before the request times out.
+const SILENCE: Duration = Duration::from_secs(10);
+
+pub struct Payload {
+    pub chart: usize,
+    pub run: String,
+    /// The number and the weight that the run had before this push.
+    pub first: u64,
+    pub first_weight: u64,
+    pub number: u64,
+    /// The server keeps its receipt and its events at least until this time, by our clock.
+    pub remembered_until: i64,
+    pub mark: Option<String>,
+    pub weight: u64,
+    pub late: u64,
+    pub gzipped: Vec<u8>,
+}
+
+pub struct Queue {
+    settings: Settings,
+    name: String,
+    url: String,
+    /// The first may have reached the server, so it is never dropped.
+    payloads: VecDeque<Arc<Payload>>,
+    bytes: usize,
+    /// By chart and name.
+    runs: HashMap<(usize, String), Run>,
+    tallies: Vec<Tally>,
+    /// When the first payload's turn came.
+    waits_since: Instant,
+    /// Why the last attempt failed.
+    trouble: Option<String>,
+    failure: Option<String>,
+    /// Whether the input is a pipe, whose payloads may be given up since it cannot be read again.
+    may_drop: bool,
+    is_closed: bool,
+}
+
+/// What the server has acknowledged of a run.
+struct Run {
+    number: u64,
+    remembered_until: i64,
+    /// The number, the accepted weight and `remembered_until` of each payload that is in the window.
+    recent: VecDeque<(u64, u64, i64)>,
+}
+
+impl Queue {
+    pub fn new(settings: Settings, url: &str, now: Instant) -> Self {
+        Self {
+            name: settings
+                .id
+                .clone()
+                .unwrap_or_else(|| format!("edge-{:08x}", rand::random::<u32>())),
+            url: url.into(),
+            payloads: VecDeque::new(),
+            bytes: 0,
+            runs: HashMap::new(),
+            tallies: vec![Tally::default(); settings.charts.len()],
+            waits_since: now,
+            trouble: None,
+            failure: None,
+            may_drop: false,
+            is_closed: false,
+            settings,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.payloads.is_empty()
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    /// Fails if nothing more will be sent.
+    pub fn check(&self) -> Result<()> {
+        self.failure.clone().map_or(Ok(()), |failure| Err(anyhow!(failure)))
+    }
+
+    pub fn push(&mut self, payload: Payload, is_pipe: bool, now: Instant) {
+        if self.is_empty() {
+            self.waits_since = now;
+        }
+        self.may_drop = is_pipe;
+        self.bytes += payload.gzipped.len();
+        self.payloads.push_back(payload.into());
+    }
+
+    /// Whether reading can go on. Past the limit, a file waits for the server. So does a pipe, unless
+    /// the server is away: its writer must not be held up, so the oldest payloads go.
+    pub fn make_room(&mut self, now: Instant) -> Result<bool> {
+        while self.bytes > self.settings.max_unsent && self.payloads.len() > 1 {
+            if !self.may_drop {
+                return self.check_timeout(self.waits_since, now).map(|()| false);
+            }
+            if self.trouble.is_none() && now - self.waits_since <= SILENCE {
+                return self.check().map(|()| false);
+            }
+            self.give_up(
+                1,
+                &format!("over {} was unsent (--max-unsent)", show_size(self.settings.max_unsent)),
+            );
+        }
+        Ok(true)
+    }
+
+    /// Fails for good if the first payload has waited too long since `start`.
+    pub fn check_timeout(&mut self, start: Instant, now: Instant) -> Result<()> {
+        let timeout = self.settings.timeout;
+        if self.failure.is_none() && now - self.waits_since.max(start) > timeout {
+            let trouble =
+                self.trouble.clone().unwrap_or_else(|| format!("{} does not answer", self.url));
+            let timeout = show_duration(timeout.as_millis() as i64);
+            self.failure = Some(format!("gave up after {timeout} (--timeout): {trouble}"));
+        }
+        self.check()
+    }
+
+    /// The payload to send at this `time` of day, and its name.
+    pub fn next(&mut self, time: i64) -> Option<(Arc<Payload>, Stamp)> {
+        let payload =
+            self.payloads.front().filter(|_| !self.is_closed && self.failure.is_none())?.clone();
+        let Run { number, remembered_until, .. } = *self.run();
+        let stamp = Stamp {
+            edge: Some(self.name.clone()),
+            run: Some(payload.run.clone()),
+            number: Some(payload.number),
+            after: (time < remembered_until).then_some(number),
+            mark: payload.mark.clone(),
+            late: (payload.late > 0).then_some(payload.late),
+        };
+        Some((payload, stamp))
+    }
+
+    /// The run of the first payload.
+    fn run(&mut self) -> &mut Run {
+        let Payload { chart, ref run, first, first_weight, remembered_until, .. } =
+            *self.payloads[0];
+        self.runs.entry((chart, run.clone())).or_insert_with(|| Run {
+            number: first,
+            remembered_until: i64::MAX,
+            recent: [(first, first_weight, remembered_until)].into(),
+        })
+    }
+
+    /// A restore or a power cut can set the server's run back to the number `reached`. A file can be
+    /// pushed again, but a pipe can only go on from there. Says whether it does.
+    pub fn step_back(&mut self, reached: u64) -> bool {
+        if !self.may_drop || reached >= self.run().number {
+            return false;
+        }
+        let (chart, run) = (self.payloads[0].chart, self.run());
+        let kept = run.recent.partition_point(|&(number, ..)| number <= reached);
+        let lost =
+            run.recent.drain(kept..).map(|(_, weight, _)| weight).fold(0, u64::saturating_add);
+        run.number = reached;
+        add(&mut self.tallies[chart].dropped, lost);
+        let chart = &self.settings.charts[chart];
+        (self.settings.note)(format!(
+            "the server has lost {lost} events of {chart} that it had acknowledged; going on"
+        ));
+        true
+    }
+
+    /// Takes the outcome of sending the first payload, at this `time` of day.
+    pub fn record(&mut self, sent: Result<Ack, Failure>, now: Instant, time: i64) {
+        match sent {
+            Ok(Ack { accepted, late, .. }) => {
+                let Payload { chart, number, remembered_until, .. } = *self.payloads[0];
+                let run = self.run();
+                (run.number, run.remembered_until) = (number, remembered_until);
+                run.recent.drain(..run.recent.partition_point(|&(.., until)| until <= time));
+                run.recent.push_back((number, accepted, remembered_until));
+                self.tallies[chart].add(Tally { accepted, late, ..Tally::default() });
+                self.remove(0);
+            }
+            Err(Failure::Away(error) | Failure::NoChart(error)) => {
+                if self.trouble.replace(format!("{error:#}")).is_none() {
+                    (self.settings.note)(format!(
+                        "{error:#}; keeping what is unsent, and trying again"
+                    ));
+                }
+                return;
+            }
+            Err(Failure::OverLimit(error)) if self.may_drop => {
+                self.give_up(0, &format!("{error:#}"))
+            }
+            Err(Failure::Conflict(error) | Failure::OverLimit(error) | Failure::Fatal(error)) => {
+                self.failure = Some(format!("{error:#}"));
+                return;
+            }
+        }
+        if self.trouble.take().is_some() {
+            (self.settings.note)("the server answers again".into());
+        }
+        self.waits_since = now;
+    }
+
+    /// Gives each chart's tally, and sends no more.
+    pub fn close(&mut self) -> Vec<Tally> {
+        self.is_closed = true;
+        let mut tallies = self.tallies.clone();
+        for payload in &self.payloads {
+            tallies[payload.chart].add(Tally {
+                unsent: payload.weight,
+                late: payload.late,
+                ..Tally::default()
+            });
+        }
+        tallies
+    }
+
+    fn give_up(&mut self, at: usize, cause: &str) {
+        let Payload { chart, weight, late, .. } = *self.payloads[at];
+        self.remove(at);
+        self.tallies[chart].add(Tally { dropped: weight, late, ..Tally::default() });
+        (self.settings.note)(format!(
+            "dropped {weight} events for {}: {cause}",
+            self.settings.charts[chart]
+        ));
+    }
+
+    fn remove(&mut self, at: usize) {
+        self.bytes -= self.payloads.remove(at).map_or(0, |payload| payload.gzipped.len());
+    }
+}
+
+#[cfg(test)]
+mod tests;

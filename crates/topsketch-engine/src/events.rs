@@ -1,0 +1,123 @@
+//! A batch of events, column by column.
+
+use std::ops::Range;
+
+pub const MAX_KEY_BYTES: usize = 1 << 20;
+
+/// Byte strings in one buffer.
+#[derive(Clone, Debug, Default)]
+pub struct Strings {
+    pub bytes: Vec<u8>,
+    /// Where each string starts and ends. There may be other bytes between them.
+    pub spans: Vec<[u32; 2]>,
+}
+
+impl Strings {
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.spans.is_empty()
+    }
+
+    /// At least the bytes of all the strings.
+    pub fn byte_len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    #[inline]
+    pub fn get(&self, at: usize) -> &[u8] {
+        let [start, end] = self.spans[at];
+        &self.bytes[start as usize..end as usize]
+    }
+
+    #[inline]
+    pub fn range(&self, range: Range<usize>) -> impl ExactSizeIterator<Item = &[u8]> {
+        self.spans[range].iter().map(|&[start, end]| &self.bytes[start as usize..end as usize])
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        self.range(0..self.len())
+    }
+
+    #[inline]
+    pub fn push(&mut self, string: &[u8]) {
+        self.push_with(|bytes| bytes.extend_from_slice(string));
+    }
+
+    /// Adds the string that `write` appends to the buffer.
+    #[inline]
+    pub fn push_with<T>(&mut self, write: impl FnOnce(&mut Vec<u8>) -> T) -> T {
+        let start = self.bytes.len() as u32;
+        let written = write(&mut self.bytes);
+        self.spans.push([start, self.bytes.len() as u32]);
+        written
+    }
+
+    /// Adds `string` until there are `len`, and stores it once.
+    #[inline]
+    pub fn fill_to(&mut self, len: usize, string: &[u8]) {
+        let start = self.bytes.len() as u32;
+        self.bytes.extend_from_slice(string);
+        self.spans.resize(len, [start, self.bytes.len() as u32]);
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.spans.clear();
+    }
+}
+
+/// Each column has an item for every key, or is empty if it does not apply.
+#[derive(Clone, Debug, Default)]
+pub struct Events {
+    pub keys: Strings,
+    pub weights: Vec<u64>,
+    pub groups: Strings,
+    /// In milliseconds since the Unix epoch.
+    pub times: Vec<i64>,
+}
+
+impl Events {
+    pub fn len(&self) -> usize {
+        self.keys.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.keys.is_empty()
+    }
+
+    #[inline]
+    pub fn weight(&self, at: usize) -> u64 {
+        self.weights.get(at).copied().unwrap_or(1)
+    }
+
+    /// Empty if the events have no groups.
+    #[inline]
+    pub fn group(&self, at: usize) -> &[u8] {
+        if self.groups.is_empty() { &[] } else { self.groups.get(at) }
+    }
+
+    #[inline]
+    pub fn time(&self, at: usize) -> i64 {
+        self.times.get(at).copied().unwrap_or(0)
+    }
+
+    /// Adds an event with no group or time. Weights take no space while all are 1.
+    #[inline]
+    pub fn push(&mut self, key: &[u8], weight: u64) {
+        if weight != 1 || !self.weights.is_empty() {
+            self.weights.resize(self.keys.len(), 1);
+            self.weights.push(weight);
+        }
+        self.keys.push(key);
+    }
+
+    pub fn clear(&mut self) {
+        self.keys.clear();
+        self.weights.clear();
+        self.groups.clear();
+        self.times.clear();
+    }
+}

@@ -1,0 +1,60 @@
+//! What a table needs of its summaries.
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use crate::{Events, Top};
+
+/// A summary that counts [`Events`].
+pub trait Counter: Clone + Send + Sync {
+    fn count(&mut self, events: &Events, range: Range<usize>) -> Result<()>;
+    fn total(&self) -> u64;
+    fn memory_used(&self) -> usize;
+    fn merge(&mut self, other: &Self) -> Result<()>;
+    fn to_bytes(&self) -> Vec<u8>;
+
+    /// Its budget, if that can be lowered.
+    fn budget(&self) -> Option<usize> {
+        None
+    }
+
+    /// Lowers the budget of a summary that has one.
+    fn shrink(&mut self, _budget: usize) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Counter for Top {
+    fn count(&mut self, events: &Events, range: Range<usize>) -> Result<()> {
+        let keys = events.keys.range(range.clone());
+        Ok(match events.weights.get(range) {
+            Some(weights) => self.add_weighted(&keys.collect::<Vec<_>>(), weights),
+            None => self.add_all(keys),
+        }?)
+    }
+
+    fn total(&self) -> u64 {
+        Self::total(self)
+    }
+
+    fn memory_used(&self) -> usize {
+        Self::memory_used(self)
+    }
+
+    fn merge(&mut self, other: &Self) -> Result<()> {
+        Ok(Self::merge(self, other)?)
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        Self::to_bytes(self)
+    }
+
+    fn budget(&self) -> Option<usize> {
+        self.memory().filter(|_| self.dimensions().is_none())
+    }
+
+    fn shrink(&mut self, budget: usize) -> Result<()> {
+        Ok(Self::shrink(self, budget)?)
+    }
+}

@@ -1,0 +1,33 @@
+//! Where events go.
+
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+use topsketch_engine::Events;
+
+use crate::source::Source;
+
+/// What counts events.
+pub trait Sink: Send {
+    /// Comes before each source's events, and after all of the last one's.
+    fn begin(&mut self, _source: &Source) -> Result<()> {
+        Ok(())
+    }
+
+    fn accept(&mut self, events: &Events) -> Result<()>;
+}
+
+pub(crate) trait SharedSink: Sync {
+    fn begin(&self, source: &Source) -> Result<()>;
+    fn accept(&self, events: &Events) -> Result<()>;
+}
+
+impl<S: Sink> SharedSink for Mutex<S> {
+    fn begin(&self, source: &Source) -> Result<()> {
+        self.lock().unwrap_or_else(PoisonError::into_inner).begin(source)
+    }
+
+    fn accept(&self, events: &Events) -> Result<()> {
+        self.lock().unwrap_or_else(PoisonError::into_inner).accept(events)
+    }
+}

@@ -1,0 +1,121 @@
+//! The keyword arguments of `top`, as a job.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use pyo3::prelude::*;
+use topsketch_engine::Limit;
+use topsketch_engine::slicing::parse_length;
+use topsketch_engine::spec::{Spelling, TopSpec};
+use topsketch_engine::time::Times;
+use topsketch_engine::units::{parse_duration, parse_size};
+use topsketch_input::{Format, Options, parse_delimiter, parse_encoding, parse_threads};
+use topsketch_scan::{Input, SplitOptions, TopJob, TopOptions};
+
+/// The values of each option that was given, as text. A switch that is on has none.
+#[derive(FromPyObject)]
+pub struct Keywords(HashMap<String, Vec<OsString>>);
+
+impl Keywords {
+    fn switch(&self, name: &str) -> Result<bool> {
+        ensure!(self.0.get(name).is_none_or(Vec::is_empty), "{name} is True or False");
+        Ok(self.0.contains_key(name))
+    }
+
+    fn values(&self, name: &str) -> Result<&[OsString]> {
+        ensure!(!self.0.get(name).is_some_and(Vec::is_empty), "{name} needs a value, not True");
+        Ok(self.0.get(name).map_or(&[], Vec::as_slice))
+    }
+
+    fn value(&self, name: &str) -> Result<Option<&OsString>> {
+        let values = self.values(name)?;
+        ensure!(values.len() <= 1, "{name} takes one value, not several");
+        Ok(values.first())
+    }
+
+    fn texts(&self, name: &str) -> Result<Vec<String>> {
+        self.values(name)?.iter().map(|value| Ok(unicode(name, value)?.into())).collect()
+    }
+
+    fn read<T, E: Into<anyhow::Error>>(
+        &self,
+        name: &str,
+        parse: impl Fn(&str) -> Result<T, E>,
+    ) -> Result<Option<T>> {
+        let Some(value) = self.value(name)? else { return Ok(None) };
+        let text = unicode(name, value)?;
+        let invalid = |error: E| anyhow!("invalid value '{text}' for '{name}': {:#}", error.into());
+        parse(text).map(Some).map_err(invalid)
+    }
+
+    fn get<T: FromStr<Err: Into<anyhow::Error>>>(&self, name: &str) -> Result<Option<T>> {
+        self.read(name, str::parse)
+    }
+
+    pub fn job(&self, files: &[PathBuf]) -> Result<TopJob> {
+        let (input, options) = (self.input()?, self.top()?);
+        TopJob::new(Input::new(files, input)?, options)
+    }
+
+    fn input(&self) -> Result<Options> {
+        let zone = self.read("tz", Times::parse_zone)?.unwrap_or(Times::default().zone);
+        let mut options = Options {
+            format: self.read("format", Format::parse)?.flatten(),
+            fields: self.texts("field")?,
+            words: self.switch("words")?,
+            capture: self.get("match")?,
+            weight: self.get("weight")?,
+            time: self.get("time")?,
+            times: Times { format: self.get("time_format")?, zone, spelling: Spelling::Keywords },
+            delimiter: self.read("delimiter", parse_delimiter)?,
+            header: !self.switch("no_header")?,
+            encoding: self.read("encoding", parse_encoding)?,
+            strict: self.switch("strict")?,
+            threads: self.read("threads", parse_threads)?.unwrap_or_else(Options::default_threads),
+            ..Options::default()
+        };
+        let (since, until) = (self.get::<String>("since")?, self.get::<String>("until")?);
+        options.narrow(&self.texts("where")?, since.as_deref(), until.as_deref())?;
+        Ok(options)
+    }
+
+    fn top(&self) -> Result<TopOptions> {
+        let limit = match (self.read("k", Limit::top)?, self.read("above", Limit::above)?) {
+            (Some(_), Some(_)) => bail!("give k or above, not both"),
+            (k, above) => k.or(above).unwrap_or_default(),
+        };
+        let (width, depth) = (self.get("width")?, self.get("depth")?);
+        ensure!(width.is_some() == depth.is_some(), "give both width and depth, or neither");
+        Ok(TopOptions {
+            limit,
+            exact: self.switch("exact")?,
+            save: self.value("save")?.map(PathBuf::from),
+            lateness: self.read("lateness", parse_duration)?,
+            split: SplitOptions {
+                by: self.texts("by")?,
+                window: self.read("window", parse_length)?,
+                every: self.read("every", parse_length)?,
+                per: self.get("per")?,
+                max_summaries: self.get("max_summaries")?,
+                max_memory: self.read("max_memory", parse_size)?,
+            },
+            summary: TopSpec {
+                algorithm: self.get("algorithm")?.unwrap_or_default(),
+                seed: self.get("seed")?.unwrap_or_default(),
+                memory: self.read("memory", parse_size)?,
+                counters: self.get("counters")?,
+                dimensions: width.zip(depth),
+                candidates: None,
+                conservative: self.switch("conservative")?,
+                decay: self.get("decay")?,
+            },
+        })
+    }
+}
+
+fn unicode<'a>(name: &str, value: &'a OsString) -> Result<&'a str> {
+    value.to_str().with_context(|| format!("{name} has a lone surrogate, so it is not Unicode"))
+}

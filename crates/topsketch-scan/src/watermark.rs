@@ -1,0 +1,65 @@
+//! Decides that a stream's time has passed a deadline. One event cannot: its clock may be wrong.
+
+/// An event past the deadline votes for, and any other against. The lead that it takes grows with
+/// the stream, so that a few wrong clocks among very many events never build one by chance.
+#[derive(Default)]
+pub struct Watermark {
+    events: u64,
+    lead: u32,
+    /// The earliest time of the votes that make the lead.
+    earliest: i64,
+}
+
+impl Watermark {
+    /// Gives a time that the stream has reached, once that is confirmed.
+    #[inline]
+    pub fn vote(&mut self, time: i64, deadline: i64) -> Option<i64> {
+        self.events += 1;
+        if time < deadline {
+            self.lead = self.lead.saturating_sub(1);
+            return None;
+        }
+        self.earliest = if self.lead == 0 { time } else { self.earliest.min(time) };
+        self.lead += 1;
+        (self.lead >= (self.events.ilog2() / 2).max(3)).then(|| {
+            self.lead = 0;
+            self.earliest
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What each of `times` makes of a deadline of 100.
+    fn votes(watermark: &mut Watermark, times: &[i64]) -> Vec<Option<i64>> {
+        times.iter().map(|&time| watermark.vote(time, 100)).collect()
+    }
+
+    #[test]
+    fn three_events_confirm_the_earliest_of_their_times() {
+        let reached = votes(&mut Watermark::default(), &[99, 130, 100, 9_000, 140]);
+        assert_eq!(reached, [None, None, None, Some(100), None]);
+    }
+
+    #[test]
+    fn wrong_clocks_among_right_ones_confirm_nothing() {
+        let times = [9_000, 9_000, 50, 50].repeat(1000);
+        assert!(votes(&mut Watermark::default(), &times).iter().all(Option::is_none));
+    }
+
+    #[test]
+    fn a_lead_that_was_lost_leaves_no_time_behind() {
+        let reached = votes(&mut Watermark::default(), &[101, 50, 200, 300, 250]);
+        assert_eq!(reached.last(), Some(&Some(200)));
+    }
+
+    #[test]
+    fn a_long_stream_needs_a_longer_lead() {
+        let mut watermark = Watermark::default();
+        votes(&mut watermark, &vec![50; 1 << 20]);
+        let reached = votes(&mut watermark, &[100; 10]);
+        assert_eq!(reached.iter().position(Option::is_some), Some(9));
+    }
+}

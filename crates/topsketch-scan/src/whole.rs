@@ -1,0 +1,101 @@
+//! One summary for all events.
+
+use std::sync::Mutex;
+
+use anyhow::{Result, ensure};
+use topsketch_engine::Events;
+use topsketch_engine::table::{BATCH, Counter, LEAST_BUDGET, TableLimits};
+use topsketch_input::Sink;
+
+use crate::lock;
+
+/// Long keys need not wait for a whole batch.
+const MOST_WAITING_BYTES: usize = 1 << 20;
+
+/// A summary's bounds depend a little on where its batches are cut, and a pipe cuts them by chance.
+/// So events wait here until they make whole batches.
+pub struct Whole<S> {
+    summary: S,
+    waiting: Events,
+    /// Their `memory` is this summary's share.
+    limits: TableLimits,
+}
+
+impl<S: Counter> Whole<S> {
+    pub fn new(summary: S) -> Self {
+        Self { summary, waiting: Events::default(), limits: TableLimits::NONE }
+    }
+
+    /// A sink for each of `threads`, with an equal share of the memory, or one sink if those shares
+    /// would be too small.
+    pub fn each(empty: &S, threads: usize, limits: TableLimits) -> Result<Vec<Mutex<Self>>> {
+        let least = if empty.budget().is_some() { LEAST_BUDGET } else { 2 * empty.memory_used() };
+        let threads = if limits.memory / threads < least { 1 } else { threads };
+        let (mut summary, limits) =
+            (empty.clone(), TableLimits { memory: limits.memory / threads, ..limits });
+        if summary.budget().is_some() {
+            summary.shrink(limits.memory)?;
+        }
+        Ok((0..threads).map(|_| Self { limits, ..Self::new(summary.clone()) }.into()).collect())
+    }
+
+    /// All that has been counted so far.
+    pub fn summary(&self) -> Result<S> {
+        let mut summary = self.summary.clone();
+        summary.count(&self.waiting, 0..self.waiting.len())?;
+        Ok(summary)
+    }
+
+    /// The merge of what `sinks` have counted so far, in their order.
+    pub fn merged_so_far(sinks: &[Mutex<Self>]) -> Result<S> {
+        merge(sinks.iter().map(|sink| lock(sink).summary()))
+    }
+
+    /// The same at the end, with no copies.
+    pub fn merged(sinks: Vec<Mutex<Self>>) -> Result<S> {
+        merge(sinks.into_iter().map(|sink| {
+            let mut whole = sink.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
+            whole.count_waiting().map(|()| whole.summary)
+        }))
+    }
+
+    fn count_waiting(&mut self) -> Result<()> {
+        self.summary.count(&self.waiting, 0..self.waiting.len())?;
+        self.waiting.clear();
+        Ok(())
+    }
+}
+
+fn merge<S: Counter>(mut summaries: impl Iterator<Item = Result<S>>) -> Result<S> {
+    let mut all = summaries.next().expect("there is a sink")?;
+    summaries.try_for_each(|summary| all.merge(&summary?))?;
+    Ok(all)
+}
+
+impl<S: Counter> Sink for Whole<S> {
+    fn accept(&mut self, events: &Events) -> Result<()> {
+        let mut at = 0;
+        // Only a batch with few bytes is sure to be cut as it would be after waiting.
+        let is_small = events.keys.byte_len() < MOST_WAITING_BYTES;
+        while at < events.len() {
+            let len = (events.len() - at) / BATCH * BATCH;
+            if is_small && len > 0 && self.waiting.is_empty() {
+                self.summary.count(events, at..at + len)?;
+                at += len;
+                continue;
+            }
+            self.waiting.push(events.keys.get(at), events.weight(at));
+            at += 1;
+            if self.waiting.len() == BATCH || self.waiting.keys.byte_len() >= MOST_WAITING_BYTES {
+                self.count_waiting()?;
+            }
+        }
+        ensure!(
+            self.summary.memory_used() <= self.limits.memory,
+            self.limits
+                .spelling
+                .fill("the summary does not fit in {max_memory}, and it cannot shrink")
+        );
+        Ok(())
+    }
+}

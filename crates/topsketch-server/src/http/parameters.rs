@@ -1,0 +1,104 @@
+//! The query strings of the routes that answer from a range of slices. An empty value is no value.
+
+use anyhow::Context;
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use topsketch_engine::Limit;
+use topsketch_engine::text::quoted;
+use utoipa::IntoParams;
+
+use super::App;
+use super::reply::Asked;
+use crate::charts::{Range, parse_limit};
+use crate::error::{RequestError, Result, invalid};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RangeParameters {
+    /// Without it, all groups together.
+    group: Option<String>,
+    /// A group that is not UTF-8, in hexadecimal.
+    group_hex: Option<String>,
+    /// Whole slices, such as `15m`. The default is the chart's window.
+    window: Option<String>,
+    /// A time, or a duration before now, rounded up to a slice's end. The default is the end of the
+    /// current slice.
+    end: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct LimitParameters {
+    /// The rows, from 1 to 1,000,000. The default is 10.
+    #[param(value_type = Option<usize>)]
+    k: Option<String>,
+    /// Instead of the top k, every tracked key that may exceed this count, or a share such as `1%`.
+    above: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct KeyParameters {
+    key: Option<String>,
+    /// Instead, a key that is not UTF-8, in hexadecimal.
+    key_hex: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoMore {}
+
+/// A range, and the route's other parameters.
+pub struct Parameters<T>(pub Range, pub T);
+
+impl<T: DeserializeOwned> FromRequestParts<App> for Parameters<T> {
+    type Rejection = RequestError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let Asked(pairs) = Asked::<Vec<(String, String)>>::from_request_parts(parts, app).await?;
+        let given = pairs.into_iter().filter(|(_, value)| !value.is_empty());
+        let (range, rest) = given
+            .partition(|(name, _)| matches!(&name[..], "group" | "group_hex" | "window" | "end"));
+        Ok(Self(from_pairs::<RangeParameters>(range)?.range(app.service.now())?, from_pairs(rest)?))
+    }
+}
+
+fn from_pairs<T: DeserializeOwned>(pairs: Vec<(String, String)>) -> Result<T> {
+    let mut object = serde_json::Map::new();
+    for (name, value) in pairs {
+        if object.insert(name.clone(), value.into()).is_some() {
+            return Err(invalid(format!("the query gives {} twice", quoted(name))));
+        }
+    }
+    serde_json::from_value(object.into())
+        .map_err(|error| invalid(format!("in the query, beside group, window and end: {error}")))
+}
+
+impl RangeParameters {
+    fn range(self, now: i64) -> Result<Range> {
+        let group = bytes("group", self.group, self.group_hex).map_err(invalid)?;
+        Range::parse(group, self.window.as_deref(), self.end.as_deref(), now)
+    }
+}
+
+impl LimitParameters {
+    pub fn limit(self) -> Result<Limit> {
+        parse_limit(self.k.as_deref(), self.above.as_deref())
+    }
+}
+
+impl KeyParameters {
+    pub fn key(self) -> Result<Vec<u8>> {
+        bytes("key", self.key, self.key_hex).map_err(invalid)?.ok_or_else(|| invalid("give a key"))
+    }
+}
+
+fn bytes(name: &str, text: Option<String>, hex: Option<String>) -> anyhow::Result<Option<Vec<u8>>> {
+    anyhow::ensure!(text.is_none() || hex.is_none(), "give {name} or {name}_hex, not both");
+    let decoded = hex.map(hex::decode).transpose().with_context(|| format!("{name}_hex"))?;
+    Ok(decoded.or(text.map(Vec::from)))
+}
