@@ -33,17 +33,13 @@ impl Strings {
     }
 
     #[inline]
-    pub fn range(&self, range: Range<usize>) -> impl ExactSizeIterator<Item = &[u8]> {
-        self.spans[range].iter().map(|&[start, end]| &self.bytes[start as usize..end as usize])
-    }
-
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
-        self.range(0..self.len())
+        Batch { bytes: &self.bytes, spans: &self.spans, weights: None }.keys()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, string: &[u8]) {
-        self.push_with(|bytes| bytes.extend_from_slice(string));
+        self.spans.push(append(&mut self.bytes, string));
     }
 
     /// Adds the string that `write` appends to the buffer.
@@ -58,14 +54,51 @@ impl Strings {
     /// Adds `string` until there are `len`, and stores it once.
     #[inline]
     pub fn fill_to(&mut self, len: usize, string: &[u8]) {
-        let start = self.bytes.len() as u32;
-        self.bytes.extend_from_slice(string);
-        self.spans.resize(len, [start, self.bytes.len() as u32]);
+        self.spans.resize(len, append(&mut self.bytes, string));
     }
 
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.spans.clear();
+    }
+}
+
+/// Appends `string` to `bytes`, and gives where it starts and ends. A short one is copied as two words
+/// that overlap, which saves a call to `memcpy`.
+#[inline(always)]
+pub(crate) fn append(bytes: &mut Vec<u8>, string: &[u8]) -> [u32; 2] {
+    #[inline(always)]
+    fn ends<const N: usize>(bytes: &mut Vec<u8>, string: &[u8]) {
+        let last_start = bytes.len() + string.len() - N;
+        bytes.extend_from_slice(&string[..N]);
+        bytes.truncate(last_start);
+        bytes.extend_from_slice(&string[string.len() - N..][..N]);
+    }
+
+    let start = bytes.len();
+    match string.len() {
+        16..=32 => ends::<16>(bytes, string),
+        8..16 => ends::<8>(bytes, string),
+        4..8 => ends::<4>(bytes, string),
+        2..4 => ends::<2>(bytes, string),
+        _ => bytes.extend_from_slice(string),
+    }
+    [start as u32, (start + string.len()) as u32]
+}
+
+/// Keys with their weights, for one summary.
+#[derive(Clone, Copy)]
+pub struct Batch<'a> {
+    pub(crate) bytes: &'a [u8],
+    pub(crate) spans: &'a [[u32; 2]],
+    /// `None` if all are 1.
+    pub weights: Option<&'a [u64]>,
+}
+
+impl<'a> Batch<'a> {
+    #[inline]
+    pub fn keys(self) -> impl ExactSizeIterator<Item = &'a [u8]> {
+        self.spans.iter().map(|&[start, end]| &self.bytes[start as usize..end as usize])
     }
 }
 
@@ -102,6 +135,11 @@ impl Events {
     #[inline]
     pub fn time(&self, at: usize) -> i64 {
         self.times.get(at).copied().unwrap_or(0)
+    }
+
+    pub fn batch(&self, range: Range<usize>) -> Batch<'_> {
+        let Strings { bytes, spans } = &self.keys;
+        Batch { bytes, spans: &spans[range.clone()], weights: self.weights.get(range) }
     }
 
     /// Adds an event with no group or time. Weights take no space while all are 1.

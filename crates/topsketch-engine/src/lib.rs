@@ -18,7 +18,7 @@ pub mod time;
 pub mod units;
 
 pub use answer::{Answer, Row};
-pub use events::{Events, MAX_KEY_BYTES, Strings};
+pub use events::{Batch, Events, MAX_KEY_BYTES, Strings};
 pub use query::{Limit, MAX_ROWS};
 pub use running::RunningSum;
 

@@ -9,6 +9,7 @@ use crate::source::Source;
 use crate::words;
 use topsketch_engine::text::quoted;
 use topsketch_engine::time::{TimeError, TimeReader};
+use topsketch_engine::units::digits;
 use topsketch_engine::{Events, MAX_KEY_BYTES, Strings};
 
 /// Sets of columns are bits of a `u64`.
@@ -40,6 +41,8 @@ pub struct Plan<'a> {
     filters: Vec<usize>,
     /// Whether the first column is the key as it stands, and nothing else is asked for.
     pub is_plain: bool,
+    /// Whether each record is one event, whose key and group are each a column as it stands.
+    is_simple: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -62,13 +65,30 @@ impl<'a> Plan<'a> {
         let key: Vec<_> =
             whole.into_iter().chain(options.fields.iter().map(|name| field(name))).collect();
         let weight = options.weight.as_deref().map(&mut field);
-        let group = options.by.iter().map(|name| field(name)).collect();
+        let group: Vec<_> = options.by.iter().map(|name| field(name)).collect();
         let filters: Vec<_> = options.filters.iter().map(|filter| field(filter.field())).collect();
         let time = options.time.as_deref().or(own_time.filter(|_| options.needs_time())).map(field);
         ensure!(columns.len() <= MAX_COLUMNS, "at most {MAX_COLUMNS} fields can be read at once");
         let is_plain = options.named_fields().count() <= options.fields.len().min(1)
             && !(options.words || options.capture.is_some() || options.needs_time());
-        Ok(Self { options, source, index, columns, key, weight, group, time, filters, is_plain })
+        let is_simple = key.len() == 1
+            && group.len() <= 1
+            && filters.is_empty()
+            && !(options.words || options.capture.is_some())
+            && options.since.or(options.until).is_none();
+        Ok(Self {
+            options,
+            source,
+            index,
+            columns,
+            key,
+            weight,
+            group,
+            time,
+            filters,
+            is_plain,
+            is_simple,
+        })
     }
 
     /// Adds the keys of a record. `compound` is space for joining fields.
@@ -176,6 +196,8 @@ impl<'a> Output<'a> {
     ) -> Result<()> {
         let outcome = if self.plan.is_plain {
             push_key(value(0), &mut self.events.keys)
+        } else if self.plan.is_simple && self.push_simple(&value, time).is_some() {
+            Ok(())
         } else {
             self.extract(&value, time)
         };
@@ -213,6 +235,42 @@ impl<'a> Output<'a> {
         Ok(())
     }
 
+    /// The short way for a simple plan. It gives `None`, and adds nothing, for a record that needs more.
+    #[inline(always)]
+    fn push_simple<'v>(
+        &mut self,
+        value: &impl Fn(usize) -> &'v [u8],
+        time: Option<i64>,
+    ) -> Option<()> {
+        let (plan, Events { keys, weights, groups, times }) = (self.plan, &mut self.events);
+        let fitting =
+            |column| Some(value(column)).filter(|value| (1..=MAX_KEY_BYTES).contains(&value.len()));
+        let key = fitting(plan.key[0])?;
+        let group = match plan.group.first() {
+            Some(&column) => Some(fitting(column)?),
+            None => None,
+        };
+        let weight = match plan.weight {
+            Some(column) => Some(digits(value(column)).filter(|&weight| weight > 0)?),
+            None => None,
+        };
+        if plan.options.timed {
+            times.push(match (time, plan.time) {
+                (None, Some(column)) => self.times.read(value(column)).ok()?,
+                _ => time.unwrap_or(self.arrival),
+            });
+        }
+        keys.push(key);
+        if let Some(group) = group {
+            groups.push(group);
+        }
+        if let Some(weight) = weight {
+            weights.push(weight);
+        }
+        Some(())
+    }
+
+    #[inline(never)]
     fn extract<'v>(
         &mut self,
         value: &impl Fn(usize) -> &'v [u8],

@@ -85,9 +85,6 @@ struct Splitter<S> {
 
 impl<S: Counter> Sink for Splitter<S> {
     fn accept(&mut self, events: &Events) -> Result<()> {
-        events.keys.iter().enumerate().try_for_each(|(at, key)| {
-            let slice = self.slicer.slice(events.time(at))?;
-            self.table.push(slice, events.group(at), (key, events.weight(at)), || ())
-        })
+        self.table.push_all(events, &mut self.slicer)
     }
 }

@@ -190,6 +190,7 @@ impl<'a> Timeline<'a> {
 
 impl Sink for Timeline<'_> {
     fn accept(&mut self, events: &Events) -> Result<()> {
+        let Some(early) = self.early else { return self.table.push_all(events, &mut self.slicer) };
         for (at, key) in events.keys.iter().enumerate() {
             let (group, time) = (events.group(at), events.time(at));
             let slice = self.slicer.slice(time)?;
@@ -205,13 +206,11 @@ impl Sink for Timeline<'_> {
                 _ => {}
             }
             self.table.push(slice, group, (key, events.weight(at)), || self.charts.release())?;
-            if let Some(early) = &self.early {
-                if self.next.is_none() {
-                    self.deadline = self.deadline.min(early.deadline(slice));
-                }
-                if let Some(reached) = self.watermark.vote(time, self.deadline) {
-                    self.advance(reached)?;
-                }
+            if self.next.is_none() {
+                self.deadline = self.deadline.min(early.deadline(slice));
+            }
+            if let Some(reached) = self.watermark.vote(time, self.deadline) {
+                self.advance(reached)?;
             }
         }
         Ok(())

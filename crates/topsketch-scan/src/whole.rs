@@ -42,7 +42,7 @@ impl<S: Counter> Whole<S> {
     /// All that has been counted so far.
     pub fn summary(&self) -> Result<S> {
         let mut summary = self.summary.clone();
-        summary.count(&self.waiting, 0..self.waiting.len())?;
+        summary.count(self.waiting.batch(0..self.waiting.len()))?;
         Ok(summary)
     }
 
@@ -60,7 +60,7 @@ impl<S: Counter> Whole<S> {
     }
 
     fn count_waiting(&mut self) -> Result<()> {
-        self.summary.count(&self.waiting, 0..self.waiting.len())?;
+        self.summary.count(self.waiting.batch(0..self.waiting.len()))?;
         self.waiting.clear();
         Ok(())
     }
@@ -80,7 +80,7 @@ impl<S: Counter> Sink for Whole<S> {
         while at < events.len() {
             let len = (events.len() - at) / BATCH * BATCH;
             if is_small && len > 0 && self.waiting.is_empty() {
-                self.summary.count(events, at..at + len)?;
+                self.summary.count(events.batch(at..at + len))?;
                 at += len;
                 continue;
             }

@@ -9,7 +9,6 @@ mod summary;
 mod window;
 
 use std::any::Any;
-use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -20,7 +19,7 @@ use topsketch::{KeyType, Label};
 pub use window::AnyWindow;
 
 use crate::table::Counter;
-use crate::{Answer, Events, Limit};
+use crate::{Answer, Batch, Limit};
 
 pub type AnySummary = Box<dyn DynSummary>;
 
@@ -71,7 +70,7 @@ pub trait DynSummary: Any + Send + Sync {
     fn add(&mut self, key: Key, weight: u64) -> Result<()>;
     fn add_all(&mut self, keys: Keys, weights: Option<&[u64]>) -> Result<()>;
     /// Counts keys as a file writes them.
-    fn add_events(&mut self, events: &Events, range: Range<usize>) -> Result<()>;
+    fn add_batch(&mut self, batch: Batch) -> Result<()>;
     fn estimate(&self, parts: &[&dyn DynSummary], key: Key) -> Result<Estimate>;
     fn answer(&self, parts: &[&dyn DynSummary], label: Label, limit: Limit) -> Result<Answer>;
     /// Text and bytes go together, and an empty summary takes any type of key.
@@ -98,8 +97,8 @@ impl Clone for AnySummary {
 }
 
 impl Counter for AnySummary {
-    fn count(&mut self, events: &Events, range: Range<usize>) -> Result<()> {
-        self.add_events(events, range)
+    fn count(&mut self, batch: Batch) -> Result<()> {
+        self.add_batch(batch)
     }
 
     fn total(&self) -> u64 {

@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::borrow::Cow;
-use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -15,7 +14,7 @@ use super::{
     AnySummary, AnyWindow, DynSummary, Estimate, Facts, Key, Keys, ListsNoKeys, Typed, UnlikeKeys,
 };
 use crate::spec::{Spec, TopSpec};
-use crate::{Answer, Events, Limit, with_key_type};
+use crate::{Answer, Batch, Limit, with_key_type};
 
 /// An empty summary.
 pub fn build(spec: &Spec, key_type: KeyType) -> Result<AnySummary> {
@@ -174,12 +173,12 @@ impl<S: Concrete> DynSummary for S {
         }?)
     }
 
-    fn add_events(&mut self, events: &Events, range: Range<usize>) -> Result<()> {
-        let mut keys = Vec::with_capacity(range.len());
-        for text in events.keys.range(range.clone()) {
+    fn add_batch(&mut self, batch: Batch) -> Result<()> {
+        let mut keys = Vec::with_capacity(batch.keys().len());
+        for text in batch.keys() {
             keys.push(S::Key::item(Key::parse(text, S::Key::KEY_TYPE)?)?);
         }
-        DynSummary::add_all(self, S::Key::batch(&keys), events.weights.get(range))
+        DynSummary::add_all(self, S::Key::batch(&keys), batch.weights)
     }
 
     /// Text finds its bytes, which are what the command line saves.

@@ -1,14 +1,12 @@
 //! What a table needs of its summaries.
 
-use std::ops::Range;
-
 use anyhow::Result;
 
-use crate::{Events, Top};
+use crate::{Batch, Top};
 
-/// A summary that counts [`Events`].
+/// A summary that counts keys as files and requests give them.
 pub trait Counter: Clone + Send + Sync {
-    fn count(&mut self, events: &Events, range: Range<usize>) -> Result<()>;
+    fn count(&mut self, batch: Batch) -> Result<()>;
     fn total(&self) -> u64;
     fn memory_used(&self) -> usize;
     fn merge(&mut self, other: &Self) -> Result<()>;
@@ -26,11 +24,10 @@ pub trait Counter: Clone + Send + Sync {
 }
 
 impl Counter for Top {
-    fn count(&mut self, events: &Events, range: Range<usize>) -> Result<()> {
-        let keys = events.keys.range(range.clone());
-        Ok(match events.weights.get(range) {
-            Some(weights) => self.add_weighted(&keys.collect::<Vec<_>>(), weights),
-            None => self.add_all(keys),
+    fn count(&mut self, batch: Batch) -> Result<()> {
+        Ok(match batch.weights {
+            Some(weights) => self.add_weighted(&batch.keys().collect::<Vec<_>>(), weights),
+            None => self.add_all(batch.keys()),
         }?)
     }
 

@@ -178,9 +178,14 @@ impl<S: Counter> Table<S> {
         }
     }
 
-    /// Counts the first so many events of each stage, which then drops them. No two stages share a
+    /// Counts the first so many events of each stage, whose `keys` lie together, and drops them. No two stages share a
     /// summary, so the outcome does not depend on the number of `threads`.
-    fn count(&mut self, stages: Vec<(&mut Stage, usize)>, threads: usize) -> Result<()> {
+    fn count(
+        &mut self,
+        stages: Vec<(&mut Stage, usize)>,
+        keys: &[u8],
+        threads: usize,
+    ) -> Result<()> {
         let (empty, mut jobs) = (self.empty.clone(), Vec::with_capacity(stages.len()));
         for (stage, len) in stages {
             let summary = std::mem::replace(self.open(stage.slice, &stage.group).1, empty.clone());
@@ -190,7 +195,7 @@ impl<S: Counter> Table<S> {
         // The largest go first, so that no thread is left alone with one at the end.
         jobs.sort_by_key(|&(_, len, _)| std::cmp::Reverse(len));
         let counted = crate::parallel::for_each(&mut jobs, threads, |(stage, len, summary)| {
-            Arc::make_mut(summary).count(&stage.events, 0..*len)?;
+            Arc::make_mut(summary).count(stage.first(*len, keys))?;
             stage.drop_first(*len);
             Ok(())
         });

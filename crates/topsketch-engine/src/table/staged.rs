@@ -10,7 +10,8 @@ use std::borrow::Cow;
 use anyhow::{Result, bail, ensure};
 
 use super::{Counter, Stage, Staging, Table};
-use crate::slicing::Slice;
+use crate::Events;
+use crate::slicing::{Slice, Slicer};
 use crate::spec::Spelling;
 use crate::text::grouped;
 
@@ -21,9 +22,10 @@ pub const LEAST_BUDGET: usize = 1 << 10;
 pub const DEFAULT_MAX_MEMORY: usize = 2 << 30;
 pub const DEFAULT_MAX_SUMMARIES: usize = 100_000;
 
-/// A round has two batches for each stage, within these bounds.
+/// A round has this many events for each stage, within these bounds.
+const ROUND_A_STAGE: usize = 4 * BATCH;
 const LEAST_ROUND: usize = 8 << 10;
-const MOST_ROUND: usize = 256 << 10;
+const MOST_ROUND: usize = 400 << 10;
 
 const MOST_STAGED_BYTES: usize = 32 << 20;
 
@@ -60,8 +62,9 @@ pub struct StagedTable<S> {
     staging: Staging,
     limits: TableLimits,
     threads: usize,
-    /// The events of this round so far.
+    /// The events of this round so far, and how many it is to have.
     round: usize,
+    due: usize,
     /// An empty summary with the full budget.
     full: S,
     /// The least budget that summaries were ever shrunk to.
@@ -71,7 +74,16 @@ pub struct StagedTable<S> {
 impl<S: Counter> StagedTable<S> {
     pub fn new(empty: S, limits: TableLimits, threads: usize) -> Self {
         let (table, staging) = (Table::new(empty.clone()), Staging::default());
-        Self { table, staging, limits, threads, round: 0, full: empty, shrunk_to: None }
+        Self {
+            table,
+            staging,
+            limits,
+            threads,
+            round: 0,
+            due: LEAST_ROUND,
+            full: empty,
+            shrunk_to: None,
+        }
     }
 
     /// It has a summary for every event, but has counted only those before a [flush](Self::flush).
@@ -91,7 +103,7 @@ impl<S: Counter> StagedTable<S> {
 
     /// Takes an event: a key and its weight. Before summaries shrink, `release` must drop the caller's
     /// clones of them.
-    #[inline]
+    #[inline(always)]
     pub fn push(
         &mut self,
         slice: Slice,
@@ -99,25 +111,40 @@ impl<S: Counter> StagedTable<S> {
         event: (&[u8], u64),
         release: impl FnOnce(),
     ) -> Result<()> {
-        let (table, limits) = (&mut self.table, &self.limits);
-        self.staging.push(slice, group, event, || open(table, slice, group, limits))?;
+        let (table, limits, due) = (&mut self.table, &self.limits, &mut self.due);
+        self.staging.push(slice, group, event, || open(table, slice, group, limits, due))?;
         self.round += 1;
-        if self.round >= (2 * BATCH * self.staging.stages.len()).clamp(LEAST_ROUND, MOST_ROUND)
-            || self.staging.bytes() > self.limits.staged
-            || self.table.bytes() > self.limits.for_summaries()
-        {
+        if self.round >= self.due || self.staging.bytes() > self.limits.staged {
             self.end_round(release)?;
+        }
+        Ok(())
+    }
+
+    /// Takes each of `events` in the slice of its time.
+    pub fn push_all(&mut self, events: &Events, slicer: &mut Slicer) -> Result<()> {
+        for (at, key) in events.keys.iter().enumerate() {
+            self.push(
+                slicer.slice(events.time(at))?,
+                events.group(at),
+                (key, events.weight(at)),
+                || (),
+            )?;
         }
         Ok(())
     }
 
     #[inline(never)]
     fn end_round(&mut self, release: impl FnOnce()) -> Result<()> {
-        let is_full = self.staging.bytes() > self.limits.staged;
-        self.round = 0;
         // A stage that got nothing for a whole round is probably of a slice that has ended.
-        self.count(|stage| is_full || stage.total == stage.seen_total, true)?;
+        self.count(|stage| stage.total == stage.seen_total, true)?;
+        self.staging.pack();
+        if self.staging.bytes() > self.limits.staged / 2 {
+            self.count(|_| true, false)?;
+            self.staging.pack();
+        }
         self.staging.stages.iter_mut().for_each(|stage| stage.seen_total = stage.total);
+        (self.round, self.due) =
+            (0, (ROUND_A_STAGE * self.staging.stages.len()).clamp(LEAST_ROUND, MOST_ROUND));
         self.fit(release)
     }
 
@@ -141,15 +168,15 @@ impl<S: Counter> StagedTable<S> {
     /// A summary's total with its staged events.
     pub fn total(&self, slice: Slice, group: &[u8]) -> u64 {
         let counted = || self.table.get(slice, group).map_or(0, S::total);
-        self.staging.get(slice, group).map_or_else(counted, |stage| stage.total)
+        self.staging.get(slice, group).map_or_else(counted, |(stage, _)| stage.total)
     }
 
     /// A summary with its staged events. Counting those in a copy leaves later answers as they would
     /// have been.
     pub fn current(&self, slice: Slice, group: &[u8]) -> Result<Cow<'_, S>> {
         let mut summary = Cow::Borrowed(self.table.get(slice, group).unwrap_or(self.table.empty()));
-        if let Some(Stage { events, .. }) = self.staging.get(slice, group) {
-            summary.to_mut().count(events, 0..events.len())?;
+        if let Some((_, batch)) = self.staging.get(slice, group) {
+            summary.to_mut().count(batch)?;
         }
         Ok(summary)
     }
@@ -157,15 +184,16 @@ impl<S: Counter> StagedTable<S> {
     /// Counts and drops each stage that `is_done`, and if asked, the others' `whole_batches`.
     fn count(&mut self, is_done: impl Fn(&Stage) -> bool, whole_batches: bool) -> Result<()> {
         let due = self.staging.stages.iter_mut().filter_map(|stage| {
-            let len = stage.events.len();
+            let len = stage.len();
             let len =
                 if is_done(stage) { len } else { usize::from(whole_batches) * (len - len % BATCH) };
             (len > 0).then_some((stage, len))
         });
         let due: Vec<_> = due.collect();
         let events: usize = due.iter().map(|(_, len)| len).sum();
-        let counted = self.table.count(due, self.threads.min(1 + events / LEAST_SHARED));
-        self.staging.retain(|stage| !(is_done(stage) && stage.events.is_empty()));
+        let counted =
+            self.table.count(due, &self.staging.keys, self.threads.min(1 + events / LEAST_SHARED));
+        self.staging.retain(|stage| !(is_done(stage) && stage.len() == 0));
         counted
     }
 
@@ -205,13 +233,15 @@ impl<S: Counter> StagedTable<S> {
     }
 }
 
-/// Makes a stage's summary if need be, and gives its total.
+/// Makes a stage's summary if need be, and gives its total. The round gets longer for it, or ends at
+/// once if memory is short.
 #[cold]
 fn open<S: Counter>(
     table: &mut Table<S>,
     slice: Slice,
     group: &[u8],
     limits: &TableLimits,
+    due: &mut usize,
 ) -> Result<u64> {
     let total = table.open(slice, group).1.total();
     ensure!(
@@ -220,5 +250,10 @@ fn open<S: Counter>(
         grouped(limits.summaries as u64),
         limits.spelling.of("max_summaries")
     );
+    *due = if table.bytes() > limits.for_summaries() {
+        0
+    } else {
+        MOST_ROUND.min(*due + ROUND_A_STAGE)
+    };
     Ok(total)
 }

@@ -8,7 +8,7 @@ use topsketch::{Algorithm, Header, Kind, Label};
 use topsketch_engine::answer::Bytes;
 use topsketch_engine::slicing::{Arrival, Slice};
 use topsketch_engine::table::{Counter, Staging};
-use topsketch_engine::{Events, MAX_KEY_BYTES, Top, time};
+use topsketch_engine::{MAX_KEY_BYTES, Top, time};
 use topsketch_wire::{MAX_GROUP_BYTES, MAX_PARTS, MAX_PAYLOAD_MEMORY};
 
 use super::Settings;
@@ -70,7 +70,7 @@ pub struct Part<'a> {
     /// `None` for the summary of all groups.
     pub group: Option<&'a [u8]>,
     pub slice: Slice,
-    events: Option<&'a Events>,
+    events: Option<topsketch_engine::Batch<'a>>,
     summaries: &'a [&'a Top],
 }
 
@@ -255,16 +255,17 @@ impl Sorted<'_> {
 
     /// The number of its parts.
     pub fn len(&self) -> usize {
-        self.groups.stages().len() + self.all.stages().len() + self.summaries.len()
+        self.groups.iter().len() + self.all.iter().len() + self.summaries.len()
     }
 
     pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
-        let named = self.groups.stages().iter().map(|stage| (Some(&stage.group[..]), stage));
-        let staged = named.chain(self.all.stages().iter().map(|stage| (None, stage)));
-        let events = staged.map(|(group, stage)| Part {
+        let named =
+            self.groups.iter().map(|(stage, events)| (Some(&stage.group[..]), stage, events));
+        let staged = named.chain(self.all.iter().map(|(stage, events)| (None, stage, events)));
+        let events = staged.map(|(group, stage, events)| Part {
             group,
             slice: stage.slice,
-            events: Some(&stage.events),
+            events: Some(events),
             summaries: &[],
         });
         events.chain(self.summaries.iter().map(|(&(slice, group), summaries)| Part {
@@ -279,7 +280,7 @@ impl Sorted<'_> {
 impl Part<'_> {
     pub fn add_to(&self, top: &mut Top) -> anyhow::Result<()> {
         if let Some(events) = self.events {
-            top.count(events, 0..events.len())?;
+            top.count(events)?;
         }
         Ok(self.summaries.iter().try_for_each(|summary| top.merge(summary))?)
     }
