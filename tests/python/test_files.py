@@ -35,6 +35,7 @@ def plays(tmp_path):
         ({"field": 3, "weight": "ms", "above": "10%"}, "-f 3 --weight ms --above 10%"),
         ({"field": 3, "where": ["ms>1", "ms<99"], "by": None}, "-f 3 --where ms>1 --where ms<99"),
         ({"field": 3, "by": "country", "strict": False}, "-f 3 --by country"),
+        ({"field": 3, "by": ["country", 4], "max_memory": "1MiB"}, "-f 3 --by country --by 4"),
         ({"field": 3, "time": 1, "per": "day"}, "-f 3 --time 1 --per day"),
         (
             {"field": 3, "time": 1, "since": datetime(2026, 3, 2)},
@@ -72,6 +73,18 @@ def test_refusals(plays):
         topsketch.top(pandas.read_csv(plays))
     with pytest.raises(ValueError, match="no paths"):
         topsketch.top([])
+
+
+def test_messages_name_options_as_keywords(plays):
+    plays.write_text("--time,k\n01/03/2026,a\n")
+    with pytest.raises(ValueError, match="column with field; the columns are --time, k$"):
+        topsketch.top(plays, format="csv")
+    with pytest.raises(ValueError, match="read it with time_format, such as"):
+        topsketch.top(plays, field="k", time="--time", per="day")
+    plays.write_text("".join(f"{n % 3} {n}\n" for n in range(20_000)))
+    with pytest.warns(match="^to stay within max_memory of 64 KiB"):
+        charts = topsketch.top(plays, format="lines", field=2, by=1, max_memory=65536)
+    assert sum(chart.total for chart in charts) == 20_000
 
 
 def test_what_was_not_read_is_told(plays):

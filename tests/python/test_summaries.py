@@ -173,3 +173,19 @@ def holding(key, kind=TopK, **settings):
 def test_refusals(action, error, message):
     with pytest.raises(error, match=message):
         action()
+
+
+@pytest.mark.parametrize("algorithm", ["leaders", "space-saving", "misra-gries", "count-min"])
+@pytest.mark.parametrize("key", ["a", b"a", 1])
+@pytest.mark.parametrize("memory", ["1KiB", "16KiB"])
+def test_a_summary_typed_by_its_first_key_merges_with_its_typed_twin(algorithm, key, memory):
+    for options in [{}, {"candidates": 500}][: 2 if algorithm == "count-min" else 1]:
+        untyped = TopK(memory, algorithm=algorithm, **options)
+        twin = TopK(memory, algorithm=algorithm, key_type=type(key), **options)
+        twin.merge(untyped)
+        for top in [untyped.copy()] + ([] if options else [pickle.loads(pickle.dumps(untyped))]):
+            top.add(key)
+            twin.add(key)
+            assert top.to_bytes() == twin.to_bytes()
+            top.merge(twin)
+            twin.clear()

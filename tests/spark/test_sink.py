@@ -66,6 +66,16 @@ def test_times_groups_and_weights(spark, server):
         sink(server, "other", "track", run="backfill")(df, 0)
 
 
+def test_an_event_in_the_future_is_left_out_though_its_slice_has_begun(spark, server):
+    ask(server.rpartition(":")[2], "PUT", "/v1/charts/years", '{"window":"3660d","every":"3660d"}')
+    now = int(time.time())
+    df = spark.createDataFrame([("a", now), ("b", now + 7200)], "track string, at long")
+    with pytest.warns(match="future.*weighing 1"):
+        sink(server, "years", "track", time=F.timestamp_seconds("at"), run="once")(df, 0)
+    years = json.loads(ask(server.rpartition(":")[2], "GET", "/v1/charts/years/top")[1])
+    assert [row["key"] for row in years["rows"]] == ["a"]
+
+
 def test_a_key_may_be_exploded(spark, server):
     df = spark.createDataFrame([("a b a", 2), ("b", 1)], "text string, n int")
     sink(server, "plays", F.explode(F.split("text", " ")), weight="n", run="words")(df, 0)

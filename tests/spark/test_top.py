@@ -40,6 +40,15 @@ def test_groups_and_weights(plays):
         check([row for row in result if row.country == country], truth)
 
 
+def test_several_group_columns_and_integer_keys(plays):
+    result = top(plays, "number", 3, by=["country", F.col("ms") > 2]).collect()
+    exact = plays.groupBy("country", F.col("ms") > 2, "number").count().collect()
+    assert len(result) == 18
+    for group in {tuple(row[:2]) for row in exact}:
+        truth = {row[2]: row[3] for row in exact if tuple(row[:2]) == group}
+        check([row for row in result if tuple(row[:2]) == group], truth)
+
+
 def test_a_retried_task_counts_once(plays, tmp_path):
     def fail_once(batches):
         yield from batches

@@ -125,7 +125,7 @@ mod tests {
 
         #[test]
         fn words_are_those_of_the_expression(text in "[aZ яЁ'1Σσİǅß\u{301}中。ẞ𐐀\u{fffd}-]{0,40}") {
-            let mut words = crate::Strings::default();
+            let mut words = topsketch_engine::Strings::default();
             assert!(super::push_all(text.as_bytes(), &mut words).is_ok());
             let expected: Vec<_> = WORD.find_iter(&text).map(|word| word.as_str().to_lowercase()).collect();
             assert!(words.iter().eq(expected.iter().map(String::as_bytes)));

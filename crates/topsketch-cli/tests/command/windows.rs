@@ -149,3 +149,66 @@ fn servers_bundles_add_into_any_window() {
     assert_eq!(folder.run("topsketch show all.top --each -o json").ok().objects().len(), 40);
     folder.run("topsketch show all.top --group XX").ends(1, "its groups are BR, DE, GB, US");
 }
+
+#[test]
+fn a_late_event_counts_in_the_charts_that_are_still_open() {
+    let folder = Folder::with("a", minutes([0, 1, 2, 3, 1, 4, 5]));
+    let top =
+        folder.run("cat a | topsketch top -f 1 --by 1 --time 2 --window 3m --every 1m -o json");
+    let charts = top.ends(0, "5 late events counted only in later charts").objects();
+    assert_eq!(totals(&charts), [5, 10, 20, 20, 15, 15]);
+}
+
+#[test]
+fn by_repeats_for_a_compound_group() {
+    let folder = Folder::with(
+        "a.csv",
+        "c,g,k\nDE,rock,a\nDE,pop,a\nDE,rock,a\n\"D\tE\",pop,b\nD,\"E\tpop\",b\nDE,,a\n",
+    );
+    let top =
+        |options| folder.run(&format!("topsketch top a.csv -f k --by c --by g {options}")).ok();
+    assert_eq!(top("").exact(), r"1 D E\tpop b, 1 DE pop a, 2 DE rock a, 1 D\tE pop b");
+    assert!(top("-o csv").out.starts_with("count,lower,upper,certain,c,g,key\n"));
+    assert!(top("-o table").out.contains("\nDE, rock\n"));
+    assert_eq!(top("--exact --save a.top -o json").objects()[2]["group"], "DE\trock");
+    let shown = folder.run(r"topsketch show a.top --group $'DE\trock' -o json").quiet().object();
+    assert_eq!(shown["total"], 2);
+}
+
+#[test]
+fn at_max_memory_summaries_shrink_and_every_chart_holds() {
+    let (folder, note) = (plays(), "to stay within --max-memory of");
+    let plays = folder.text("plays.csv");
+    for options in [
+        "plays.csv --max-memory 32KiB",
+        "plays.csv --by country --max-memory 128KiB --save a.top",
+        "plays.csv --by country --time time --window 3m --every 1m --max-memory 512KiB",
+        "--by country --time time --window 3m --every 1m --max-memory 256KiB < plays.csv",
+    ] {
+        let charts = folder.run(&format!("topsketch top -f track -o json {options}")).ends(0, note);
+        charts.objects().iter().for_each(|chart| truth(&plays, chart).check(chart));
+    }
+    let saved = folder.run("topsketch show a.top --group DE -o json").ok().object();
+    truth(&plays, &saved).check(&saved);
+
+    let top = |options| {
+        folder.run(&format!("topsketch top plays.csv -f track --by country -o json {options}"))
+    };
+    let exact = top("--max-memory 16KiB --exact").quiet().objects();
+    exact.iter().for_each(|chart| truth(&plays, chart).check_exact(chart, 10));
+    assert_eq!(top("--max-memory 8MiB").quiet().out, top("").out);
+    top("--max-memory 2KiB").ends(1, "do not fit in --max-memory, even at the least budget");
+    top("--max-memory 512KiB --algorithm count-min").ends(1, "they cannot shrink");
+    top("--max-memory 1000").ends(2, "at least 1KiB");
+}
+
+/// The limit on the process is far below what these took with no limit of their own.
+#[test]
+fn many_groups_are_counted_saved_and_shown_in_little_memory() {
+    let script = r#"seq 600000 | awk '{ printf "%d %0100d\n", $1 % 3000, $1 }' > a
+        ulimit -d 60000
+        topsketch top a -f 2 --by 1 -k 1 --threads 2 --max-memory 16MiB --save a.top | wc -l
+        topsketch show a.top --group 7 -o json"#;
+    let shown = run(script).ends(0, "summaries were shrunk").out;
+    assert!(shown.starts_with("3000\n") && shown.contains(r#""total":200,"#), "{shown}");
+}

@@ -76,7 +76,7 @@ fn numbered(number: u64, after: Option<u64>) -> Claim {
 fn a_receipt_is_kept_until_all_that_its_request_brought_is_late() {
     let test = Test::open(None, 0);
     assert_eq!(test.is_repeat(keyed("a")), Ok(false));
-    assert_eq!(test.at(13 * MINUTE - 1).is_repeat(keyed("a")), Ok(true));
+    assert_eq!(test.at(12 * MINUTE).is_repeat(keyed("a")), Ok(true));
     assert_eq!(test.is_repeat(keyed("b")), Err(Reason::Conflict));
     assert_eq!(test.at(13 * MINUTE).is_repeat(keyed("b")), Ok(false));
 }

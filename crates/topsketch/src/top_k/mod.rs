@@ -183,12 +183,12 @@ impl<K: Key + ?Sized> TopK<K> {
     ///
     /// ```
     /// let mut top = topsketch::TopK::<u64>::new();
-    /// top.add_all((0..20_000).chain([7; 5_000]))?;
+    /// top.add_all([7; 5_000].into_iter().chain(8..20_000))?;
     /// top.shrink(4 << 10)?;
     ///
     /// assert!(top.memory_used() <= 4 << 10);
     /// let first = top.chart(1).into_rows().remove(0);
-    /// assert_eq!((first.key, first.lower, first.certain), (7, 5_001, true));
+    /// assert_eq!((first.key, first.lower, first.certain), (7, 5_000, true));
     /// # Ok::<(), topsketch::Error>(())
     /// ```
     pub fn shrink(&mut self, memory: usize) -> Result<()> {

@@ -92,3 +92,16 @@ fn short_keys_get_the_slots_that_long_ones_leave() {
     top.add_all(zipf(100_000, 0.9, 1).take(200_000).map(|id| key(id, 8))).unwrap();
     assert!(top.chart(100).rows().iter().filter(|row| row.certain).count() >= 95);
 }
+
+#[test]
+fn shrinking_keeps_exact_counts_while_they_fit_and_then_the_strongest() {
+    let mut top = TopK::<u64>::new();
+    (1..=200).for_each(|key| top.add(key, key * key).unwrap());
+    let exact = top.chart(200);
+    top.shrink(16 << 10).unwrap();
+    assert_eq!((top.chart(200), top.memory()), (exact.clone(), Some(16 << 10)));
+    top.shrink(2 << 10).unwrap();
+    assert!(top.untracked_max() > 0 && top.memory_used() <= 2 << 10);
+    assert_eq!(top.chart(10).rows(), &exact.rows()[..10]);
+    assert!(top.shrink(1023).is_err() && top.memory() == Some(2 << 10));
+}

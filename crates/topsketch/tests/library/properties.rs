@@ -29,6 +29,8 @@ enum Step {
     Merge(usize, Vec<Step>),
     MergeWithCopy,
     SaveAndLoad,
+    /// To a budget of so many bytes.
+    Shrink(usize),
     Clear,
 }
 
@@ -54,6 +56,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         4 => stream().prop_map(Step::AddWeighted),
         1 => Just(Step::MergeWithCopy),
         2 => Just(Step::SaveAndLoad),
+        2 => (1024..40_000usize).prop_map(Step::Shrink),
         1 => Just(Step::Clear),
     ];
     let merge = |step| {
@@ -68,6 +71,7 @@ struct Subject<S: Summary> {
     build: Box<dyn Fn(usize) -> S>,
     /// `None` if it does not merge, else whether it merges with other sizes.
     merges: Option<bool>,
+    shrink: fn(&mut S, usize),
     check: fn(&Exact<<S::Key as ToOwned>::Owned>, &S),
 }
 
@@ -153,6 +157,7 @@ impl<K: TestKey + ?Sized, S: Summary<Key = K>> Subject<S> {
                     );
                     summary = loaded;
                 }
+                Step::Shrink(memory) => (self.shrink)(&mut summary, *memory),
                 Step::Clear => {
                     summary.clear();
                     exact.0.clear();
@@ -185,6 +190,12 @@ fn top_k<K: TestKey + ?Sized>(
     Subject {
         build: Box::new(move |n| size(TopK::builder().algorithm(algorithm), n).build().unwrap()),
         merges: algorithm.merges().then_some(algorithm != Algorithm::CountMin),
+        shrink: |top, memory| {
+            let (before, can) =
+                (top.memory(), top.memory().is_some() && top.dimensions().is_none());
+            assert_eq!(top.shrink(memory).is_ok(), can);
+            assert_eq!(top.memory(), if can { before.min(Some(memory)) } else { before });
+        },
         check: Exact::check,
     }
 }
@@ -193,6 +204,7 @@ fn sketch<S: Summary<Key: TestKey>>(build: fn(usize, usize) -> topsketch::Result
     Subject {
         build: Box::new(move |n| build(7 * n, n % 5 + 1).unwrap()),
         merges: Some(false),
+        shrink: |_, _| (),
         check: Exact::check_bounds,
     }
 }

@@ -1,5 +1,6 @@
 //! The saved form. The files in `fixtures/v1` are never rewritten: every version must open them.
 
+use topsketch::internal::{read_bundle, write_bundle};
 use topsketch::{
     Algorithm, AsKey, Bundle, Conservative, CountMin, Error, Header, Label, Summary, TopK,
     saved_parts,
@@ -115,7 +116,16 @@ fn forged_bytes_neither_panic_nor_allocate_much() {
             let most =
                 allocation_counter::measure(|| loaded = S::from_bytes(&forged).ok()).bytes_max;
             assert!(most < 1 << 20, "{name}, byte {at}: {most} bytes");
-            assert!(loaded.is_none() || Header::read(&forged).is_ok());
+            // What loads is what its header says, whichever byte was changed.
+            if let Some(summary) = &loaded {
+                let [claimed, own] =
+                    [&forged, &summary.to_bytes()].map(|bytes| Header::read(bytes).unwrap());
+                assert_eq!(
+                    (claimed.kind, claimed.total),
+                    (own.kind, summary.total()),
+                    "{name}, byte {at}"
+                );
+            }
             loaded.into_iter().for_each(&use_it);
         }
     }
@@ -167,4 +177,66 @@ fn saved_settings_that_nothing_could_have_made_are_refused() {
     let end = bytes.windows(2).position(|times| times == [77, 78]).unwrap() + 1;
     let empty_slice = forged(&bytes, end, 77);
     assert!(saved_parts(&empty_slice).unwrap().next().unwrap().is_err());
+}
+
+#[test]
+fn an_unknown_kind_or_type_of_key_is_from_a_newer_version() {
+    let bytes = fixture("leaders-text");
+    for (at, number) in [(10, 8), (10, 0x88), (11, 5)] {
+        let error = Header::read(&forged(&bytes, at, number)).unwrap_err();
+        assert!(
+            matches!(error, Error::Newer { .. })
+                && error.to_string().contains("from a newer version")
+        );
+        assert!(matches!(Header::read(&forged(&bytes, at, 0)), Err(Error::Damaged { .. })));
+    }
+}
+
+#[test]
+fn a_budget_below_what_the_counters_need_is_refused() {
+    for &algorithm in &Algorithm::ALL[1..] {
+        let top = TopK::<str>::builder().algorithm(algorithm).memory(1 << 20).build().unwrap();
+        let bytes = filled(top, text).to_bytes();
+        assert!(TopK::<str>::from_bytes_within(&bytes, 1 << 20).is_ok());
+        // The last byte of the budget, which becomes 16 KiB.
+        let error = TopK::<str>::from_bytes_within(&forged(&bytes, 38, 1), 1 << 20).unwrap_err();
+        assert!(error.to_string().contains("need more than its budget"), "{algorithm}: {error}");
+    }
+}
+
+#[test]
+fn a_bundle_in_a_stream_is_the_one_in_memory() {
+    type Failure = Box<dyn std::error::Error>;
+    let read = |bytes: &[u8]| {
+        let mut parts = Vec::new();
+        let visit = |label: Option<Label>, saved: &[u8]| {
+            parts.extend(label.zip(Some(saved.to_vec())));
+            Ok(())
+        };
+        read_bundle::<Failure>(bytes, visit).map(|()| parts).map_err(|error| error.to_string())
+    };
+    // The last is longer than what the writer keeps, and than the reader's first look.
+    for (groups, key_bytes) in [(0, 0), (1, 5), (30, 5), (40, 500_000)] {
+        let mut bundle = Bundle::new(TopK::<[u8]>::new());
+        for group in 0..groups {
+            let mut top = TopK::new();
+            top.add(vec![group; key_bytes], 3).unwrap();
+            bundle.add(Label::new(Some((-5, 5)), Some(vec![group])), top).unwrap();
+        }
+        let parts: Vec<_> =
+            bundle.iter().map(|(label, top)| (label.clone(), top.to_bytes())).collect();
+        let mut written = Vec::new();
+        write_bundle::<_, Failure>(&bundle.like().to_bytes(), &parts, Clone::clone, &mut written)
+            .unwrap();
+        assert!(written == bundle.to_bytes() && read(&written) == Ok(parts));
+        for at in
+            (0..written.len()).step_by(1 + written.len() / if key_bytes > 5 { 3 } else { 500 })
+        {
+            let mut altered = written.clone();
+            altered[at] ^= 4;
+            for bytes in [&written[..at], &altered, &[&written[..], b"\n"].concat()] {
+                assert_eq!(read(bytes).unwrap_err(), Header::read(bytes).unwrap_err().to_string());
+            }
+        }
+    }
 }

@@ -275,19 +275,21 @@ fn a_pipe_goes_on_after_a_restore_and_tells_what_was_lost() {
         let folder = Folder::new();
         let server = Server::start(&folder, "");
         server.send("PUT", "c", "").is(201);
-        let mut edge = folder.start(&server.push("--interval 0s"));
-        edge.send("a\n".repeat(kept as usize));
+        let mut edge = folder.start(&server.push("--interval 0s -f 1 --weight 2"));
+        edge.send("a 1\n".repeat(kept as usize));
         server.await_total(kept);
         let back_up = || _ = folder.run("cp -r topsketch-data backup").ok();
         let server = server.restart(&folder, "", back_up);
-        edge.send("b\nb\n");
-        server.await_total(kept + 2);
+        edge.send("b 1000\nb 1000\n");
+        server.await_total(kept + 2000);
         // With one payload in flight at a time, this one shows that the last was acknowledged.
-        edge.send("c\n");
-        server.await_total(kept + 3);
+        edge.send("c 1\n");
+        server.await_total(kept + 2001);
         let server = server.restart(&folder, "--data backup", || ());
-        edge.send("d\n");
-        edge.finish().ends(1, "the server has lost");
+        edge.send("d 1\n");
+        // The last payload may have lost its reply, and then was sent again.
+        let tally = edge.finish().ends(1, "the server has lost 200").object();
+        assert_eq!(tally["dropped"].as_u64().unwrap() + server.total(), kept + 2002);
         assert!(keys(&server.get("c/top")).ends_with(&["d"]));
     }
 }

@@ -13,7 +13,7 @@ from .._values import Duration
 from . import _tree
 from ._frames import Name, selected, type_of, weights
 
-# A batch is cut into payloads by its sorted slices and groups alone, so that a replay cuts it alike.
+# A batch is cut into payloads by its slices and groups alone, so that a replay cuts it alike.
 _PAYLOAD_MEMORY = 16 << 20
 _PAYLOADS_A_BATCH = 1 << 20
 

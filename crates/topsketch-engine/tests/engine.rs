@@ -1,0 +1,203 @@
+//! The table and the running sum, against exact counts and against the library's own sum.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use topsketch::{Algorithm, Label, Sum};
+use topsketch_engine::slicing::{Slice, aligned};
+use topsketch_engine::spec::Spelling;
+use topsketch_engine::table::{Slices, StagedTable, TableLimits, within};
+use topsketch_engine::{Answer, Limit, RunningSum, Top};
+
+/// Numbers from 0 to `most`, the small ones far more often.
+fn skewed(mut seed: u64, most: u64) -> impl Iterator<Item = u64> {
+    std::iter::repeat_with(move || {
+        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        ((most + 1) as f64).powf((seed >> 40) as f64 / (1 << 24) as f64) as u64 - 1
+    })
+}
+
+/// Names of every length up to 40, some of which differ only in one byte.
+fn name(number: u64) -> Vec<u8> {
+    format!("{number:0>width$}", width = number as usize % 41).into()
+}
+
+fn claims(answer: &Answer) -> impl PartialEq + std::fmt::Debug + use<> {
+    let rows = answer
+        .rows
+        .iter()
+        .map(|row| (row.key.clone(), row.count, row.lower, row.upper, row.certain));
+    (answer.total, answer.unlisted_max, answer.threshold, rows.collect::<Vec<_>>())
+}
+
+/// What happens in one step of a window.
+#[derive(Clone, Debug)]
+struct Step {
+    events: usize,
+    keys: u64,
+    weight: u64,
+    seed: u64,
+    /// How many steps back its events belong.
+    late: i64,
+    /// How far the window then moves.
+    moves: i64,
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    let one_of = |values: &[u64]| proptest::sample::select(values.to_vec());
+    let sizes =
+        (one_of(&[0, 1, 30, 600]), one_of(&[3, 200, 100_000]), one_of(&[1, 1, 1, 70_000, 1 << 48]));
+    (sizes, any::<u64>(), one_of(&[0, 0, 0, 1, 3]), one_of(&[0, 1, 1, 1, 1, 7])).prop_map(
+        |((events, keys, weight), seed, late, moves)| Step {
+            events: events as usize,
+            keys,
+            weight,
+            seed,
+            late: late as i64,
+            moves: moves as i64,
+        },
+    )
+}
+
+fn limit() -> impl Strategy<Value = Limit> {
+    let share = Just(Limit::AboveShare { parts: 1, of: 200 });
+    prop_oneof![
+        (1..40usize).prop_map(Limit::Top),
+        Just(Limit::Top(5000)),
+        (0..30u64).prop_map(Limit::Above),
+        share
+    ]
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_running_sum_draws_what_a_sum_of_its_window_does(
+        algorithm in proptest::sample::select(&Algorithm::ALL[..4]),
+        memory in proptest::sample::select(&[1 << 10, 4 << 10, 64 << 10][..]),
+        length in 1..9i64,
+        limit in limit(),
+        steps in prop::collection::vec(step(), 1..30),
+    ) {
+        let empty = Arc::new(Top::builder().algorithm(algorithm).memory(memory).build().unwrap());
+        let (mut slices, mut running, mut end) = (Slices::new(), RunningSum::default(), 1);
+        for Step { events, keys, weight, seed, late, moves } in steps {
+            let slice = (end - 1 - late, end - late);
+            running.forget(slice);
+            for key in skewed(seed, keys).take(events) {
+                let top = slices.entry(slice).or_insert_with(|| empty.clone());
+                Arc::make_mut(top).add(name(key), weight).unwrap();
+            }
+            running.slide(&slices, end - length..end).unwrap();
+            let sum = Sum::new(within(&slices, end - length..end).map(|(_, top)| &**top)).unwrap();
+            let expected = limit.answer(Label::default(), &sum);
+            assert_eq!(claims(&running.answer(Label::default(), limit)), claims(&expected));
+            end += moves;
+        }
+    }
+}
+
+type Event = (Slice, Vec<u8>, Vec<u8>, u64);
+
+/// Events in `groups` groups and ten slices, a few of them out of order.
+fn events(len: usize, groups: u64) -> Vec<Event> {
+    let drawn = skewed(1, groups - 1).zip(skewed(2, 50_000)).zip(skewed(3, 3)).take(len);
+    let event = |(at, ((group, key), weight)): (usize, _)| {
+        let time = if at % 997 == 0 { at / 2 } else { at };
+        (aligned(time as i64, len as i64 / 10), name(group), name(key), weight)
+    };
+    drawn.enumerate().map(event).collect()
+}
+
+fn counted(
+    events: &[Event],
+    empty: Top,
+    memory: usize,
+    threads: usize,
+) -> anyhow::Result<StagedTable<Top>> {
+    let mut table =
+        StagedTable::new(empty, TableLimits::new(usize::MAX, memory, Spelling::Flags), threads);
+    for (slice, group, key, weight) in events {
+        table.push(*slice, group, (key, *weight), || ())?;
+        assert!(table.bytes() <= memory);
+    }
+    table.flush(i64::MAX, || ())?;
+    Ok(table)
+}
+
+fn check(table: &StagedTable<Top>, events: &[Event]) {
+    let mut truth = BTreeMap::<_, BTreeMap<_, u64>>::new();
+    for (slice, group, key, weight) in events {
+        *truth.entry((*slice, &group[..])).or_default().entry(key).or_default() += weight;
+    }
+    let summaries = table.table().sorted();
+    assert!(
+        summaries.iter().map(|&(slice, group, _)| (slice, &group[..])).eq(truth.keys().copied())
+    );
+    for ((.., top), counts) in summaries.into_iter().zip(truth.values()) {
+        assert_eq!(top.total(), counts.values().sum::<u64>());
+        for (key, count) in counts {
+            assert!((top.bounds(key).lower..=top.bounds(key).upper).contains(count));
+        }
+    }
+}
+
+#[test]
+fn a_table_counts_each_event_in_its_summary_alike_on_any_number_of_threads() {
+    let events = events(200_000, 60);
+    let saved = [1, 3].map(|threads| {
+        let table =
+            counted(&events, Top::with_memory(8 << 10).unwrap(), usize::MAX, threads).unwrap();
+        check(&table, &events);
+        assert_eq!(table.shrunk_to(), None);
+        let mut saved = Vec::new();
+        table.table().save(&mut saved).unwrap();
+        saved
+    });
+    assert!(saved[0] == saved[1]);
+}
+
+#[test]
+fn at_its_limit_a_table_shrinks_and_still_holds() {
+    let events = events(100_000, 20);
+    for algorithm in [Algorithm::Leaders, Algorithm::SpaceSaving, Algorithm::MisraGries] {
+        let table =
+            counted(&events, Top::builder().algorithm(algorithm).build().unwrap(), 1 << 20, 2)
+                .unwrap();
+        check(&table, &events);
+        assert!(table.shrunk_to().is_some_and(|budget| (2 << 10..16 << 10).contains(&budget)));
+    }
+}
+
+#[test]
+fn a_table_refuses_only_when_nothing_can_shrink() {
+    let error =
+        |empty, memory| counted(&events(50_000, 20), empty, memory, 1).err().unwrap().to_string();
+    assert!(error(Top::new(), 128 << 10).contains("--max-memory, even at the least budget"));
+    let sketch = Top::builder().algorithm(Algorithm::CountMin).build().unwrap();
+    assert!(error(sketch, 16 << 20).contains("--max-memory, and they cannot shrink"));
+}
+
+#[test]
+fn budgets_return_once_slices_have_left() {
+    let events = events(100_000, 20);
+    let mut table = counted(&events, Top::new(), 1 << 20, 1).unwrap();
+    table.retire(i64::MAX);
+    assert_eq!(table.table().bytes(), 0);
+    (0..10).for_each(|_| table.flush(0, || ()).unwrap());
+    assert_eq!(table.table().empty().memory(), Top::new().memory());
+}
+
+#[test]
+fn an_event_that_would_overflow_is_refused_and_the_others_count() {
+    let mut table = StagedTable::new(Top::new(), TableLimits::NONE, 1);
+    table.push((0, 1), b"DE", (b"a", u64::MAX - 1), || ()).unwrap();
+    assert!(table.push((0, 1), b"DE", (b"b", 2), || ()).is_err());
+    table.flush(i64::MAX, || ()).unwrap();
+    assert!(table.push((0, 1), b"DE", (b"b", 2), || ()).is_err());
+    table.push((0, 1), b"DE", (b"c", 1), || ()).unwrap();
+    assert_eq!(table.take().unwrap().get((0, 1), b"DE").unwrap().total(), u64::MAX);
+}
