@@ -104,6 +104,17 @@ def packets() -> None:
     race("10 million packets by source, one thread", path, Target(30), racers, [])
 
 
+def functions() -> None:
+    print("\n## Field functions on an access log\n")
+    path = workloads.access_log()
+    for field, function in [("ip", "net"), ("path", "route")]:
+        keys = [field, f"{field}|{function}"]
+        plain, derived = best_laps([topsketch(path, "-f", key) for key in keys])
+        ratio = derived.seconds / plain.seconds
+        times = f"{keys[0]} {plain.seconds:.3f} s, {keys[1]} {derived.seconds:.3f} s"
+        print(f"{times}: {ratio:.2f}x (target 1.5x at most: {'met' if ratio <= 1.5 else 'MISSED'})")
+
+
 def scaling() -> None:
     print("\n## Ten times the input\n")
     sizes = [2_000_000, 20_000_000]
@@ -120,6 +131,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "json": lambda: plays("jsonl", Target(1.5, 48)),
     "parquet": lambda: plays("parquet", Target(1.2)),
     "packets": packets,
+    "functions": functions,
     "scaling": scaling,
     "groups": groups.all_rows,
 }

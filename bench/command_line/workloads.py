@@ -64,6 +64,24 @@ def day() -> Path:
     return simulated("day.csv", "--events", 2_000_000, "--duration", "24h")
 
 
+def access_log() -> Path:
+    """5 million lines of a Combined log: a million clients and paths with ids, both of skew 1."""
+    rows = """
+        select format(
+            '{}.{}.{}.{} - - [01/Mar/2026:10:00:00 +0000] "GET /{}/{}/photos HTTP/1.1" 200 {} "-" '
+            '"Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"',
+            ip % 223 + 1, ip >> 8 & 255, ip >> 16 & 255, ip >> 24 & 255,
+            'shop' || page % 500, page, hash(n) % 90000
+        ) from (
+            select n, hash(pow(1e6, hash(n) / 2^64)::int) as ip,
+                pow(1e6, hash(-n) / 2^64)::int as page
+            from range(5000000) as numbers(n)
+        )
+    """
+    options = "(format csv, header false, quote '', delimiter '|')"
+    return kept("access.log", lambda path: duckdb.sql(f"copy ({rows}) to '{path}' {options}"))
+
+
 def packets() -> Path:
     """Ethernet frames of the least size, with UDP from a million addresses of skew 1."""
 

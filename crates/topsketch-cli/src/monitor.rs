@@ -9,6 +9,7 @@ use signal_hook::consts::SIGINT;
 use signal_hook::flag;
 use topsketch_engine::Answer;
 use topsketch_engine::answer::{Columns, table};
+use topsketch_engine::spec::Spelling;
 use topsketch_engine::text::{grouped, plural};
 use topsketch_input::{Progress, Report, Source};
 use topsketch_scan::{Control, Watcher, lock, remarks};
@@ -48,7 +49,7 @@ impl Monitor {
 
     /// Tells what the scan passed over, and fails if it did not read everything.
     pub fn conclude(&self, mut report: Report) -> Result<()> {
-        remarks(&report).iter().for_each(note);
+        remarks(&report, Spelling::Flags).iter().for_each(note);
         let last = report.cut.pop();
         report.cut.iter().for_each(note);
         match last {

@@ -88,8 +88,14 @@ fn check(labels: &[Label], selection: &Selection) -> Result<()> {
     match &selection.group {
         Some(_) if groups.is_empty() => bail!("it has no groups; --by makes those"),
         Some(group) if !groups.contains(&group[..]) => {
+            let is_compound = groups.iter().any(|group| group.contains(&b'\t'));
+            let hint = if is_compound {
+                r". A tab joins a group's fields, as in --group $'DE\tios'"
+            } else {
+                ""
+            };
             let names = listed(groups.into_iter().map(String::from_utf8_lossy));
-            bail!("it has no group {}; its groups are {names}", quoted(group));
+            bail!("it has no group {}; its groups are {names}{hint}", quoted(group));
         }
         _ => {}
     }

@@ -154,7 +154,7 @@ impl RunningSum {
         for Entry { key, lower, upper, .. } in entries(&top) {
             let is_it = |&at: &u32| self.keys[at as usize].bytes[..] == *key;
             let place = self.places.find_entry(self.hasher.hash_one(key), is_it);
-            let place = place.ok().expect("the key was added with this slice");
+            let place = place.expect("the key was added with this slice");
             let at = *place.get();
             self.keys[at as usize].lower -= lower;
             if self.keys[at as usize].lower > 0 {

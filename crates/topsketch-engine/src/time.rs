@@ -1,6 +1,7 @@
 //! Times, as milliseconds since the Unix epoch.
 
 use anyhow::{Context, Result, anyhow};
+use bstr::ByteSlice;
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::strtime::BrokenDownTime;
@@ -52,11 +53,13 @@ pub struct Times {
     pub zone: TimeZone,
     /// For errors, which name the option that gives a format.
     pub spelling: Spelling,
+    /// Tells the present, which gives a year to times that have none.
+    pub clock: Option<fn() -> i64>,
 }
 
 impl Default for Times {
     fn default() -> Self {
-        Self { format: None, zone: TimeZone::UTC, spelling: Spelling::default() }
+        Self { format: None, zone: TimeZone::UTC, spelling: Spelling::default(), clock: None }
     }
 }
 
@@ -70,18 +73,46 @@ impl Times {
         zone.map_err(|_| anyhow!("a zone reads like Europe/Berlin, UTC, +02:00 or local"))
     }
 
-    /// A time, or a duration before `now`.
+    /// A time, a time of day today, or a duration before `now`.
     pub fn parse_moment(&self, text: &str, now: i64) -> Result<i64> {
         let usual = Self { format: None, ..self.clone() };
         let time =
             self.reader().read(text.as_bytes()).or_else(|_| usual.reader().read(text.as_bytes()));
-        time.or_else(|error| match (parse_duration(text), error) {
-            (Ok(duration), _) => Ok(now - duration),
-            (_, TimeError::Ambiguous) => Err(anyhow!(self.explain(error, text.as_bytes()))),
-            _ => Err(anyhow!(
-                "give a time such as 2026-03-01T10:00:00Z, or a duration before now such as 15m"
-            )),
+        let today = || {
+            let (clock, len) = clock(text.trim().as_bytes())?;
+            let date = self.zone.to_datetime(Timestamp::from_millisecond(now).ok()?).date();
+            instant(date.to_datetime(clock), None, &self.zone).filter(|_| len == text.trim().len())
+        };
+        time.or_else(|error| today().ok_or(error)).or_else(|error| {
+            match (parse_duration(text), error) {
+                (Ok(duration), _) => Ok(now - duration),
+                (_, TimeError::Ambiguous) => Err(anyhow!(self.explain(error, text.as_bytes()))),
+                _ => Err(anyhow!(
+                    "give a time such as 2026-03-01T10:00:00Z, or a duration before now such as 15m"
+                )),
+            }
         })
+    }
+
+    /// Refuses a format in which no time could be read, by writing one in it and reading that back.
+    pub fn check_format(&self) -> Result<()> {
+        let Some(format) = &self.format else { return Ok(()) };
+        let sample = Timestamp::from_second(1_772_359_200)?.to_zoned_datetime(TimeZone::UTC);
+        let cause = match jiff::fmt::strtime::format(format, &sample) {
+            _ if format.replace("%%", "").contains("%Z") => {
+                "%Z is a zone's abbreviation, which may mean several; write it out as text and give {tz}, or use %z for an offset"
+            }
+            Err(_) => "it has a directive that strptime does not",
+            Ok(text) if self.formatted(format, text.as_bytes()).is_none() => {
+                "it does not give both a month and a day, or cannot be read back"
+            }
+            Ok(_) => return Ok(()),
+        };
+        Err(usage(format!(
+            "{} {format:?}: {}",
+            self.spelling.of("time_format"),
+            self.spelling.fill(cause)
+        )))
     }
 
     /// Reads the options `since` and `until`.
@@ -128,7 +159,7 @@ impl Times {
             (Some(format), _) => self.formatted(format, text).ok_or(TimeError::NotInFormat)?,
             _ => match unix(text).or_else(|| self.iso(text).map(Ok)) {
                 Some(time) => time?,
-                None => self.text_and_hex(text)?,
+                None => self.by_weekday_or_month(text).map_or_else(|| self.by_date(text), Ok)?,
             },
         };
         if is_in_range(&time) { Ok(time) } else { Err(TimeError::Unknown) }
@@ -138,11 +169,35 @@ impl Times {
         let parts = BrokenDownTime::parse(format, text).ok()?;
         match parts.to_timestamp() {
             Ok(time) => Some(floored(time)),
+            Err(_) if parts.year().is_none() && parts.iso_week_year().is_none() => {
+                self.in_latest_year(&parts)
+            }
             Err(_) => {
                 let named = parts.iana_time_zone().map(TimeZone::get).transpose().ok()?;
                 instant(parts.to_datetime().ok()?, None, named.as_ref().unwrap_or(&self.zone))
             }
         }
+    }
+
+    /// The latest such time that is not in the future.
+    fn in_latest_year(&self, parts: &BrokenDownTime) -> Option<i64> {
+        let latest = self.clock?() + crate::slicing::MAX_AHEAD_MS;
+        let year = TimeZone::UTC.to_datetime(Timestamp::from_millisecond(latest).ok()?).year();
+        let (month, day, time) =
+            (parts.month()?, parts.day()?, parts.to_time().unwrap_or_default());
+        // The 29th of February may be eight years back.
+        let dates = (year - 8..=year + 1).rev().filter_map(|year| Date::new(year, month, day).ok());
+        dates
+            .filter_map(|date| instant(date.to_datetime(time), parts.offset(), &self.zone))
+            .find(|&time| time <= latest)
+    }
+
+    /// The spellings whose year comes last or not at all: those of ctime, `date`, Twitter and syslog.
+    fn by_weekday_or_month(&self, text: &[u8]) -> Option<i64> {
+        const FORMATS: [&str; 3] = ["%a %b %e %T%.f %Y", "%a %b %e %T %z %Y", "%b %e %T%.f"];
+        text.first().filter(|first| first.is_ascii_alphabetic())?;
+        let text = text.replace(" UTC ", " +0000 ").replace(" GMT ", " +0000 ");
+        FORMATS.into_iter().find_map(|format| self.formatted(format, &text))
     }
 
     fn iso(&self, text: &[u8]) -> Option<i64> {
@@ -154,7 +209,7 @@ impl Times {
     }
 
     /// A date, then perhaps a time of day, then perhaps a zone.
-    fn text_and_hex(&self, text: &[u8]) -> Result<i64, TimeError> {
+    fn by_date(&self, text: &[u8]) -> Result<i64, TimeError> {
         let date = |format: &str| {
             let (parts, len) = BrokenDownTime::parse_prefix(format, text).ok()?;
             Some((parts.to_date().ok().filter(|date| date.year() >= 1000)?, len))
@@ -168,17 +223,24 @@ impl Times {
             .or(text[len..].strip_prefix(b"T"))
             .unwrap_or(&text[len..]);
         let rest = rest.trim_ascii_start();
-        let clock = |format| {
-            let (parts, len) = BrokenDownTime::parse_prefix(format, rest).ok()?;
-            Some((parts.to_time().ok()?, len))
-        };
-        let (time, len) = CLOCKS.into_iter().find_map(clock).unwrap_or((Time::midnight(), 0));
+        let (time, len) = clock(rest).unwrap_or((Time::midnight(), 0));
         let offset = match rest[len..].trim_ascii_start() {
             b"" => None,
             b"Z" | b"UTC" | b"GMT" => Some(Offset::UTC),
             // After a date alone, `-05` is as likely an hour as an offset.
             _ if len == 0 => return Err(TimeError::Unknown),
             zone => {
+                // Go follows the offset with the zone's name, and perhaps a reading of another clock.
+                let zone = match zone.split_once_str(" ") {
+                    Some((offset, name))
+                        if name.first().is_some_and(|first| {
+                            first.is_ascii_uppercase() || b"+-".contains(first)
+                        }) =>
+                    {
+                        offset
+                    }
+                    _ => zone,
+                };
                 let offset = |format| BrokenDownTime::parse(format, zone).ok()?.offset();
                 Some(
                     ["%z", "%:z", "%:::z"]
@@ -190,6 +252,17 @@ impl Times {
         };
         instant(date.to_datetime(time), offset, &self.zone).ok_or(TimeError::Unknown)
     }
+}
+
+/// The time of day that `text` starts with, and its length. Log4j writes a comma before the fraction.
+fn clock(text: &[u8]) -> Option<(Time, usize)> {
+    if text.get(8) == Some(&b',') && text.get(9).is_some_and(u8::is_ascii_digit) {
+        return clock(&[&text[..8], b".", &text[9..]].concat());
+    }
+    CLOCKS.into_iter().find_map(|format| {
+        let (parts, len) = BrokenDownTime::parse_prefix(format, text).ok()?;
+        Some((parts.to_time().ok()?, len))
+    })
 }
 
 fn instant(time: DateTime, offset: Option<Offset>, zone: &TimeZone) -> Option<i64> {
@@ -310,6 +383,12 @@ mod tests {
             "2026-03-01 10:00:00 UTC",
             "2026-03-01 11:00:00 +01:00",
             "2026-03-01T11:00:00[Europe/Berlin]",
+            "Sun Mar  1 10:00:00 2026",
+            "Sun Mar 01 10:00:00 UTC 2026",
+            "Sun Mar 01 11:00:00 +0100 2026",
+            "2026-03-01 11:00:00.000000000 +0100 CET m=+0.000012",
+            "2026-03-01 10:00:00,000",
+            "01 Mar 2026 10:00:00,000",
             "1772359200",
             "1772359200.0",
             "1772359200000",
@@ -340,6 +419,27 @@ mod tests {
             ["soon", "2026-02-30", "31/02/2026", "2026-03-01 25:00", "2026-03-01 10:00 PST", "-5"]
         {
             assert_eq!(read(&Times::default(), text), Err(TimeError::Unknown), "{text}");
+        }
+    }
+
+    #[test]
+    fn what_a_time_leaves_out_comes_from_the_present() {
+        let (zone, now) = (Times::parse_zone("+11:00").unwrap(), || 1_772_377_200_000);
+        let times = Times { zone, clock: Some(now), ..Times::default() };
+        // There it is 02:00 on 2 March 2026.
+        assert_eq!(read(&times, "Mar  2 01:59:00").unwrap(), "2026-03-01T14:59:00Z");
+        assert_eq!(read(&times, "Mar  2 02:02:00").unwrap(), "2025-03-01T15:02:00Z");
+        assert_eq!(read(&times, "Feb 29 11:00:00").unwrap(), "2024-02-29T00:00:00Z");
+        assert_eq!(show(times.parse_moment("14:05", now()).unwrap()), "2026-03-02T03:05:00Z");
+        for (format, works) in [
+            ("%b %e %H:%M:%S", true),
+            ("%s", true),
+            ("%F %T %Z", false),
+            ("%H:%M", false),
+            ("%F %!", false),
+        ] {
+            let checked = Times { format: Some(format.into()), ..times.clone() }.check_format();
+            assert_eq!(checked.is_ok(), works, "{format}");
         }
     }
 

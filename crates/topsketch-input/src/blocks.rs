@@ -1,5 +1,7 @@
 //! Cuts text into blocks of whole records.
 
+use std::sync::Arc;
+
 use anyhow::{Result, anyhow};
 use bytesize::ByteSize;
 
@@ -20,6 +22,8 @@ pub struct Block {
     /// How many line ends it has.
     pub lines: usize,
     lines_before: u64,
+    /// The last line before it that names the fields, where a format has such lines.
+    pub header: Option<Arc<[u8]>>,
 }
 
 impl Block {
@@ -43,6 +47,11 @@ pub trait Boundary: Send {
     /// Given the input's last bytes: how many to parse, and why the input is not whole, if it is not.
     fn finish(&mut self, text: &[u8]) -> (usize, Option<&'static str>) {
         (text.len(), None)
+    }
+
+    /// The last line of a block that names the fields of the records after it.
+    fn last_header<'t>(&self, _text: &'t [u8]) -> Option<&'t [u8]> {
+        None
     }
 
     /// What a record is called, and the most bytes that one may have.
@@ -70,7 +79,18 @@ impl Job<'_> {
             None if source.is_later_part() => return Ok(Report::default()),
             None => {}
         }
-        self.run(Blocks { stream, boundary, has_seam, carry: Vec::new(), lines, end: None }, parser)
+        self.run(
+            Blocks {
+                stream,
+                boundary,
+                has_seam,
+                carry: Vec::new(),
+                lines,
+                header: None,
+                end: None,
+            },
+            parser,
+        )
     }
 }
 
@@ -82,6 +102,7 @@ struct Blocks<B> {
     /// The start of the next block.
     carry: Vec<u8>,
     lines: u64,
+    header: Option<Arc<[u8]>>,
     end: Option<Next>,
 }
 
@@ -132,6 +153,10 @@ impl<B: Boundary> Reader for Blocks<B> {
         let len = self.read(&mut block.bytes)?;
         self.carry.extend_from_slice(&block.bytes[len..]);
         block.bytes.truncate(len);
+        block.header.clone_from(&self.header);
+        if let Some(header) = self.boundary.last_header(&block.bytes) {
+            self.header = Some(header.into());
+        }
         block.lines_before = self.lines;
         block.lines = count_lines(&block.bytes) as usize;
         self.lines += block.lines as u64;

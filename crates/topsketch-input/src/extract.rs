@@ -1,130 +1,22 @@
 //! Makes events of records, in the same way for every format.
 
-use anyhow::{Result, anyhow, ensure};
-
-use crate::number;
-use crate::options::Options;
-use crate::report::{Place, RecordError, Report};
-use crate::source::Source;
-use crate::words;
+use anyhow::{Result, anyhow};
 use topsketch_engine::text::quoted;
 use topsketch_engine::time::{TimeError, TimeReader};
 use topsketch_engine::units::digits;
 use topsketch_engine::{Events, MAX_KEY_BYTES, Strings};
 
-/// Sets of columns are bits of a `u64`.
-const MAX_COLUMNS: usize = 64;
+use crate::functions::first_capture;
+use crate::plan::{MAX_COLUMNS, Plan};
+use crate::report::{Place, RecordError, Report};
+use crate::{number, words};
 
 /// A batch is passed on once it has this many events or bytes of text.
 const BATCH_EVENTS: usize = 16 << 10;
 const BATCH_BYTES: usize = 512 << 10;
 
-/// Something to read from each record.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Column<'a> {
-    /// The record as it is written.
-    Whole,
-    Field(&'a str),
-}
-
-/// The columns that a source must give, each once, and what each is for.
-pub struct Plan<'a> {
-    pub options: &'a Options,
-    pub source: &'a Source,
-    /// The source's place among all sources.
-    index: usize,
-    pub columns: Vec<Column<'a>>,
-    key: Vec<usize>,
-    weight: Option<usize>,
-    group: Vec<usize>,
-    pub time: Option<usize>,
-    filters: Vec<usize>,
-    /// Whether the first column is the key as it stands, and nothing else is asked for.
-    pub is_plain: bool,
-    /// Whether each record is one event, whose key and group are each a column as it stands.
-    is_simple: bool,
-}
-
-impl<'a> Plan<'a> {
-    /// `own_time` is the field that gives a record's time unless the options name another.
-    pub fn new(
-        index: usize,
-        source: &'a Source,
-        options: &'a Options,
-        own_time: Option<&'a str>,
-    ) -> Result<Self> {
-        let mut columns = Vec::new();
-        let mut number = |column| {
-            columns.iter().position(|&known| known == column).unwrap_or_else(|| {
-                columns.push(column);
-                columns.len() - 1
-            })
-        };
-        let whole = options.fields.is_empty().then(|| number(Column::Whole));
-        let mut field = |name: &'a str| number(Column::Field(name));
-        let key: Vec<_> =
-            whole.into_iter().chain(options.fields.iter().map(|name| field(name))).collect();
-        let weight = options.weight.as_deref().map(&mut field);
-        let group: Vec<_> = options.by.iter().map(|name| field(name)).collect();
-        let filters: Vec<_> = options.filters.iter().map(|filter| field(filter.field())).collect();
-        let time = options.time.as_deref().or(own_time.filter(|_| options.needs_time())).map(field);
-        ensure!(columns.len() <= MAX_COLUMNS, "at most {MAX_COLUMNS} fields can be read at once");
-        let is_plain = options.named_fields().count() <= options.fields.len().min(1)
-            && !(options.words || options.capture.is_some() || options.needs_time());
-        let is_simple = key.len() == 1
-            && group.len() <= 1
-            && filters.is_empty()
-            && !(options.words || options.capture.is_some())
-            && options.since.or(options.until).is_none();
-        Ok(Self {
-            options,
-            source,
-            index,
-            columns,
-            key,
-            weight,
-            group,
-            time,
-            filters,
-            is_plain,
-            is_simple,
-        })
-    }
-
-    /// Adds the keys of a record. `compound` is space for joining fields.
-    fn push_keys<'v>(
-        &self,
-        value: &impl Fn(usize) -> &'v [u8],
-        compound: &mut Vec<u8>,
-        keys: &mut Strings,
-    ) -> Result<(), RecordError> {
-        let options = self.options;
-        let text = match &self.key[..] {
-            &[column] => value(column),
-            columns => join(columns.iter().map(|&column| value(column)), !options.words, compound),
-        };
-        let text = match &options.capture {
-            None => Some(text),
-            Some(regex) if regex.captures_len() == 1 => {
-                regex.find(text).map(|found| found.as_bytes())
-            }
-            Some(regex) => regex.captures(text).and_then(|found| Some(found.get(1)?.as_bytes())),
-        };
-        match text {
-            None | Some([]) => Ok(()),
-            Some(text) if options.words => words::push_all(text, keys),
-            Some(text) => push_key(text, keys),
-        }
-    }
-
-    /// Whether `column` is read for its time alone.
-    #[cfg(feature = "parquet")]
-    pub fn is_only_time(&self, column: usize) -> bool {
-        let mut others =
-            self.key.iter().chain(&self.filters).chain(&self.weight).chain(&self.group);
-        self.time == Some(column) && others.all(|&other| other != column)
-    }
-}
+/// A number that falls in here is more likely a day or a year than Unix seconds.
+const YEAR_1970: std::ops::Range<i64> = 1_000_000..365 * 86_400_000;
 
 /// The part of a format that runs side by side. Each thread has a clone.
 pub trait Parser<U>: Clone + Send {
@@ -144,6 +36,9 @@ pub struct Output<'a> {
     arrival: i64,
     compound_key: Vec<u8>,
     compound_group: Vec<u8>,
+    derived: Strings,
+    /// The input and the output of a function that is not the last.
+    between: [Vec<u8>; 2],
 }
 
 impl<'a> Output<'a> {
@@ -159,6 +54,8 @@ impl<'a> Output<'a> {
             arrival: 0,
             compound_key: Vec::new(),
             compound_group: Vec::new(),
+            derived: Strings::default(),
+            between: Default::default(),
         }
     }
 
@@ -196,10 +93,10 @@ impl<'a> Output<'a> {
     ) -> Result<()> {
         let outcome = if self.plan.is_plain {
             push_key(value(0), &mut self.events.keys)
-        } else if self.plan.is_simple && self.push_simple(&value, time).is_some() {
-            Ok(())
+        } else if self.plan.derived.is_empty() {
+            self.push_events(&value, time)
         } else {
-            self.extract(&value, time)
+            self.derive_and_push(&value, time)
         };
         if let Err(fault) = outcome {
             self.skip(fault, place)?;
@@ -211,6 +108,45 @@ impl<'a> Output<'a> {
         Ok(())
     }
 
+    #[inline(always)]
+    fn push_events<'v>(
+        &mut self,
+        value: &impl Fn(usize) -> &'v [u8],
+        time: Option<i64>,
+    ) -> Result<(), RecordError> {
+        if self.plan.is_simple && self.push_simple(value, time).is_some() {
+            return Ok(());
+        }
+        self.extract(value, time)
+    }
+
+    #[inline(never)]
+    fn derive_and_push<'v>(
+        &mut self,
+        value: &impl Fn(usize) -> &'v [u8],
+        time: Option<i64>,
+    ) -> Result<(), RecordError> {
+        let (mut derived, [input, output]) = (std::mem::take(&mut self.derived), &mut self.between);
+        derived.clear();
+        for one in &self.plan.derived {
+            let (last, others) =
+                one.functions.split_last().expect("a derived value has a function");
+            let mut text = one.column.map_or(&[][..], value);
+            for function in others {
+                output.clear();
+                function(text, output);
+                std::mem::swap(input, output);
+                text = input;
+            }
+            derived.push_with(|out| last(text, out));
+        }
+        let any =
+            |at: usize| if at < MAX_COLUMNS { value(at) } else { derived.get(at - MAX_COLUMNS) };
+        let outcome = self.push_events(&any, time);
+        self.derived = derived;
+        outcome
+    }
+
     /// Finding a place takes time, so it is asked for only if it will be shown.
     #[cold]
     pub fn skip(&mut self, fault: RecordError, place: impl FnOnce() -> Place) -> Result<()> {
@@ -218,17 +154,27 @@ impl<'a> Output<'a> {
         let describe = |place: Place, cause: &str| {
             (plan.index, place, format!("{}, {place}: {cause}", plan.source))
         };
+        self.report.fractional_weights += u64::from(matches!(fault, RecordError::Fractional(_)));
         match fault {
-            RecordError::Empty(column) => self.report.empty.add(|| match plan.columns[column] {
-                Column::Field(name) => {
-                    describe(place(), &format!("field {} has no value", quoted(name)))
-                }
-                Column::Whole => describe(place(), "it is empty"),
+            RecordError::Empty(value) => self.report.empty.add(|| match plan.name(value) {
+                Some(name) => describe(place(), &format!("field {} has no value", quoted(name))),
+                None => describe(place(), "it is empty"),
             }),
-            RecordError::Malformed(cause) if !plan.options.strict => {
+            RecordError::Unmatched => {
+                self.report.keyless += 1;
+                self.report.unmatched.add(|| describe(place(), "it has no match"));
+            }
+            RecordError::Header => {
+                self.report.headers.add(|| describe(place(), "it is the header again"))
+            }
+            RecordError::Malformed(cause) | RecordError::Fractional(cause)
+                if !plan.options.strict =>
+            {
                 self.report.malformed.add(|| describe(place(), &cause))
             }
-            RecordError::Malformed(cause) | RecordError::Fatal(cause) => {
+            RecordError::Malformed(cause)
+            | RecordError::Fractional(cause)
+            | RecordError::Fatal(cause) => {
                 return Err(anyhow!("{}: {cause}", place()));
             }
         }
@@ -256,7 +202,9 @@ impl<'a> Output<'a> {
         };
         if plan.options.timed {
             times.push(match (time, plan.time) {
-                (None, Some(column)) => self.times.read(value(column)).ok()?,
+                (None, Some(column)) => {
+                    self.times.read(value(column)).ok().filter(|time| !YEAR_1970.contains(time))?
+                }
                 _ => time.unwrap_or(self.arrival),
             });
         }
@@ -281,7 +229,9 @@ impl<'a> Output<'a> {
             Some(value(column)).filter(|value| !value.is_empty()).ok_or(RecordError::Empty(column))
         };
         let mut filters = options.filters.iter().zip(&plan.filters);
-        if !filters.all(|(filter, &column)| filter.holds(value(column), &mut self.times)) {
+        if !filters
+            .all(|(filter, &column)| filter.holds(value(column), &mut self.times, plan.separators))
+        {
             self.report.filtered += 1;
             return Ok(());
         }
@@ -294,11 +244,14 @@ impl<'a> Output<'a> {
         if options.since.is_some_and(|since| time < since)
             || options.until.is_some_and(|until| time >= until)
         {
+            self.report.rule_out(time);
             self.report.filtered += 1;
             return Ok(());
         }
         plan.key.iter().try_for_each(|&column| filled(column).map(drop))?;
-        let weight = plan.weight.map(|column| number::weight(value(column), column)).transpose()?;
+        let weight =
+            plan.weight.map(|column| number::weight(value(column), column, plan.separators));
+        let weight = weight.transpose().inspect_err(|_| self.report.bad_weights += 1)?;
         plan.group.iter().try_for_each(|&column| filled(column).map(drop))?;
         let group = match &plan.group[..] {
             [] => None,
@@ -316,7 +269,7 @@ impl<'a> Output<'a> {
         let before = self.events.len();
         let (keys, compound) = (&mut self.events.keys, &mut self.compound_key);
         let outcome =
-            if weight == Some(0) { Ok(()) } else { plan.push_keys(value, compound, keys) };
+            if weight == Some(0) { Ok(()) } else { push_keys(plan, value, compound, keys) };
         let len = self.events.len();
         if len == before {
             self.report.keyless += u64::from(outcome.is_ok());
@@ -335,7 +288,18 @@ impl<'a> Output<'a> {
     }
 
     fn read_time(&mut self, text: &[u8], column: usize) -> Result<i64, RecordError> {
-        self.times.read(text).map_err(|fault| match fault {
+        let time = self.times.read(text);
+        if time.is_ok_and(|time| YEAR_1970.contains(&time))
+            && self.report.early_time.is_none()
+            && !text.contains(&b'-')
+        {
+            self.report.early_time = Some(format!(
+                "{}: the time {} was read as Unix seconds, which puts it in 1970; if it is a spreadsheet's day number, export it as a date",
+                self.plan.source,
+                quoted(text)
+            ));
+        }
+        time.map_err(|fault| match fault {
             TimeError::Blank => RecordError::Empty(column),
             TimeError::Ambiguous => {
                 RecordError::Fatal(self.plan.options.times.explain(fault, text))
@@ -343,6 +307,27 @@ impl<'a> Output<'a> {
             _ => RecordError::Malformed(self.plan.options.times.explain(fault, text)),
         })
     }
+}
+
+/// Adds the keys of a record. `compound` is space for joining fields.
+#[inline]
+fn push_keys<'v>(
+    plan: &Plan,
+    value: &impl Fn(usize) -> &'v [u8],
+    compound: &mut Vec<u8>,
+    keys: &mut Strings,
+) -> Result<(), RecordError> {
+    let options = plan.options;
+    let mut text = match &plan.key[..] {
+        &[column] => value(column),
+        columns => join(columns.iter().map(|&column| value(column)), !options.words, compound),
+    };
+    if let Some(regex) = &options.capture {
+        text = first_capture(regex, text)
+            .filter(|text| !text.is_empty())
+            .ok_or(RecordError::Unmatched)?;
+    }
+    if options.words { words::push_all(text, keys) } else { push_key(text, keys) }
 }
 
 #[inline(always)]

@@ -2,20 +2,29 @@
 //!
 //! [`scan`] opens each [`Source`], finds its [`Format`], and cuts it into units that threads parse
 //! side by side. A format knows only how to find a record's fields. What makes them an event (key,
-//! weight, group, time, filters) is the same for all formats, and is in `extract`.
+//! weight, group, time, filters) is the same for all formats, and is in `plan` and `extract`.
 
+mod address;
 mod blocks;
 mod clock;
+mod containers;
 mod extract;
+mod field;
 mod filter;
+mod folder;
 mod formats;
+mod functions;
+mod json;
 mod marks;
+mod missing;
 mod names;
 mod number;
 mod options;
 mod parallel;
 mod part;
 mod pipe;
+mod plan;
+mod prefix;
 mod progress;
 mod report;
 mod scan;
@@ -27,8 +36,11 @@ mod words;
 
 pub use clock::now;
 pub use filter::Filter;
+pub use folder::files_at;
 pub use number::parse_weight;
-pub use options::{Format, Options, parse_delimiter, parse_encoding, parse_threads};
+pub use options::{
+    Format, Options, parse_character, parse_delimiter, parse_encoding, parse_threads,
+};
 pub use part::BrokenSeam;
 pub use progress::Progress;
 pub use report::{Report, Skipped};

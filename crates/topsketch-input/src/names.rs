@@ -28,3 +28,26 @@ pub fn find_name(field: &str, names: &[String]) -> Result<Option<usize>> {
     }
     Ok(found.first().copied())
 }
+
+/// A step of a path into an array or a list.
+#[derive(Clone, Copy)]
+pub enum Step {
+    At(usize),
+    Each,
+}
+
+/// The `[0]` or `[]` that `path` starts with, and the rest.
+pub fn first_step(path: &str) -> Option<(Step, &str)> {
+    let (inside, rest) = path.strip_prefix('[')?.split_once(']')?;
+    Some((if inside.is_empty() { Step::Each } else { Step::At(inside.parse().ok()?) }, rest))
+}
+
+/// The rest of `path`, if it starts with the member `name`, with or without a dot.
+pub fn after_name<'p>(path: &'p str, name: &[u8]) -> Option<&'p str> {
+    let after = |path: &'p str| {
+        path.get(name.len()..).filter(|rest| {
+            path.as_bytes().starts_with(name) && (rest.is_empty() || rest.starts_with(['.', '[']))
+        })
+    };
+    path.strip_prefix('.').and_then(after).or_else(|| after(path))
+}

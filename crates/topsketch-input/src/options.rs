@@ -5,11 +5,12 @@ use std::num::NonZeroUsize;
 use anyhow::{Context, Result, bail};
 use encoding_rs::Encoding;
 use regex::bytes::Regex;
-
-use crate::filter::Filter;
 use topsketch_engine::spec::usage;
 use topsketch_engine::text::listed;
 use topsketch_engine::time::Times;
+
+use crate::field::Field;
+use crate::filter::Filter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -66,6 +67,14 @@ pub struct Options {
     pub filters: Vec<Filter>,
     pub delimiter: Option<u8>,
     pub header: bool,
+    /// In a table: the character that takes the next one literally, and the one that starts a comment.
+    pub escape: Option<u8>,
+    pub comment: Option<u8>,
+    pub quotes: bool,
+    /// An nginx or Apache format string, or the name of a built-in format.
+    pub log_format: Option<String>,
+    /// The path of the JSON array whose elements are the records.
+    pub records: Option<String>,
     pub encoding: Option<&'static Encoding>,
     /// Whether a malformed record is an error, instead of being skipped.
     pub strict: bool,
@@ -89,6 +98,11 @@ impl Default for Options {
             filters: Vec::new(),
             delimiter: None,
             header: true,
+            escape: None,
+            comment: None,
+            quotes: true,
+            log_format: None,
+            records: None,
             encoding: None,
             strict: false,
             threads: NonZeroUsize::MIN,
@@ -97,13 +111,17 @@ impl Default for Options {
 }
 
 impl Options {
-    /// Sets the conditions and the range of times as a user wrote them. `times` must be set first.
+    /// Sets the conditions and the range of times as a user wrote them. The other options must be set
+    /// first, and are checked.
     pub fn narrow(
         &mut self,
         conditions: &[String],
         since: Option<&str>,
         until: Option<&str>,
     ) -> Result<()> {
+        self.times.clock = Some(crate::clock::now);
+        self.times.check_format()?;
+        self.given_format()?;
         (self.since, self.until) = self.times.parse_range(since, until, crate::clock::now())?;
         for text in conditions {
             let filter = Filter::parse(text, &self.times);
@@ -130,6 +148,49 @@ impl Options {
             .chain(self.filters.iter().map(Filter::field))
     }
 
+    /// The same without their functions.
+    pub(crate) fn field_names(&self) -> impl Iterator<Item = &str> {
+        self.named_fields().map(|written| Field::parse(written, |_| false).name)
+    }
+
+    /// The format that was given, or that another option implies.
+    pub(crate) fn given_format(&self) -> Result<Option<Format>> {
+        let is_table = self.escape.or(self.comment).is_some() || !self.quotes;
+        let implied = [
+            (self.log_format.is_some(), "log_format", &[Format::Log][..]),
+            (self.records.is_some(), "records", &[Format::Json]),
+            (
+                is_table,
+                if !self.quotes {
+                    "no_quotes"
+                } else if self.escape.is_some() {
+                    "escape"
+                } else {
+                    "comment"
+                },
+                &[Format::Csv, Format::Tsv],
+            ),
+        ];
+        let mut format = self.format;
+        for (_, option, formats) in implied.into_iter().filter(|(is_given, ..)| *is_given) {
+            if format.is_some_and(|format| !formats.contains(&format)) {
+                let kind = format!("{:?}", formats[0]).to_lowercase();
+                return Err(usage(format!(
+                    "{} goes only with {} {kind}",
+                    self.spell(option),
+                    self.spell("format")
+                )));
+            }
+            format = format.or(Some(formats[0]).filter(|_| formats.len() == 1));
+        }
+        Ok(format)
+    }
+
+    /// Whether an option says that the input is a table.
+    pub(crate) fn describes_a_table(&self) -> bool {
+        self.delimiter.or(self.escape).or(self.comment).is_some() || !self.quotes
+    }
+
     /// An option's name as the user writes it.
     pub fn spell(&self, name: &str) -> String {
         self.times.spelling.of(name)
@@ -145,6 +206,14 @@ pub fn parse_delimiter(text: &str) -> Result<u8> {
         br"\t" | b"tab" => Ok(b'\t'),
         &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
         _ => bail!("a delimiter is one ASCII character, and not a quote or a line end"),
+    }
+}
+
+/// A table's escape, or the start of its comments.
+pub fn parse_character(text: &str) -> Result<u8> {
+    match text.as_bytes() {
+        &[byte] if byte.is_ascii_graphic() => Ok(byte),
+        _ => bail!("it is one ASCII character, such as \\ or #"),
     }
 }
 

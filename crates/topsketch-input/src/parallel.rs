@@ -11,12 +11,15 @@ use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::thread;
 
 use anyhow::{Error, Result};
+use topsketch_engine::Events;
 
-use crate::extract::{Emit, Output, Parser, Plan};
+use crate::extract::{Emit, Output, Parser};
+use crate::options::Options;
+use crate::plan::{Plan, Schema};
 use crate::progress::Progress;
 use crate::report::Report;
 use crate::sink::SharedSink;
-use topsketch_engine::Events;
+use crate::source::Source;
 
 pub enum Next {
     Unit,
@@ -37,6 +40,34 @@ pub trait Reader: Send {
     /// Whether even the first unit is worth sharing the work for.
     fn has_large_units(&self) -> bool {
         false
+    }
+}
+
+/// A source to read, before its format has said what fields it has.
+pub struct Request<'a> {
+    /// The source's place among all sources.
+    pub index: usize,
+    pub source: &'a Source,
+    pub options: &'a Options,
+    pub sinks: &'a [&'a dyn SharedSink],
+    pub progress: &'a Progress,
+}
+
+impl<'a> Request<'a> {
+    pub fn plan(&self, schema: Schema) -> Result<Plan<'a>> {
+        let plan = Plan::new(self.index, self.source, self.options, &schema)?;
+        let has_times = plan.time.is_some() || schema.has_own_times;
+        self.progress.set_arrival_times(self.options.needs_time() && !has_times);
+        Ok(plan)
+    }
+
+    /// The fields that the source itself must have, without their functions.
+    pub fn field_names(&self) -> Vec<&'a str> {
+        self.options.field_names().filter(|name| self.source.partition(name).is_none()).collect()
+    }
+
+    pub fn job(&self, plan: &'a Plan<'a>) -> Job<'a> {
+        Job { plan, sinks: self.sinks, progress: self.progress }
     }
 }
 

@@ -27,6 +27,12 @@ pub enum RecordError {
     /// This column is empty, null or missing.
     Empty(usize),
     Malformed(String),
+    /// Its weight is not whole. It is malformed, and if most are, that is an error.
+    Fractional(String),
+    /// The expression that picks the key finds none.
+    Unmatched,
+    /// It repeats the header of its table.
+    Header,
     /// Skipping such records would mislead.
     Fatal(String),
 }
@@ -77,6 +83,16 @@ pub struct Report {
     pub malformed: Skipped,
     /// Records in which a needed field is empty, null or missing.
     pub empty: Skipped,
+    /// Those of the keyless records that had no match, and rows that repeated a header.
+    pub unmatched: Skipped,
+    pub headers: Skipped,
+    /// The first and the last time of the records that the time range left out.
+    pub ruled_out: Option<(i64, i64)>,
+    /// Records that passed the filters and had no sound weight, and those whose weight was not whole.
+    pub(crate) bad_weights: u64,
+    pub(crate) fractional_weights: u64,
+    /// The note on a time that was read as one in 1970.
+    pub(crate) early_time: Option<String>,
     /// Sources that broke off. What came before was counted.
     pub cut: Vec<anyhow::Error>,
     /// Guesses about the input that its owner should know of.
@@ -88,12 +104,27 @@ pub struct Report {
 }
 
 impl Report {
+    #[inline]
+    pub(crate) fn rule_out(&mut self, time: i64) {
+        let (first, last) = self.ruled_out.unwrap_or((time, time));
+        self.ruled_out = Some((first.min(time), last.max(time)));
+    }
+
     pub(crate) fn absorb(&mut self, other: Self) {
         self.events += other.events;
         self.filtered += other.filtered;
         self.keyless += other.keyless;
         self.malformed.absorb(other.malformed);
         self.empty.absorb(other.empty);
+        self.unmatched.absorb(other.unmatched);
+        self.headers.absorb(other.headers);
+        if let Some((first, last)) = other.ruled_out {
+            self.rule_out(first);
+            self.rule_out(last);
+        }
+        self.bad_weights += other.bad_weights;
+        self.fractional_weights += other.fractional_weights;
+        self.early_time = self.early_time.take().or(other.early_time);
         self.cut.extend(other.cut);
         self.notes.extend(other.notes);
         self.columns_seen |= other.columns_seen;

@@ -2,10 +2,14 @@
 
 use std::sync::Mutex;
 
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, anyhow, bail, ensure};
+use topsketch_engine::text::{grouped, listed, quoted};
 
-use crate::formats::{self, Missing};
+use crate::formats;
+use crate::functions::FUNCTIONS;
+use crate::missing::Missing;
 use crate::options::Options;
+use crate::parallel::Request;
 use crate::progress::Progress;
 use crate::report::Report;
 use crate::sink::{SharedSink, Sink};
@@ -28,7 +32,9 @@ pub fn scan<S: Sink>(
     for (index, source) in sources.iter().enumerate().take_while(|_| !progress.is_stopped()) {
         let sinks = if source.size().is_some() { &sinks[..] } else { &sinks[..1] };
         sinks.iter().try_for_each(|sink| sink.begin(source))?;
-        let mut part = formats::read(index, source, options, sinks, progress, &mut missing)?;
+        let mut part =
+            formats::read(&Request { index, source, options, sinks, progress }, &mut missing)
+                .map_err(|error| with_functions(error, options))?;
         part.cut = part
             .cut
             .into_iter()
@@ -36,10 +42,13 @@ pub fn scan<S: Sink>(
             .collect();
         report.absorb(part);
     }
+    report.notes.extend(report.early_time.take());
+    check_weights(&report, options)?;
     if progress.is_stopped() || !report.cut.is_empty() {
         return Ok(report);
     }
-    match check_something_was_read(&report, missing) {
+    match check_something_was_read(&report, missing).map_err(|error| with_functions(error, options))
+    {
         Err(error) if sources.iter().any(|source| source.part().is_some()) => {
             Ok(Report { suspicion: Some(error), ..report })
         }
@@ -55,5 +64,40 @@ fn check_something_was_read(report: &Report, missing: Missing) -> Result<()> {
     if let Some(first) = report.malformed.first().or(report.empty.first()).filter(|_| sound == 0) {
         bail!("every record was skipped; the first at {first}");
     }
+    if let Some(first) = report.malformed.first().or(report.empty.first()) {
+        let counted = report.events + report.keyless;
+        ensure!(
+            counted > 0 || report.bad_weights == 0,
+            "every record that the filters and the time range leave was skipped; the first at {first}"
+        );
+    }
     Ok(())
+}
+
+/// A chart of the few weights that happen to be whole would mislead.
+fn check_weights(report: &Report, options: &Options) -> Result<()> {
+    let (weight, fractional) =
+        (options.weight.as_deref().unwrap_or_default(), report.fractional_weights);
+    ensure!(
+        fractional <= report.events + report.keyless,
+        "most weights ({}) are not whole numbers; scale them, as in {} '{weight}|scale(1000)'. The first skipped record is at {}",
+        grouped(fractional),
+        options.spell("weight"),
+        report.malformed.first().unwrap_or_default()
+    );
+    Ok(())
+}
+
+/// An unknown function makes the whole of `ip|nett` a field's name. An error about such a name lists the
+/// functions too.
+fn with_functions(error: Error, options: &Options) -> Error {
+    let message = format!("{error:#}");
+    let is_unknown = |name: &str| name.contains('|') && message.contains(&quoted(name));
+    if !options.field_names().any(is_unknown) {
+        return error;
+    }
+    anyhow!(
+        "{message}. The functions that may follow a | are {}",
+        listed(FUNCTIONS.map(|(name, _)| name))
+    )
 }

@@ -36,20 +36,13 @@ enum Content {
 }
 
 impl Source {
-    /// `-` is standard input. A missing file or a folder is refused here, before any is read.
+    /// `-` is standard input. A missing file is refused here, before any is read.
     pub fn new(path: &Path) -> Result<Self> {
         if path == "-" {
             return Ok(Self { path: None, content: Content::Pipe, part: None });
         }
         let metadata =
             path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
-        if metadata.is_dir() {
-            bail!(
-                "{0} is a folder; to read the files in it, give {1}",
-                path.display(),
-                path.join("*").display()
-            );
-        }
         let content = if metadata.is_file() {
             Content::File { size: metadata.len(), pinned: false }
         } else {
@@ -83,6 +76,11 @@ impl Source {
         let start = file.seek(SeekFrom::Start(start.max(part.start)))?;
         let bytes = Box::new(file.take(part.end.saturating_sub(start)));
         Ok(Stream::new(Box::new(Counted(bytes, progress.clone())), None))
+    }
+
+    /// The value that a folder in its path gives the field `name`.
+    pub(crate) fn partition(&self, name: &str) -> Option<Vec<u8>> {
+        crate::folder::partition(self.path.as_ref()?, name)
     }
 
     pub fn is_standard_input(&self) -> bool {
@@ -127,7 +125,9 @@ impl Source {
     pub(crate) fn extension(&self) -> Option<String> {
         let name = self.file_name().to_lowercase();
         let mut extensions = name.split('.').skip(1).collect::<Vec<_>>().into_iter().rev();
-        extensions.find(|extension| !matches!(*extension, "gz" | "zst" | "zstd")).map(Into::into)
+        extensions
+            .find(|extension| !matches!(*extension, "gz" | "zst" | "zstd" | "bz2" | "xz"))
+            .map(Into::into)
     }
 
     pub(crate) fn open(&self, progress: &Progress) -> Result<Stream> {

@@ -90,6 +90,12 @@ impl Stream {
         self.head.get_ref().starts_with(magic)
     }
 
+    /// What has come once there are `len` bytes, or the stream has ended.
+    pub fn peek(&mut self, len: usize) -> &[u8] {
+        while self.head.get_ref().len() < len && self.read_ahead() {}
+        self.head.get_ref()
+    }
+
     /// Reads ahead, at least to the end of a line, and on a pipe only briefly beyond.
     pub fn head(&mut self) -> Head<'_> {
         self.head_past(0)

@@ -3,11 +3,11 @@
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
+use topsketch_engine::MAX_KEY_BYTES;
+use topsketch_engine::Strings;
 use unicode_general_category::{GeneralCategory as Category, get_general_category};
 
 use crate::report::RecordError;
-use topsketch_engine::MAX_KEY_BYTES;
-use topsketch_engine::Strings;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {

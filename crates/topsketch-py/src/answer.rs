@@ -59,7 +59,8 @@ pub struct AnswerDict<K = Value> {
 
 impl AnswerDict {
     pub fn new(answer: Answer, key_type: KeyType) -> Self {
-        let Answer { label, total, unlisted_max, threshold, rows, skipped, late, partial } = answer;
+        let Answer { label, total, unlisted_max, threshold, rows, skipped, late, partial, .. } =
+            answer;
         let row = |Row { key, count, lower, upper, certain }| {
             (Value::new(key.into_vec(), key_type), count, lower, upper, certain)
         };
@@ -90,7 +91,8 @@ impl From<AnswerDict<Vec<u8>>> for Answer {
             certain,
         };
         let (label, rows) = (Label::new(times, group), rows.into_iter().map(row).collect());
-        Self { label, total, unlisted_max, threshold, rows, skipped, late, partial }
+        let most_left_out = (skipped > total).then_some(skipped);
+        Self { label, total, unlisted_max, threshold, rows, skipped, late, most_left_out, partial }
     }
 }
 

@@ -18,6 +18,7 @@ mod window;
 mod _native {
     use std::ffi::OsString;
     use std::io::{self, Write};
+    use std::path::PathBuf;
 
     use pyo3::prelude::*;
     use topsketch_engine::units;
@@ -55,6 +56,11 @@ mod _native {
     #[pyfunction]
     fn window_and_slice(window: Option<i64>, every: Option<i64>) -> (i64, i64) {
         topsketch_engine::slicing::window_and_slice(window, every)
+    }
+
+    #[pyfunction]
+    fn files_at(path: PathBuf) -> Result<Vec<OsString>> {
+        Ok(topsketch_input::files_at(&path)?.into_iter().map(OsString::from).collect())
     }
 
     #[pyfunction]

@@ -12,7 +12,9 @@ use topsketch_engine::slicing::parse_length;
 use topsketch_engine::spec::{Spelling, TopSpec};
 use topsketch_engine::time::Times;
 use topsketch_engine::units::{parse_duration, parse_size};
-use topsketch_input::{Format, Options, parse_delimiter, parse_encoding, parse_threads};
+use topsketch_input::{
+    Format, Options, parse_character, parse_delimiter, parse_encoding, parse_threads,
+};
 use topsketch_scan::{Input, SplitOptions, TopJob, TopOptions};
 
 /// The values of each option that was given, as text. A switch that is on has none.
@@ -69,9 +71,19 @@ impl Keywords {
             capture: self.get("match")?,
             weight: self.get("weight")?,
             time: self.get("time")?,
-            times: Times { format: self.get("time_format")?, zone, spelling: Spelling::Keywords },
+            times: Times {
+                format: self.get("time_format")?,
+                zone,
+                spelling: Spelling::Keywords,
+                clock: None,
+            },
             delimiter: self.read("delimiter", parse_delimiter)?,
             header: !self.switch("no_header")?,
+            escape: self.read("escape", parse_character)?,
+            comment: self.read("comment", parse_character)?,
+            quotes: !self.switch("no_quotes")?,
+            log_format: self.get("log_format")?,
+            records: self.get("records")?,
             encoding: self.read("encoding", parse_encoding)?,
             strict: self.switch("strict")?,
             threads: self.read("threads", parse_threads)?.unwrap_or_else(Options::default_threads),

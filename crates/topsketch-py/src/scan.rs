@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 use topsketch::KeyType;
+use topsketch_engine::spec::Spelling;
 use topsketch_engine::table::label;
 use topsketch_input::{BrokenSeam, Skipped};
 use topsketch_scan::{Control, lock, remarks};
@@ -55,7 +56,11 @@ pub fn scan(
         Ok(())
     };
     let report = interruptibly(py, |control| options.job(&files)?.charts(control, &keep))??;
-    Ok((std::mem::take(&mut lock(&charts)), remarks(&report), messages(&report.cut)))
+    Ok((
+        std::mem::take(&mut lock(&charts)),
+        remarks(&report, Spelling::Keywords),
+        messages(&report.cut),
+    ))
 }
 
 #[derive(IntoPyObject)]
@@ -66,6 +71,8 @@ pub struct Summarised {
     /// How many records, and where the first was.
     malformed: (u64, Option<String>),
     empty: (u64, Option<String>),
+    unmatched: (u64, Option<String>),
+    headers: (u64, Option<String>),
     notes: Vec<String>,
     cut: Vec<String>,
     suspicion: Option<String>,
@@ -100,6 +107,8 @@ pub fn summarise(
         events: report.events + report.filtered + report.keyless,
         malformed: told(&report.malformed),
         empty: told(&report.empty),
+        unmatched: told(&report.unmatched),
+        headers: told(&report.headers),
         notes: report.notes,
         cut: messages(&report.cut),
         suspicion: report.suspicion.map(|error| format!("{error:#}")),

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use topsketch_engine::spec::usage;
+use anyhow::{Result, ensure};
+use topsketch_engine::spec::{Spelling, usage};
 use topsketch_engine::text::{grouped, plural};
-use topsketch_input::{Options, Report, Source};
+use topsketch_engine::time;
+use topsketch_input::{Options, Report, Source, files_at};
 
 use crate::Destination;
 
@@ -15,13 +16,15 @@ pub struct Input {
 }
 
 impl Input {
-    /// With no files, it reads standard input.
+    /// A folder stands for its files. With no files, it reads standard input.
     pub fn new(files: &[PathBuf], options: Options) -> Result<Self> {
-        let files = if files.is_empty() { &["-".into()] } else { files };
-        Ok(Self {
-            sources: files.iter().map(|file| Source::new(file)).collect::<Result<_>>()?,
-            options,
-        })
+        let (mut sources, standard_input) = (Vec::new(), ["-".into()]);
+        for path in if files.is_empty() { &standard_input[..] } else { files } {
+            let found = files_at(path)?;
+            ensure!(!found.is_empty(), "the folder {} has no files to read", path.display());
+            sources.extend(found.iter().map(|file| Source::new(file)).collect::<Result<Vec<_>>>()?);
+        }
+        Ok(Self { sources, options })
     }
 
     /// Where to write, unless that would replace an input.
@@ -38,7 +41,7 @@ impl Input {
 }
 
 /// What a user should know of a scan: its guesses, and what it passed over.
-pub fn remarks(report: &Report) -> Vec<String> {
+pub fn remarks(report: &Report, spelling: Spelling) -> Vec<String> {
     let mut remarks = report.notes.clone();
     if let Some(first) = report.malformed.first() {
         remarks.push(format!(
@@ -52,10 +55,24 @@ pub fn remarks(report: &Report) -> Vec<String> {
             plural(report.empty.count, "record")
         ));
     }
-    if report.events == 0 && report.filtered > 0 {
+    if let Some(first) = report.headers.first() {
         remarks.push(format!(
-            "no record is left: the filters and the time range rule out all {}",
-            grouped(report.filtered)
+            "left out {} of a header; the first at {first}",
+            plural(report.headers.count, "repeat")
+        ));
+    }
+    if let Some(first) = report.unmatched.first().filter(|_| report.events > 0) {
+        let records = plural(report.unmatched.count, "record");
+        remarks.push(format!("{} left out {records}; the first at {first}", spelling.of("match")));
+    }
+    if report.events == 0 && report.filtered > 0 {
+        let times = report.ruled_out.map(|(first, last)| {
+            format!("; the input's times run from {} to {}", time::show(first), time::show(last))
+        });
+        remarks.push(format!(
+            "no record is left: the filters and the time range rule out all {}{}",
+            grouped(report.filtered),
+            times.unwrap_or_default()
         ));
     } else if report.events == 0 && report.keyless > 0 {
         remarks.push(format!(

@@ -14,7 +14,7 @@ use topsketch_engine::{Answer, Events, Limit, Top, time};
 use topsketch_input::Sink;
 
 use crate::charts::Charts;
-use crate::watermark::Watermark;
+use crate::watermark::{Pace, Watermark};
 use crate::{Emit, Split};
 
 /// A longer run of empty charts is left out. It mostly comes of a wrong clock.
@@ -26,6 +26,7 @@ pub struct Timeline<'a> {
     charts: Charts,
     early: Option<Early<'a>>,
     watermark: Watermark,
+    pace: Pace,
     /// When the next chart closes, if charts close early.
     deadline: i64,
     /// The last slice of the next chart to close, once one has closed.
@@ -41,6 +42,8 @@ pub struct Timeline<'a> {
 #[derive(Clone, Copy)]
 pub struct Early<'a> {
     pub emit: Emit<'a>,
+    /// That of a pipe, whose events may be arriving as they happen.
+    pub clock: Option<fn() -> i64>,
     /// How long after its end a chart closes. `None` is one step.
     pub lateness: Option<i64>,
     /// Whether slices stay after their last chart, to be saved.
@@ -71,6 +74,7 @@ impl<'a> Timeline<'a> {
             charts,
             early,
             watermark: Watermark::default(),
+            pace: Pace::default(),
             deadline: i64::MAX,
             next: None,
             late: 0,
@@ -80,8 +84,14 @@ impl<'a> Timeline<'a> {
         }
     }
 
+    /// Lets the clock close charts while no event comes, if events have been arriving as they happen.
+    pub fn tick(&mut self, now: i64, has_arrival_times: bool) -> Result<()> {
+        let reached = if has_arrival_times { Some(now) } else { self.pace.reached(now) };
+        reached.map_or(Ok(()), |time| self.advance(time))
+    }
+
     /// Closes the charts that are due at `now`.
-    pub fn advance(&mut self, now: i64) -> Result<()> {
+    fn advance(&mut self, now: i64) -> Result<()> {
         let Some(early) = self.early.filter(|_| now >= self.deadline) else { return Ok(()) };
         let steps = self.due_steps(Some(&|slice| early.deadline(slice) <= now))?;
         if let Some(next) = self.next {
@@ -212,6 +222,9 @@ impl Sink for Timeline<'_> {
             if let Some(reached) = self.watermark.vote(time, self.deadline) {
                 self.advance(reached)?;
             }
+        }
+        if let Some(clock) = early.clock {
+            self.pace.note(&events.times, clock());
         }
         Ok(())
     }

@@ -159,20 +159,18 @@ impl TopJob {
     fn sliced(&mut self, control: &Control, emit: Emit) -> Result<Report> {
         // Pipes that are read one after another may overlap in time, as files do.
         let is_live = self.has_pipe && self.input.sources.len() == 1 && !self.exact;
-        let early =
-            Early { emit, lateness: self.lateness, keeps_slices: self.destination.is_some() };
+        let early = Early {
+            emit,
+            clock: is_live.then_some(now),
+            lateness: self.lateness,
+            keeps_slices: self.destination.is_some(),
+        };
         let early =
             (self.split.periods.is_some() && (is_live || self.lateness.is_some())).then_some(early);
         let threads = self.input.options.threads.get();
         let sinks =
             [Mutex::new(Timeline::new(&self.empty, self.limit, &self.split, threads, early))];
-        let tick = || {
-            if control.progress.has_arrival_times() {
-                lock(&sinks[0]).advance(now())
-            } else {
-                Ok(())
-            }
-        };
+        let tick = || lock(&sinks[0]).tick(now(), control.progress.has_arrival_times());
         let live = || lock(&sinks[0]).open_charts(self.live_limit(), LIVE_GROUPS);
         let mut report = control.scan_with(&self.input, &sinks, tick, live)?;
         let mut timeline = lock(&sinks[0]);
@@ -197,6 +195,8 @@ impl TopJob {
         Ok(Ending {
             exact: self.exact.then(recount).transpose()?.flatten().map(Mutex::new),
             skipped: report.malformed.count,
+            most_left_out: Some(report.malformed.count + report.empty.count)
+                .filter(|&left_out| left_out > report.events + report.filtered + report.keyless),
             partial: control.is_interrupted() || !report.cut.is_empty(),
         })
     }
@@ -224,6 +224,7 @@ impl TopJob {
 struct Ending {
     exact: Option<Mutex<exact::Answers>>,
     skipped: u64,
+    most_left_out: Option<u64>,
     partial: bool,
 }
 
@@ -232,7 +233,13 @@ impl Ending {
         let complete = |answer: Answer| {
             let exact = self.exact.as_ref().and_then(|exact| lock(exact).remove(&answer.label));
             let (late, skipped, partial) = (answer.late, self.skipped, self.partial);
-            Answer { late, skipped, partial, ..exact.unwrap_or(answer) }
+            Answer {
+                late,
+                skipped,
+                partial,
+                most_left_out: self.most_left_out,
+                ..exact.unwrap_or(answer)
+            }
         };
         answers.into_iter().map(complete).collect()
     }

@@ -1,5 +1,7 @@
 //! Decides that a stream's time has passed a deadline. One event cannot: its clock may be wrong.
 
+use std::collections::VecDeque;
+
 /// An event past the deadline votes for, and any other against. The lead that it takes grows with
 /// the stream, so that a few wrong clocks among very many events never build one by chance.
 #[derive(Default)]
@@ -28,6 +30,36 @@ impl Watermark {
     }
 }
 
+/// Events count as arriving in real time while their times are this near to the clock's.
+const MOST_LAG_MS: i64 = 60_000;
+
+/// Tells how far a stream's time has come while it is silent.
+#[derive(Default)]
+pub struct Pace {
+    /// The times of the last few events, so that one wrong clock is not enough.
+    times: VecDeque<i64>,
+    /// When the last of them came.
+    arrival: i64,
+}
+
+impl Pace {
+    pub fn note(&mut self, times: &[i64], now: i64) {
+        self.times.extend(&times[times.len().saturating_sub(3)..]);
+        self.times.drain(..self.times.len().saturating_sub(3));
+        self.arrival = now;
+    }
+
+    /// The last event's time plus the silence since, if it came in real time. The two before it may have
+    /// come long ago on a quiet stream, so they need only be of the last day.
+    pub fn reached(&self, now: i64) -> Option<i64> {
+        let last = *self.times.back()?;
+        let is_replay =
+            self.times.iter().any(|time| time.abs_diff(self.arrival) > 1440 * MOST_LAG_MS as u64);
+        let is_live = last.abs_diff(self.arrival) < MOST_LAG_MS as u64 && !is_replay;
+        is_live.then(|| last.min(self.arrival) + (now - self.arrival))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -53,6 +85,17 @@ mod tests {
     fn a_lead_that_was_lost_leaves_no_time_behind() {
         let reached = votes(&mut Watermark::default(), &[101, 50, 200, 300, 250]);
         assert_eq!(reached.last(), Some(&Some(200)));
+    }
+
+    #[test]
+    fn silence_moves_time_only_after_events_that_came_as_they_happened() {
+        let (now, mut pace) = (1_000_000_000, Pace::default());
+        pace.note(&[now - 9_000, now - 2_000], now);
+        assert_eq!(pace.reached(now + 5_000), Some(now + 3_000));
+        pace.note(&[now - 60_000], now);
+        assert_eq!(pace.reached(now + 5_000), None);
+        pace.note(&[7, 8, now], now);
+        assert_eq!(pace.reached(now + 5_000), None);
     }
 
     #[test]

@@ -11,6 +11,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let [mode, cut, text @ ..] = bytes else { return };
     let guessed =
         Options { format: Some(Format::Csv), fields: vec!["b".into()], ..Options::default() };
+    let (escape, comment) = ((mode & 4 != 0).then_some(b'\\'), (mode & 8 != 0).then_some(b'#'));
+    let guessed = if mode % 4 == 3 {
+        guessed
+    } else {
+        Options { escape, comment, quotes: mode & 16 == 0, ..guessed }
+    };
     let told = Options { delimiter: Some(b','), ..guessed.clone() };
     // The layout is judged by the first lines, so these settle it.
     let start = ["a,b\n", &"1,\n".repeat(120)].concat();

@@ -28,6 +28,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     if let Some((format, time)) = text.split_once('|') {
         let zone = Times::parse_zone("America/Sao_Paulo").expect("the system has zones");
-        _ = Times { format: Some(format.into()), zone }.reader().read(time.as_bytes());
+        _ = Times { format: Some(format.into()), zone, clock: Some(|| 0), ..Times::default() }
+            .reader()
+            .read(time.as_bytes());
     }
 });

@@ -11,7 +11,7 @@ use topsketch_scan::SplitOptions;
 #[command(next_help_heading = "Groups and windows")]
 pub struct SlicingArguments {
     /// Count each value of this field apart. Repeat it for a compound group
-    #[arg(long, value_name = "F")]
+    #[arg(long, value_name = "F", allow_hyphen_values = true)]
     by: Vec<String>,
 
     /// Count over a sliding window of this length, such as 1h

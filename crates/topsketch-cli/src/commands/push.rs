@@ -8,16 +8,16 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::json;
 use topsketch_edge::{Client, Edge, Settings, Tally};
+use topsketch_engine::spec::usage;
+use topsketch_engine::text::plural;
 use topsketch_engine::units::{parse_duration, parse_size};
+use topsketch_scan::lock;
 use topsketch_wire::check_name;
 
 use crate::arguments::{InputArguments, read_token};
 use crate::ending::{Interrupted, note};
 use crate::monitor::Monitor;
 use crate::output::{Format, OutputArguments, Records};
-use topsketch_engine::spec::usage;
-use topsketch_engine::text::plural;
-use topsketch_scan::lock;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -35,7 +35,7 @@ pub struct Arguments {
     charts: Vec<String>,
 
     /// The field with each event's group. Repeat it for a compound group
-    #[arg(long, value_name = "F")]
+    #[arg(long, value_name = "F", allow_hyphen_values = true)]
     by: Vec<String>,
 
     /// Name this edge. Pushing the same input again under the same name then counts once

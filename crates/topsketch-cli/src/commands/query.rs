@@ -6,18 +6,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use serde_json::{Value, json};
 use topsketch::KeyType;
 use topsketch_engine::MAX_KEY_BYTES;
-use topsketch_engine::text::quoted;
-
-use serde_json::{Value, json};
 use topsketch_engine::any::{AnyBundle, DynSummary, Estimate, Facts, Key};
+use topsketch_engine::spec::usage;
 use topsketch_engine::text::grouped;
+use topsketch_engine::text::quoted;
 
 use crate::arguments::{KeySpelling, SelectionArguments};
 use crate::output::{OutputArguments, Records};
 use crate::saved::{SavedFile, name_of};
-use topsketch_engine::spec::usage;
 
 #[derive(Args)]
 pub struct Arguments {

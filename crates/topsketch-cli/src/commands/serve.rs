@@ -11,12 +11,12 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
+use topsketch_engine::spec::usage;
 use topsketch_engine::units::parse_size;
 use topsketch_server::{Config, Limits, Ports, Server, Token};
 use tracing_subscriber::filter::LevelFilter;
 
 use crate::arguments::read_token;
-use topsketch_engine::spec::usage;
 
 #[derive(Args)]
 #[command(after_help = "\

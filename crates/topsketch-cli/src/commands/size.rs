@@ -6,12 +6,12 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 use topsketch::Plain;
+use topsketch_engine::spec::usage;
+use topsketch_engine::text::{grouped, percent};
 use topsketch_engine::units::{parse_size, show_size};
 
 use crate::arguments::SizingArguments;
 use crate::output::{OutputArguments, Records};
-use topsketch_engine::spec::usage;
-use topsketch_engine::text::{grouped, percent};
 
 /// What a hash map spends on a key beyond its bytes: a pointer, a length, a count and free slots.
 const MAP_BYTES_A_KEY: u64 = 32;

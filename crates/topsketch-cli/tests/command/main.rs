@@ -4,7 +4,10 @@
 
 mod exact;
 mod experiments;
+mod fields;
 mod formats;
+mod inputs;
+mod logs;
 mod manual;
 mod output;
 mod packets;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow_array::builder::{ListBuilder, MapBuilder, StringBuilder};
 use arrow_array::{
     ArrayRef, Float64Array, Int32Array, RecordBatch, StringArray, TimestampMicrosecondArray,
 };
@@ -93,4 +94,33 @@ fn runs_of_long_and_short_strings_keep_their_bytes() {
     let folder = Folder::with("a", file(vec![("track", column)], false));
     let chart = folder.run("topsketch top a -f track -k 300 -o json").quiet().object();
     Truth::of(tracks.iter().map(String::as_str)).check_exact(&chart, 300);
+}
+
+#[test]
+fn paths_go_into_lists_and_maps() {
+    let mut tags = ListBuilder::new(StringBuilder::new());
+    tags.extend([
+        Some(vec![Some("a"), None, Some("b")]),
+        None,
+        Some(vec![]),
+        Some(vec![Some("b")]),
+    ]);
+    let mut headers = MapBuilder::new(None, StringBuilder::new(), StringBuilder::new());
+    for (name, value) in [("x.host", "north"), ("other", "x"), ("other", "x"), ("x.host", "south")]
+    {
+        headers.keys().append_value(name);
+        headers.values().append_value(value);
+        headers.append(true).unwrap();
+    }
+    let weights = Arc::new(Int32Array::from(vec![1, 10, 100, 1000]));
+    let columns: Vec<(_, ArrayRef)> = vec![
+        ("n", weights),
+        ("tags", Arc::new(tags.finish())),
+        ("headers", Arc::new(headers.finish())),
+    ];
+    let folder = Folder::with("a", file(columns, true));
+    let each = folder.run("topsketch top a -f 'tags[]' -f headers.x.host --weight n");
+    assert_eq!(each.ends(0, "row 1: field").exact(), "1000 b south, 1 a north, 1 b north");
+    assert_eq!(folder.run("topsketch top a -f 'tags[0]'").exact(), "1 a, 1 b");
+    folder.run("topsketch top a -f tags").ends(1, "[] after a list");
 }

@@ -36,7 +36,10 @@ fn a_saved_table_gives_the_clean_ones_chart() {
 #[test]
 fn columns_go_by_name_or_number() {
     let folder = Folder::with("plays.csv", CLEAN);
-    assert_eq!(folder.run("topsketch top plays.csv -f 2").quiet().exact(), "2 FR, 1 DE");
+    assert_eq!(
+        folder.run("topsketch top plays.csv -f 2").ends(0, "--no-header").exact(),
+        "2 FR, 1 DE"
+    );
     let all = folder.run("topsketch top plays.csv -f 2 --no-header").quiet().exact();
     assert_eq!(all, "2 FR, 1 DE, 1 country");
     folder.run("topsketch top plays.csv -f trak").ends(1, "track, country, plays");
@@ -77,7 +80,7 @@ fn a_quote_after_a_backslash_is_named() {
 #[test]
 fn a_delimiter_after_each_row_makes_no_title_of_the_header() {
     let top = Folder::with("a.csv", "k,v\na,1,\nb,2,\n").run("topsketch top a.csv -f 1");
-    assert_eq!(top.quiet().exact(), "1 a, 1 b");
+    assert_eq!(top.ends(0, "the header k, v;").exact(), "1 a, 1 b");
 }
 
 #[test]

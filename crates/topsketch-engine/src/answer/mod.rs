@@ -44,6 +44,8 @@ pub struct Answer {
     /// Records that were malformed, and events that came too late.
     pub skipped: u64,
     pub late: u64,
+    /// The records that were malformed or lacked a field, if those are most of the input.
+    pub most_left_out: Option<u64>,
     /// Whether the input was cut or interrupted.
     pub partial: bool,
 }

@@ -116,7 +116,10 @@ pub fn closing(answer: &Answer) -> String {
             )
         }
     };
-    format!("{total} {rest}\n{}\n", proof(answer))
+    let left_out = answer.most_left_out.map(|records| {
+        format!("But most of the input is not counted: {} left out, being malformed or lacking a field.\n", plural(records, "record"))
+    });
+    format!("{total} {rest}\n{}\n{}", proof(answer), left_out.unwrap_or_default())
 }
 
 fn proof(answer: &Answer) -> String {

@@ -51,9 +51,10 @@ impl TableLimits {
     }
 
     /// What summaries may take between rounds. The rest is for a round's events, and for what they add
-    /// to the summaries before those can shrink.
+    /// to the summaries before those can shrink. The allocator also keeps what summaries free as they
+    /// grow and shrink, which with thousands of them is up to half as much again.
     fn for_summaries(&self) -> usize {
-        self.memory - 4 * self.staged
+        self.memory - 4 * self.staged - self.memory.saturating_sub(16 << 20) / 3
     }
 }
 
@@ -226,9 +227,10 @@ impl<S: Counter> StagedTable<S> {
 
     fn refuse(&self, why: &str) -> Result<()> {
         bail!(
-            "the summaries of {} groups and slices do not fit in {}, {why}; use fewer groups or longer slices, or raise that limit",
-            grouped(self.table.summaries() as u64),
+            "the summaries do not fit in {}, {why}: the first {} take {:.0}. Use fewer groups, longer slices or smaller summaries, or raise that limit",
             self.limits.spelling.of("max_memory"),
+            grouped(self.table.summaries() as u64),
+            bytesize::ByteSize(self.table.bytes() as u64),
         )
     }
 }

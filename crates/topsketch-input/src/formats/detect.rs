@@ -3,10 +3,13 @@
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
 
-use super::{csv, json, log};
+use super::lines::Position;
+use super::logs::Share;
+use super::{csv, json, logs};
+use crate::containers;
 use crate::names::position;
-use crate::options::{Format, Options};
-use crate::source::Source;
+use crate::options::Format;
+use crate::parallel::Request;
 use crate::stream::Stream;
 
 /// Microseconds and nanoseconds in each byte order, and the modified format that some routers write.
@@ -18,15 +21,6 @@ const PCAP_MAGICS: [&[u8]; 5] = [
     b"\x34\xcd\xb2\xa1",
 ];
 
-/// Files that would otherwise be counted as lines of noise.
-const UNREADABLE: [(&[u8], &str); 5] = [
-    (b"PK\x03\x04", "a zip archive or a spreadsheet; unpack it, or export it as CSV"),
-    (b"\xd0\xcf\x11\xe0", "a spreadsheet or another Office file; export it as CSV"),
-    (b"\xfd7zXZ\0", "compressed with xz; pipe it in through xzcat"),
-    (b"\x04\x22\x4d\x18", "compressed with LZ4; pipe it in through lz4cat"),
-    (b"\x89TOPSK\r\n", "a saved summary; read it with `topsketch show`"),
-];
-
 pub struct Found {
     pub format: Format,
     /// Decompressed, and if it is text, in UTF-8.
@@ -36,27 +30,49 @@ pub struct Found {
     pub compressed: bool,
 }
 
-pub fn detect(source: &Source, stream: Stream, options: &Options) -> Result<Found> {
-    let (mut stream, compressed) = decompressed(stream)?;
+pub fn detect(stream: Stream, request: &Request) -> Result<Found> {
+    let (source, options, names) = (request.source, request.options, &request.field_names());
+    let (mut stream, compressed) = containers::decompressed(stream)?;
     let extension = source.extension().and_then(|extension| by_extension(&extension));
-    let binary = match options.format {
+    let given = options.given_format()?;
+    let binary = match given {
         None => by_magic(&mut stream, extension)?,
         given => given,
     };
     if let Some(format @ (Format::Parquet | Format::Pcap)) = binary {
         return Ok(Found { format, stream, guessed: false, compressed });
     }
+    if given != Some(Format::Lines) {
+        containers::refuse_unreadable(&mut stream)?;
+    }
+    if options.encoding.is_none() {
+        stream = containers::without_leading_nuls(stream)?;
+    }
     let mut stream = stream.decoded(options.encoding)?;
     let has_fields = options.named_fields().next().is_some();
-    let (format, guessed) = match options.format {
-        Some(format) => (format, false),
-        None if !has_fields && options.needs_time() && log::looks_like(stream.head().text) => {
+    let (format, guessed) = match given
+        .or(options.describes_a_table().then_some(Format::Csv))
+        .or(extension)
+    {
+        Some(format @ (Format::Lines | Format::Json | Format::Log)) if given.is_some() => {
+            (format, false)
+        }
+        // Its first row is no header, and a table's reader would be off by a column.
+        _ if has_fields && logs::has_directives(stream.head().text) => (Format::Log, false),
+        Some(Format::Csv)
+            if given.is_none()
+                && has_fields
+                && extension == Some(Format::Tsv)
+                && options.delimiter.is_none() =>
+        {
+            (Format::Tsv, false)
+        }
+        Some(format) if has_fields || given.is_some() => (format, false),
+        _ if has_fields => (by_first_lines(&mut stream, names), true),
+        _ if options.needs_time() && logs::looks_like(stream.head().text, names, Share::Half) => {
             (Format::Log, true)
         }
-        None if !has_fields => (Format::Lines, false),
-        None if options.delimiter.is_some() => (Format::Csv, false),
-        None => extension
-            .map_or_else(|| (by_first_lines(&mut stream, options), true), |format| (format, false)),
+        _ => (Format::Lines, false),
     };
     if format == Format::Log || (format == Format::Lines && has_fields) {
         let text = stream.head().text.trim_ascii_end();
@@ -67,18 +83,6 @@ pub fn detect(source: &Source, stream: Stream, options: &Options) -> Result<Foun
     Ok(Found { format, stream, guessed, compressed })
 }
 
-fn decompressed(mut stream: Stream) -> Result<(Stream, bool)> {
-    if stream.starts_with(b"\x1f\x8b") {
-        return Ok((stream.through(|stream| Ok(flate2::read::MultiGzDecoder::new(stream)))?, true));
-    }
-    // A file may start with a frame that decoders skip, as pzstd's do.
-    let is_skippable = (0x50..=0x5f).any(|first| stream.starts_with(&[first, 0x2a, 0x4d, 0x18]));
-    if is_skippable || stream.starts_with(b"\x28\xb5\x2f\xfd") {
-        return Ok((stream.through(zstd::Decoder::new)?, true));
-    }
-    Ok((stream, false))
-}
-
 fn by_magic(stream: &mut Stream, extension: Option<Format>) -> Result<Option<Format>> {
     // A page header or the footer follows, and each starts with this byte. Text may start "PAR1".
     if stream.starts_with(b"PAR1\x15") {
@@ -86,12 +90,6 @@ fn by_magic(stream: &mut Stream, extension: Option<Format>) -> Result<Option<For
     }
     if PCAP_MAGICS.into_iter().chain([&b"\n\r\r\n"[..]]).any(|magic| stream.starts_with(magic)) {
         return Ok(Some(Format::Pcap));
-    }
-    if let Some((_, what)) = UNREADABLE.iter().find(|(magic, _)| stream.starts_with(magic)) {
-        bail!("it is {what}");
-    }
-    if (b'1'..=b'9').any(|level| stream.starts_with(&[b"BZh", &[level][..], b"1AY&SY"].concat())) {
-        bail!("it is compressed with bzip2; pipe it in through bzcat");
     }
     Ok(extension)
 }
@@ -107,19 +105,39 @@ fn by_extension(extension: &str) -> Option<Format> {
     })
 }
 
-fn by_first_lines(stream: &mut Stream, options: &Options) -> Format {
-    let by_number = options.named_fields().all(|field| position(field).is_some());
+fn by_first_lines(stream: &mut Stream, names: &[&str]) -> Format {
     let mut head = stream.head();
-    while head.may_grow && head.text.trim().is_empty() {
+    // On a slow pipe, all that has come may be the comments above a log's header.
+    let is_preamble = |line: &[u8]| {
+        line.trim().is_empty()
+            || ["#Software:", "#Version:", "#Date:", "#separator "]
+                .iter()
+                .any(|start| line.starts_with_str(start))
+    };
+    while head.may_grow && head.text.lines().all(is_preamble) {
         head = stream.longer_head();
     }
-    if log::looks_like(head.text) {
+    let head = head.text;
+    let is_log =
+        |share| logs::looks_like(head, names, share) || logs::looks_like_logfmt(head, names, share);
+    let is_column = |name| csv::has_column(head, name);
+    if logs::looks_like(head, names, Share::Half) {
         Format::Log
-    } else if !by_number && json::looks_like(head.text) {
-        Format::Json
-    } else if !by_number || csv::looks_like(head.text) {
-        Format::Csv
-    } else {
+    } else if names.iter().all(|name| position(name).is_some()) {
+        if csv::looks_like(head) { Format::Csv } else { Format::Lines }
+    } else if names.iter().all(|name| {
+        Position::parse(name).is_some()
+            && (position(name).is_some()
+                || !is_column(name) && !head.contains_str(format!("\"{name}\":")))
+    }) {
         Format::Lines
+    } else if json::looks_like(head) {
+        Format::Json
+    } else if !names.iter().any(|name| position(name).is_none() && is_column(name))
+        && is_log(if csv::looks_like(head) { Share::Half } else { Share::One })
+    {
+        Format::Log
+    } else {
+        Format::Csv
     }
 }

@@ -1,24 +1,24 @@
 //! Plain text: a record a line, and fields between blanks.
 
 use anyhow::{Result, anyhow};
-
-use crate::blocks::{Block, Boundary, MAX_RECORD_BYTES};
-use crate::extract::Parser;
-use crate::extract::{Column, Output};
-use crate::names::position;
-use crate::parallel::Job;
-use crate::report::RecordError;
-use crate::report::Report;
-use crate::stream::Stream;
-use crate::{marks, words};
 use topsketch_engine::MAX_KEY_BYTES;
 use topsketch_engine::text::quoted;
 
-pub fn read(stream: Stream, job: &Job) -> Result<Report> {
-    let (plan, options) = (job.plan, job.plan.options);
+use crate::blocks::{Block, Boundary, MAX_RECORD_BYTES};
+use crate::extract::{Output, Parser};
+use crate::names::position;
+use crate::parallel::Request;
+use crate::plan::{Column, Schema};
+use crate::report::{RecordError, Report};
+use crate::stream::Stream;
+use crate::{marks, words};
+
+pub fn read(stream: Stream, request: &Request) -> Result<Report> {
+    let plan = request.plan(Schema::new(&|field| Position::parse(field).is_some()))?;
+    let (job, options) = (request.job(&plan), request.options);
     let column = |column: &Column| match *column {
-        Column::Whole => Ok(None),
-        Column::Field(field) => position(field).map(Some).ok_or_else(|| {
+        Column::Whole => Ok(Position::Line),
+        Column::Field(field) => Position::parse(field).ok_or_else(|| {
             anyhow!(
                 "plain text has no field {}; its fields are numbered from 1, between blanks",
                 quoted(field)
@@ -27,8 +27,13 @@ pub fn read(stream: Stream, job: &Job) -> Result<Report> {
     };
     let columns = plan.columns.iter().map(column).collect::<Result<Vec<_>>>()?;
     match columns[..] {
-        [None] if plan.is_plain => job.run_text(stream, LineEnds::KEYS, 0, WholeLines),
-        [None] if options.words && options.capture.is_none() => {
+        [Position::Line] if plan.is_plain => job.run_text(stream, LineEnds::KEYS, 0, WholeLines),
+        [Position::Line]
+            if options.words
+                && plan.derived.is_empty()
+                && plan.filters.is_empty()
+                && options.capture.is_none() =>
+        {
             job.run_text(stream, WordEnds, 0, Fields(columns))
         }
         _ => job.run_text(stream, LineEnds::RECORDS, 0, Fields(columns)),
@@ -83,27 +88,44 @@ impl Parser<Block> for WholeLines {
     }
 }
 
-/// Each column's index among the blank-separated fields, or `None` for the line.
 #[derive(Clone)]
-struct Fields(Vec<Option<usize>>);
+struct Fields(Vec<Position>);
 
 impl Parser<Block> for Fields {
     fn parse(&mut self, block: &mut Block, out: &mut Output) -> Result<()> {
         marks::for_each_line(&block.bytes, |start, end| {
             let line = &block.bytes[start..end];
-            out.record(
-                |column| self.0[column].map_or(line, |at| field(line, at)),
-                None,
-                || block.place(start),
-            )
+            out.record(|column| self.0[column].of(line), None, || block.place(start))
         })
     }
 }
 
-/// The field at index `at`, split at runs of spaces and tabs as awk splits. Empty if there is none.
-#[inline]
-pub fn field(line: &[u8], at: usize) -> &[u8] {
-    let mut fields =
-        line.split(|&byte| byte == b' ' || byte == b'\t').filter(|field| !field.is_empty());
-    fields.nth(at).unwrap_or_default()
+/// A field by its number. Fields are split at runs of spaces and tabs, as awk splits them.
+#[derive(Clone, Copy)]
+pub enum Position {
+    Line,
+    At(usize),
+    Last,
+}
+
+impl Position {
+    pub fn parse(field: &str) -> Option<Self> {
+        match field {
+            "0" => Some(Self::Line),
+            "-1" => Some(Self::Last),
+            _ => position(field).map(Self::At),
+        }
+    }
+
+    /// Empty if the line has no such field.
+    #[inline]
+    pub fn of(self, line: &[u8]) -> &[u8] {
+        let mut fields =
+            line.split(|&byte| byte == b' ' || byte == b'\t').filter(|field| !field.is_empty());
+        match self {
+            Self::Line => line,
+            Self::At(at) => fields.nth(at).unwrap_or_default(),
+            Self::Last => fields.next_back().unwrap_or_default(),
+        }
+    }
 }

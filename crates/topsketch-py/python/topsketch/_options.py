@@ -4,9 +4,9 @@ import glob
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
-from pathlib import Path
 from typing import Literal, TypeAlias, TypedDict
 
+from . import _native
 from ._summaries import Algorithm
 from ._values import Size
 
@@ -29,6 +29,11 @@ class InputOptions(TypedDict, total=False):
     format: Literal["auto", "lines", "csv", "tsv", "json", "log", "parquet", "pcap"] | None
     delimiter: str | None
     no_header: bool
+    escape: str | None
+    no_quotes: bool
+    comment: str | None
+    log_format: str | None
+    records: str | None
     encoding: str | None
     strict: bool
 
@@ -91,18 +96,10 @@ def _expanded(path: str) -> list[str]:
     if "://" in path:
         raise ValueError(f"{path} is a URL, and only files can be read")
     matches = [path] if os.path.lexists(path) else sorted(glob.glob(path, recursive=True))
-    found = dict.fromkeys(file for match in matches for file in _within(Path(match)))
+    found = dict.fromkeys(file for match in matches for file in _native.files_at(match))
     if not found and matches:
         raise FileNotFoundError(f"the folder {path} has no files to read")
     if not found:
         raise FileNotFoundError(f"there is no file at {path}")
     # A file named - is not standard input.
     return [os.path.join(".", file) if file == "-" else file for file in found]
-
-
-def _within(path: Path) -> list[str]:
-    if not path.is_dir():
-        return [str(path)]
-    # Spark and Hadoop leave markers and checksums beside the data.
-    entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith(("_", ".")))
-    return [file for entry in entries for file in _within(entry)]

@@ -7,11 +7,11 @@ use arrow_array::{Array, ArrayAccessor, ArrayRef, ArrowPrimitiveType};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType;
 use topsketch::KeyType;
+use topsketch_engine::any::{Typed, WrongKeyType};
 
 use super::{Arrays, Feed, Target, count_rows};
 use crate::error::Result;
 use crate::key::not_a_key;
-use topsketch_engine::any::{Typed, WrongKeyType};
 
 /// Rows for each turn at the summary's lock. What is made for them stays in the cache.
 const STEP: usize = 1 << 12;

@@ -3,14 +3,14 @@
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList};
 use topsketch::KeyType;
+use topsketch_engine::any::{Key, Keys, Typed};
+use topsketch_engine::with_key_type;
 
 use super::numpy::ObjectArray;
 use super::weights::{Weights, uneven};
 use super::{Feed, count_rows, texts};
 use crate::error::{Error, Result};
 use crate::key;
-use topsketch_engine::any::{Key, Keys, Typed};
-use topsketch_engine::with_key_type;
 
 /// Items between two releases of the GIL. Taking it back can wait for another thread's turn.
 const STEP: usize = 1 << 14;

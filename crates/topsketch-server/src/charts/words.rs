@@ -2,13 +2,13 @@
 
 use anyhow::Context;
 use topsketch_engine::Limit;
+use topsketch_engine::MAX_ROWS;
 use topsketch_engine::text::quoted;
 use topsketch_engine::time::{TimeReader, Times};
 use topsketch_engine::units::parse_duration;
 
 use super::Range;
 use crate::error::{Result, invalid};
-use topsketch_engine::MAX_ROWS;
 
 impl Range {
     pub fn parse(

@@ -15,12 +15,12 @@ use clap::Args;
 use plays::{Plays, REGIONS};
 use topsketch_edge::{Client, Edge, Settings};
 use topsketch_engine::Events;
+use topsketch_engine::spec::usage;
 use topsketch_input::{Progress, Sink};
 use topsketch_server::{Config, Limits, Server};
 
 use super::serve::{listen, parse_address, stop_flag};
 use crate::ending::note;
-use topsketch_engine::spec::usage;
 
 const CHART: &str = "plays";
 const MINUTE: i64 = 60_000;

@@ -13,15 +13,15 @@ use hashbrown::HashMap;
 use score::Score;
 use topsketch::{Algorithm, TopK};
 use topsketch_engine::Events;
+use topsketch_engine::spec::usage;
+use topsketch_engine::text::{grouped, plural};
 use topsketch_engine::units::{parse_size, show_size};
 use topsketch_input::Sink;
+use topsketch_scan::{Whole, lock};
 
 use crate::arguments::InputArguments;
 use crate::monitor::Monitor;
 use crate::output::{OutputArguments, Records};
-use topsketch_engine::spec::usage;
-use topsketch_engine::text::{grouped, plural};
-use topsketch_scan::{Whole, lock};
 
 #[derive(Args)]
 pub struct Arguments {

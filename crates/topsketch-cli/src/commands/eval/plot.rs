@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::prelude::*;
+use topsketch_engine::text::grouped;
 
 use super::score::Score;
-use topsketch_engine::text::grouped;
 
 const PANEL: u32 = 420;
 const COLUMNS: usize = 3;

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use bstr::{ByteSlice, ByteVec};
+use topsketch_engine::text::{listed, quoted};
 
 use super::syntax::Syntax;
 use crate::names::{find_name, position};
-use topsketch_engine::text::{listed, quoted};
+use crate::options::Options;
 
 const DELIMITERS: [u8; 4] = [b',', b'\t', b';', b'|'];
 
@@ -41,17 +42,19 @@ pub struct Layout {
     pub columns: Vec<usize>,
     /// Lines above the header that are not empty.
     pub titles: usize,
+    /// Where the header is, if a row that repeats it is surely no data.
+    pub header: Option<std::ops::Range<usize>>,
 }
 
 impl Table {
-    fn read(head: &[u8], from: usize, delimiter: u8) -> Self {
-        let table = Self::with(head, from, Syntax { delimiter, padded: false });
+    fn read(head: &[u8], from: usize, syntax: Syntax) -> Self {
+        let table = Self::with(head, from, syntax);
         let wide = || table.rows.iter().filter(|row| row.cells.len() > 1);
         let is_padded =
             |row: &Row| row.cells[1..].iter().all(|cell| cell.is_empty() || cell.starts_with(' '));
         let padded =
-            delimiter != b' ' && wide().any(|row| row.filled() > 1) && wide().all(is_padded);
-        if padded { Self::with(head, from, Syntax { delimiter, padded }) } else { table }
+            syntax.delimiter != b' ' && wide().any(|row| row.filled() > 1) && wide().all(is_padded);
+        if padded { Self::with(head, from, syntax.with_padding(true)) } else { table }
     }
 
     fn with(head: &[u8], mut start: usize, syntax: Syntax) -> Self {
@@ -60,7 +63,7 @@ impl Table {
             let end = syntax.record(head, start, &mut fields).0;
             let cells = fields.iter().map(|field| {
                 let mut cell = Vec::new();
-                field.unescape(head, &mut cell);
+                syntax.unescape(head, field, &mut cell);
                 cell.into_string_lossy()
             });
             let row =
@@ -75,17 +78,19 @@ impl Table {
     }
 
     /// The readings of `head`, from the likeliest. `preferred` wins a tie.
-    pub fn readings(head: &[u8], given: Option<u8>, preferred: u8) -> Vec<Self> {
+    pub fn readings(head: &[u8], options: &Options, preferred: u8) -> Vec<Self> {
         let (declared, from) = separator_line(head).unzip();
-        let delimiters = match given.or(declared) {
+        let delimiters = match options.delimiter.or(declared) {
             Some(only) => vec![only],
             None => [preferred]
                 .into_iter()
                 .chain(DELIMITERS.into_iter().filter(|&other| other != preferred))
                 .collect(),
         };
-        let mut tables: Vec<_> =
-            delimiters.into_iter().map(|one| Self::read(head, from.unwrap_or(0), one)).collect();
+        let mut tables: Vec<_> = delimiters
+            .into_iter()
+            .map(|one| Self::read(head, from.unwrap_or(0), Syntax::new(one, options)))
+            .collect();
         tables.sort_by_key(|table| {
             std::cmp::Reverse(if table.width > 1 { table.regular } else { 0 })
         });
@@ -99,11 +104,24 @@ impl Table {
     /// Whether text of no known kind is a table, rather than prose that has commas.
     pub fn is_convincing(&self) -> bool {
         let inside_phrases = |row: &Row| {
-            row.cells[0].contains(' ') && !row.cells[0].starts_with(|c: char| c.is_ascii_digit())
+            let first = &row.cells[0];
+            first.contains(' ')
+                && (!first.starts_with(|c: char| c.is_ascii_digit())
+                    || first.contains(['[', '"', '(']))
         };
+        // Log4j and Python write a time's milliseconds after a comma.
+        let inside_time =
+            |row: &&Row| match (row.cells[0].as_bytes(), row.cells.get(1).map(String::as_bytes)) {
+                ([.., b':', _, _], Some([a, b, c, b' ' | b']', ..])) => {
+                    [a, b, c].into_iter().all(u8::is_ascii_digit)
+                }
+                _ => false,
+            };
+        let is_log = self.syntax.delimiter == b','
+            && 2 * self.rows.iter().filter(inside_time).count() > self.rows.len();
         let is_prose = self.syntax.delimiter != b'\t'
             && (self.syntax.padded || self.rows.iter().all(inside_phrases));
-        self.width > 1 && 10 * self.regular >= 7 * self.rows.len() && !is_prose
+        self.width > 1 && 10 * self.regular >= 7 * self.rows.len() && !is_prose && !is_log
     }
 
     /// Whether the first row has words where all the others have numbers.
@@ -153,13 +171,14 @@ impl Table {
                 names: None,
                 columns,
                 titles: 0,
+                header: None,
             }));
         }
         let by_name = fields.iter().any(|field| position(field).is_none());
         // A title may be a field's name, so a row as wide as the table comes first.
         for titles in [self.first_full_row()].into_iter().chain(self.headers().filter(|_| by_name))
         {
-            let Row { cells, end, .. } = &self.rows[titles];
+            let Row { cells, start, end } = &self.rows[titles];
             let column = |field: &&str| match position(field).filter(|&at| at < cells.len()) {
                 None => find_name(field, cells),
                 numbered => Ok(numbered),
@@ -171,10 +190,17 @@ impl Table {
                     names: Some(cells.clone()),
                     columns,
                     titles,
+                    header: (cells.len() > 1 && (by_name || self.shows_a_header()))
+                        .then_some(*start..*end),
                 }));
             }
         }
         Ok(None)
+    }
+
+    /// Whether a header has this name, or a row this number.
+    pub fn has(&self, field: &str, has_header: bool) -> bool {
+        !self.is_empty() && !matches!(self.layout(&[field], has_header), Ok(None))
     }
 
     pub fn names(&self) -> String {
@@ -182,12 +208,19 @@ impl Table {
     }
 
     /// Says which of `fields` this table lacks.
-    pub fn refuse<T>(&self, fields: &[&str], has_header: bool, guessed: bool) -> Result<T> {
+    pub fn refuse<T>(
+        &self,
+        fields: &[&str],
+        has_header: bool,
+        guessed: bool,
+        options: &Options,
+    ) -> Result<T> {
         let lacks = |field: &&&str| !matches!(self.layout(&[field], has_header), Ok(Some(_)));
         let field = quoted(fields.iter().find(lacks).unwrap_or(&fields[0]));
+        let log = format!(". If it is a log, give its format with {}", options.spell("log_format"));
         if guessed && self.width == 1 {
             bail!(
-                "there is no field {field}; plain text has no header, and its fields are numbered from 1, between blanks"
+                "there is no field {field}; plain text has no header, and its fields are numbered from 1, between blanks{log}"
             );
         }
         if !has_header {
@@ -196,7 +229,11 @@ impl Table {
                 self.width
             );
         }
-        bail!("there is no column {field}; the columns are {}", self.names())
+        bail!(
+            "there is no column {field}; the columns are {}{}",
+            self.names(),
+            if guessed && !self.is_convincing() { &log } else { "" }
+        )
     }
 }
 

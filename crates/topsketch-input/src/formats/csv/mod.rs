@@ -11,34 +11,44 @@ use anyhow::{Result, bail};
 use layout::{Layout, Table, separator_line};
 use rows::Rows;
 use syntax::Syntax;
-
-use crate::blocks::count_lines;
-use crate::extract::Column;
-use crate::names::position;
-use crate::options::Format;
-use crate::parallel::Job;
-use crate::report::Report;
-use crate::stream::Stream;
 use topsketch_engine::text::listed;
 
+use crate::blocks::count_lines;
+use crate::names::position;
+use crate::number::Separators;
+use crate::options::{Format, Options};
+use crate::parallel::Request;
+use crate::plan::{Column, Plan, Schema};
+use crate::report::Report;
+use crate::stream::Stream;
+
 pub fn looks_like(head: &[u8]) -> bool {
-    separator_line(head).is_some() || Table::readings(head, None, b'\t')[0].is_convincing()
+    separator_line(head).is_some()
+        || Table::readings(head, &Options::default(), b'\t')[0].is_convincing()
+}
+
+pub fn has_column(head: &[u8], name: &str) -> bool {
+    Table::readings(head, &Options::default(), b'\t').iter().any(|table| table.has(name, true))
 }
 
 /// The `format` is `guessed` if only the first lines tell it.
-pub fn read(mut stream: Stream, job: &Job, format: Format, guessed: bool) -> Result<Report> {
-    let (plan, source) = (job.plan, job.plan.source);
+pub fn read(
+    mut stream: Stream,
+    request: &Request,
+    format: Format,
+    guessed: bool,
+) -> Result<Report> {
+    let (options, source) = (request.options, request.source);
     let head = stream.head().text;
     if !head.contains(&b'\n') && head.contains(&b'\r') {
         stream = stream.through(|stream| Ok(CarriageReturns(stream)))?;
     }
-    let fields: Vec<_> = (plan.columns.iter())
-        .filter_map(|column| if let Column::Field(field) = *column { Some(field) } else { None })
-        .collect();
     let preferred = if format == Format::Tsv || guessed { b'\t' } else { b',' };
-    let Some((layout, lines)) = find_layout(&mut stream, &fields, job, preferred, guessed)? else {
+    let (plan, found) = find_layout(&mut stream, request, preferred, guessed)?;
+    let job = request.job(&plan);
+    let Some((layout, lines)) = found else {
         // Nothing but empty rows came, so any layout will do for finding how the input ends.
-        let syntax = Syntax { delimiter: preferred, padded: false };
+        let syntax = Syntax::new(preferred, options);
         return job.run_text(
             stream,
             syntax,
@@ -46,18 +56,26 @@ pub fn read(mut stream: Stream, job: &Job, format: Format, guessed: bool) -> Res
             Rows::new(syntax, None, vec![None; plan.columns.len()]),
         );
     };
-    let Layout { syntax, start, names, columns, titles } = layout;
+    let Layout { syntax, start, names, columns, titles, header } = layout;
     let mut notes = Vec::new();
     if titles > 0 {
         notes.push(format!(
             "{source}: the header is on line {lines}; what is above it was not counted"
         ));
-    } else if let Some(names) =
-        names.as_ref().filter(|_| guessed && fields.iter().all(|field| position(field).is_some()))
-    {
-        let names = listed(names);
-        let remedy = plan.options.times.spelling.fill("see {no_header} and {format} lines");
-        notes.push(format!("{source} was read as a table with the header {names}; {remedy}"));
+    } else if let Some(names) = names.as_ref().filter(|_| {
+        plan.fields().next().is_some() && plan.fields().all(|field| position(field).is_some())
+    }) {
+        let (names, fill) = (listed(names), |text| options.times.spelling.fill(text));
+        notes.push(match guessed {
+            true => format!(
+                "{source} was read as a table with the header {names}; {}",
+                fill("see {no_header} and {format} lines")
+            ),
+            false => format!(
+                "{source}: the first row was taken as the header {names}; {}",
+                fill("if it is data, give {no_header}")
+            ),
+        });
     }
     let mut columns = columns.into_iter();
     let columns = plan
@@ -65,6 +83,7 @@ pub fn read(mut stream: Stream, job: &Job, format: Format, guessed: bool) -> Res
         .iter()
         .map(|&column| if column == Column::Whole { None } else { columns.next() });
     let rows = Rows::new(syntax, names.map(|names| names.len()), columns.collect());
+    let rows = rows.skipping(header.map(|line| &stream.peek(0)[line]));
     stream.skip(start);
     let mut report = job.run_text(stream, syntax, lines, rows)?;
     // Each thread may have noted the same doubt.
@@ -72,29 +91,51 @@ pub fn read(mut stream: Stream, job: &Job, format: Format, guessed: bool) -> Res
     Ok(Report { notes, ..report })
 }
 
-/// The layout and the number of lines before the data, unless the input is empty.
-fn find_layout(
+/// What to read from a table whose first lines are `head`, with `tables` as its readings.
+fn plan<'a>(
+    request: &Request<'a>,
+    head: &[u8],
+    tables: &[Table],
+    delimiter: u8,
+) -> Result<Plan<'a>> {
+    let has = |field: &str| tables.iter().any(|table| table.has(field, request.options.header));
+    let separators = match delimiter {
+        b',' => Separators::CommaTable,
+        b';' => Separators::SemicolonTable,
+        _ => Separators::Unknown,
+    };
+    request.plan(Schema {
+        holds_json: memchr::memchr2(b'{', b'[', head).is_some(),
+        separators,
+        ..Schema::new(&has)
+    })
+}
+
+/// The plan, and unless the input is empty, the layout and the number of lines before the data.
+fn find_layout<'a>(
     stream: &mut Stream,
-    fields: &[&str],
-    job: &Job,
+    request: &Request<'a>,
     preferred: u8,
     guessed: bool,
-) -> Result<Option<(Layout, u64)>> {
-    let options = job.plan.options;
-    let by_number = fields.iter().all(|field| position(field).is_some());
+) -> Result<(Plan<'a>, Option<(Layout, u64)>)> {
+    let options = request.options;
     let mut is_first = true;
     loop {
         let head = if std::mem::take(&mut is_first) { stream.head() } else { stream.longer_head() };
-        let tables = Table::readings(head.text, options.delimiter, preferred);
-        let likeliest = &tables[0];
+        let tables = Table::readings(head.text, options, preferred);
+        let (likeliest, plan_for) =
+            (&tables[0], |table: &Table| plan(request, head.text, &tables, table.syntax.delimiter));
+        let plan = plan_for(likeliest)?;
+        let fields = &Vec::from_iter(plan.fields());
+        let by_number = fields.iter().all(|field| position(field).is_some());
         if likeliest.is_empty() {
             match head.may_grow {
                 true => continue,
-                false if count_lines(head.text) < 100 => return Ok(None),
+                false if count_lines(head.text) < 100 => return Ok((plan, None)),
                 false => bail!("its first 100 lines are empty"),
             }
         }
-        if fields.is_empty() {
+        if options.named_fields().next().is_none() {
             bail!(
                 "choose the key's column with {}; the columns are {}",
                 options.spell("field"),
@@ -114,12 +155,12 @@ fn find_layout(
         {
             if let Some(layout) = table.layout(fields, has_header)? {
                 let lines = count_lines(&head.text[..layout.start]);
-                return Ok(Some((layout, lines)));
+                return Ok((plan_for(table)?, Some((layout, lines))));
             }
         }
         // On a slow pipe, all that has come may be a title.
         if !(head.may_grow && count_lines(head.text) < 3) {
-            return likeliest.refuse(fields, has_header, guessed);
+            return likeliest.refuse(fields, has_header, guessed, options);
         }
     }
 }

@@ -3,6 +3,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use super::syntax::{Syntax, plain};
 use crate::blocks::Block;
 use crate::marks;
 
@@ -15,14 +16,14 @@ pub struct Regular {
 
 impl Regular {
     /// Notes the cells of a block, and says whether it is regular, with one of `widths`.
-    pub fn read(&mut self, block: &Block, delimiter: u8, widths: RangeInclusive<usize>) -> bool {
+    pub fn read(&mut self, block: &Block, syntax: Syntax, widths: RangeInclusive<usize>) -> bool {
         let text = &block.bytes[..];
-        if !text.ends_with(b"\n") || memchr::memchr(b'"', text).is_some() {
+        if !text.ends_with(b"\n") || syntax.has_marks(text) {
             return false;
         }
         self.starts.clear();
         self.starts.push(0);
-        marks::push_ends(text, [delimiter, b'\n'], &mut self.starts);
+        marks::push_ends(text, [syntax.delimiter, b'\n'], &mut self.starts);
         self.width = (self.starts.len() - 1) / block.lines;
         // If there are as many rows as lines, and each ends a line, none has a line end inside it.
         self.starts.len() == self.width * block.lines + 1
@@ -54,6 +55,6 @@ impl Row<'_> {
     #[inline(always)]
     pub fn cell(self, text: &[u8], at: usize) -> Range<usize> {
         let (start, end) = (self.0[at] as usize, self.0[at + 1] as usize - 1);
-        super::syntax::plain(text, start, end, at + 2 == self.0.len()).span
+        plain(text, start, end, at + 2 == self.0.len()).span
     }
 }

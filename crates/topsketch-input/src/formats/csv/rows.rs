@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use anyhow::Result;
 use bstr::ByteSlice;
+use memchr::memmem::Finder;
+use topsketch_engine::MAX_KEY_BYTES;
 
 use super::regular::Regular;
 use super::syntax::{Field, Syntax};
 use crate::blocks::Block;
-use crate::extract::Output;
-use crate::extract::Parser;
+use crate::extract::{Output, Parser};
 use crate::number::Number;
 use crate::report::RecordError;
-use topsketch_engine::MAX_KEY_BYTES;
 
 #[derive(Clone)]
 pub struct Rows {
@@ -26,6 +26,8 @@ pub struct Rows {
     fields: Vec<Field>,
     unescaped: Vec<Vec<u8>>,
     regular: Regular,
+    /// Finds the header's line, which files joined by `cat` repeat.
+    header: Option<Finder<'static>>,
 }
 
 impl Rows {
@@ -39,7 +41,12 @@ impl Rows {
             unescaped: vec![Vec::new(); columns.len()],
             columns,
             regular: Regular::default(),
+            header: None,
         }
+    }
+
+    pub fn skipping(self, header: Option<&[u8]>) -> Self {
+        Self { header: header.map(|line| Finder::new(line.trim_ascii_end()).into_owned()), ..self }
     }
 
     /// If one column is the key, and its cells need no trimming, the block becomes the batch.
@@ -69,7 +76,7 @@ impl Rows {
             if are_bare {
                 out.record(|column| cells[column], None, || block.place(row.span().start))?;
             } else {
-                self.parse_record(row.span().start, block, out)?;
+                self.parse_record(row.span().start, false, block, out)?;
             }
         }
         self.regular = regular;
@@ -77,16 +84,39 @@ impl Rows {
     }
 
     /// Takes any record, and gives where the next starts.
-    fn parse_record(&mut self, start: usize, block: &Block, out: &mut Output) -> Result<usize> {
+    fn parse_record(
+        &mut self,
+        start: usize,
+        has_header: bool,
+        block: &Block,
+        out: &mut Output,
+    ) -> Result<usize> {
         let text = &block.bytes[..];
         let (end, has_stray) = self.syntax.record(text, start, &mut self.fields);
+        let line = || {
+            text[start..end]
+                .strip_prefix(b"\xef\xbb\xbf")
+                .unwrap_or(&text[start..end])
+                .trim_ascii_end()
+        };
+        if has_header && self.header.as_ref().is_some_and(|header| header.needle() == line()) {
+            return out.skip(RecordError::Header, || block.place(start)).map(|()| end);
+        }
         // Many programs write TSV with no quoting at all.
         if has_stray && self.syntax.delimiter != b'\t' {
             let cause = match memchr::memmem::find(&text[start..end], br#"\""#) {
-                Some(_) => "a quote is escaped with a backslash; CSV doubles it instead",
-                None => "a quote is not closed at the end of its field",
+                Some(_) => {
+                    r"a quote is escaped with a backslash; CSV doubles it instead, so give {escape} '\'"
+                }
+                None => {
+                    "a quote is not closed at the end of its field; if quotes are ordinary text here, give {no_quotes}"
+                }
             };
-            return out.skip(RecordError::malformed(cause), || block.place(start)).map(|()| end);
+            return out
+                .skip(RecordError::Malformed(out.plan.options.times.spelling.fill(cause)), || {
+                    block.place(start)
+                })
+                .map(|()| end);
         }
         if self.syntax.delimiter == b'\t' && out.report.notes.is_empty() {
             out.report.notes.extend(self.swallowed_rows(block, start, out));
@@ -96,7 +126,7 @@ impl Rows {
                 column.and_then(|at| self.fields.get(at)).filter(|field| field.escaped)
             {
                 unescaped.clear();
-                field.unescape(text, unescaped);
+                self.syntax.unescape(text, field, unescaped);
             }
         }
         self.row(block, start, end, out).map(|()| end)
@@ -109,7 +139,7 @@ impl Rows {
         let mut values = quoted.map(|field| &block.bytes[field.span.clone()]);
         values.any(|value| value.contains(&b'\n') && value.contains(&b'\t')).then(|| {
             let (source, place) = (out.plan.source, block.place(start));
-            format!("{source}, {place}: quotes hold tabs and line ends, which count as one field")
+            format!("{source}, {place}: quotes hold tabs and line ends, which count as one field; if they are ordinary text, give {}", out.plan.options.spell("no_quotes"))
         })
     }
 
@@ -171,7 +201,9 @@ fn trimmed(value: &[u8], padded: bool) -> &[u8] {
 impl Parser<Block> for Rows {
     fn parse(&mut self, block: &mut Block, out: &mut Output) -> Result<()> {
         let widths = self.needed..=self.width.unwrap_or(usize::MAX);
-        if self.regular.read(block, self.syntax.delimiter, widths) {
+        let has_header =
+            self.header.as_ref().is_some_and(|header| header.find(&block.bytes).is_some());
+        if !has_header && self.regular.read(block, self.syntax, widths) {
             return if self.lend_keys(block, out)? {
                 Ok(())
             } else {
@@ -180,7 +212,7 @@ impl Parser<Block> for Rows {
         }
         let mut start = 0;
         while start < block.bytes.len() {
-            start = self.parse_record(start, block, out)?;
+            start = self.parse_record(start, has_header, block, out)?;
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use memchr::{memchr, memrchr};
 
 use crate::blocks::{Boundary, MAX_RECORD_BYTES};
 use crate::marks;
+use crate::options::Options;
 
 /// A quote that stays open for longer is taken to be a stray one.
 const MAX_QUOTED_BYTES: usize = MAX_RECORD_BYTES / 2;
@@ -18,13 +19,17 @@ pub struct Syntax {
     pub delimiter: u8,
     /// Whether blanks around fields are only padding, as in `a, b, c`.
     pub padded: bool,
+    quotes: bool,
+    /// In RFC 4180 it is the quote itself.
+    escape: u8,
+    comment: Option<u8>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Field {
     /// Without its quotes.
     pub span: Range<usize>,
-    /// Whether it has doubled quotes, each pair of which stands for one.
+    /// Whether it has doubled quotes or other escapes.
     pub escaped: bool,
 }
 
@@ -37,16 +42,34 @@ enum Quoted {
 }
 
 impl Syntax {
+    pub fn new(delimiter: u8, options: &Options) -> Self {
+        let (quotes, escape, comment) =
+            (options.quotes, options.escape.unwrap_or(b'"'), options.comment);
+        Self { delimiter, padded: false, quotes, escape, comment }
+    }
+
+    pub fn with_padding(self, padded: bool) -> Self {
+        Self { padded, ..self }
+    }
+
+    /// Whether `text` has a byte that makes it more than cells between delimiters.
+    pub fn has_marks(self, text: &[u8]) -> bool {
+        let has = |byte| memchr(byte, text).is_some();
+        self.quotes && has(b'"')
+            || self.escape != b'"' && has(self.escape)
+            || self.comment.is_some_and(has)
+    }
+
     /// Reads the field whose opening quote is at `open`. `is_whole` says that no more text follows.
     #[inline(always)]
     fn quoted(self, text: &[u8], open: usize, is_whole: bool) -> Quoted {
         let (mut from, mut escaped) = (open + 1, false);
         let limit = text.len().min(open + MAX_QUOTED_BYTES);
         while from < limit
-            && let quote = marks::find(&text[..limit], from, [b'"'])
+            && let quote = marks::find(&text[..limit], from, [b'"', self.escape])
             && quote < limit
         {
-            if text.get(quote + 1) == Some(&b'"') {
+            if text[quote] != b'"' || text.get(quote + 1) == Some(&b'"') {
                 (from, escaped) = (quote + 2, true);
                 continue;
             }
@@ -66,18 +89,27 @@ impl Syntax {
     /// began with a stray quote.
     pub fn record(self, text: &[u8], mut start: usize, fields: &mut Vec<Field>) -> (usize, bool) {
         fields.clear();
+        if self.is_comment(text, start) {
+            return (text.len().min(marks::find(text, start, [b'\n']) + 1), false);
+        }
         let mut has_stray = false;
         loop {
             while self.padded && text.get(start) == Some(&b' ') {
                 start += 1;
             }
-            let opens = text.get(start) == Some(&b'"');
+            let opens = self.quotes && text.get(start) == Some(&b'"');
             let (field, end) = match opens.then(|| self.quoted(text, start, true)) {
                 Some(Quoted::Closed(field, end)) => (field, end),
                 _ => {
                     has_stray |= opens;
-                    let end = marks::find(text, start, [self.delimiter, b'\n']);
-                    (plain(text, start, end, text.get(end) != Some(&self.delimiter)), end)
+                    let (end, escaped) = self.plain_end(text, start);
+                    (
+                        Field {
+                            escaped,
+                            ..plain(text, start, end, text.get(end) != Some(&self.delimiter))
+                        },
+                        end,
+                    )
                 }
             };
             fields.push(field);
@@ -86,6 +118,65 @@ impl Syntax {
             }
             start = end + 1;
         }
+    }
+
+    fn is_comment(self, text: &[u8], start: usize) -> bool {
+        self.comment.is_some_and(|comment| text.get(start) == Some(&comment))
+    }
+
+    /// Where an unquoted field ends, and whether it has escapes.
+    #[inline(always)]
+    fn plain_end(self, text: &[u8], start: usize) -> (usize, bool) {
+        if self.escape == b'"' {
+            return (marks::find(text, start, [self.delimiter, b'\n']), false);
+        }
+        let mut from = start;
+        loop {
+            let end = marks::find(text, from, [self.delimiter, b'\n', self.escape]);
+            if text.get(end) != Some(&self.escape) {
+                return (end, from > start);
+            }
+            from = text.len().min(end + 2);
+        }
+    }
+
+    /// The end of the record at `start`, unless the text ends too soon to tell.
+    fn record_end(self, text: &[u8], mut start: usize) -> Option<usize> {
+        if self.is_comment(text, start) {
+            return Some(start + memchr(b'\n', &text[start..])? + 1);
+        }
+        loop {
+            while self.padded && text.get(start) == Some(&b' ') {
+                start += 1;
+            }
+            let end = match (self.quotes && text.get(start) == Some(&b'"'))
+                .then(|| self.quoted(text, start, false))
+            {
+                Some(Quoted::Closed(_, end)) => end,
+                Some(Quoted::Open) => return None,
+                _ => self.plain_end(text, start).0,
+            };
+            start = end + 1;
+            if *text.get(end)? == b'\n' {
+                return Some(start);
+            }
+        }
+    }
+
+    /// Appends a field's value. An escape before an ordinary byte stays, as in a Windows path.
+    pub fn unescape(self, text: &[u8], field: &Field, out: &mut Vec<u8>) {
+        let mut rest = &text[field.span.clone()];
+        let quote = if text[..field.span.start].ends_with(b"\"") { b'"' } else { self.escape };
+        while field.escaped
+            && let Some(at) =
+                memchr::memchr2(quote, self.escape, rest).filter(|at| at + 1 < rest.len())
+        {
+            let is_special = [b'"', b'\n', self.delimiter, self.escape].contains(&rest[at + 1]);
+            out.extend_from_slice(&rest[..at + usize::from(!is_special)]);
+            out.push(rest[at + 1]);
+            rest = &rest[at + 2..];
+        }
+        out.extend_from_slice(rest);
     }
 
     fn starts_field(self, before: &[u8]) -> bool {
@@ -103,19 +194,14 @@ pub fn plain(text: &[u8], start: usize, end: usize, is_last: bool) -> Field {
     }
 }
 
-impl Field {
-    pub fn unescape(&self, text: &[u8], out: &mut Vec<u8>) {
-        let mut rest = &text[self.span.clone()];
-        while let Some(quote) = memchr(b'"', rest).filter(|_| self.escaped) {
-            out.extend_from_slice(&rest[..=quote]);
-            rest = &rest[quote + 2..];
-        }
-        out.extend_from_slice(rest);
-    }
-}
-
 impl Boundary for Syntax {
     fn last_end(&mut self, text: &[u8]) -> Option<usize> {
+        if !self.quotes || self.escape != b'"' || self.comment.is_some() {
+            return std::iter::successors(self.record_end(text, 0), |&end| {
+                self.record_end(text, end)
+            })
+            .last();
+        }
         // Of the stretches outside quotes, `last` is the latest with a line end.
         let (mut from, mut last, mut line_end) = (0, 0..0, marks::find(text, 0, [b'\n']));
         let mut quote = memchr(b'"', text).unwrap_or(text.len());
@@ -153,7 +239,7 @@ mod tests {
             start = syntax.record(text, start, &mut fields).0;
             let value = |field: &Field| {
                 let mut value = Vec::new();
-                field.unescape(text, &mut value);
+                syntax.unescape(text, field, &mut value);
                 value
             };
             records.push(fields.iter().map(value).collect());
@@ -172,12 +258,13 @@ mod tests {
             let end = if crlf { csv::Terminator::CRLF } else { csv::Terminator::Any(b'\n') };
             let mut writer = csv::WriterBuilder::new().terminator(end).from_writer(Vec::new());
             rows.iter().for_each(|row| writer.write_record(row).unwrap());
-            assert_eq!(records(Syntax { delimiter: b',', padded: false }, &writer.into_inner().unwrap()), rows);
+            assert_eq!(records(Syntax::new(b',', &Options::default()), &writer.into_inner().unwrap()), rows);
         }
 
         #[test]
-        fn a_cut_changes_no_record_of_any_text(text in "[a,\"\" \r\n]{0,30}", padded: bool) {
-            let (text, mut syntax) = (text.as_bytes(), Syntax { delimiter: b',', padded });
+        fn a_cut_changes_no_record_of_any_text(text in "[a,\"\" \r\n#!]{0,30}", padded: bool, quotes: bool, escapes: bool, comments: bool) {
+            let options = Options { quotes, escape: escapes.then_some(b'!'), comment: comments.then_some(b'#'), ..Options::default() };
+            let (text, mut syntax) = (text.as_bytes(), Syntax::new(b',', &options).with_padding(padded));
             for seen in 0..=text.len() {
                 let (before, after) = text.split_at(syntax.last_end(&text[..seen]).unwrap_or(0));
                 assert_eq!([records(syntax, before), records(syntax, after)].concat(), records(syntax, text));

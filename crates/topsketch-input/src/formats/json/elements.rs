@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use super::scanner::string_end;
 use crate::blocks::Boundary;
+use crate::json::scanner::string_end;
 
 /// What lies between the records and around them.
 pub enum Piece {

@@ -1,26 +1,28 @@
 //! JSON Lines, JSON arrays, and JSON values one after another.
 
+mod array;
 mod elements;
-mod scanner;
+mod records;
 
 use std::collections::BTreeSet;
+use std::io::Read;
 
 use anyhow::{Result, bail};
+use array::ArraysAt;
 use bstr::ByteSlice;
 use elements::{Elements, Piece, pieces};
-use scanner::{MAX_DEPTH, Scanner, string_end};
-use serde_json::Value;
+use records::Records;
+use topsketch_engine::text::listed;
 
 use super::lines::LineEnds;
-use crate::blocks::Block;
-use crate::extract::Parser;
-use crate::extract::{Column, Output};
-use crate::parallel::Job;
-use crate::report::RecordError;
+use crate::json::path::members;
+use crate::json::scanner::Scanner;
+use crate::missing::Missing;
+use crate::parallel::Request;
+use crate::plan::{Column, Schema};
+use crate::prefix::Prefix;
 use crate::report::Report;
 use crate::stream::Stream;
-use crate::{marks, number};
-use topsketch_engine::text::{listed, quoted};
 
 pub fn looks_like(head: &[u8]) -> bool {
     let mut signs = head.iter().filter(|byte| !byte.is_ascii_whitespace());
@@ -28,24 +30,36 @@ pub fn looks_like(head: &[u8]) -> bool {
         (signs.next(), signs.next()),
         (Some(b'{'), Some(b'"' | b'}') | None) | (Some(b'['), Some(b'{' | b']') | None)
     );
-    starts || has_a_record_a_line(head)
+    starts || has_a_record_a_line(head) || prefix(head).is_some()
+}
+
+fn is_object(text: &[u8]) -> bool {
+    text.starts_with(b"{") && Scanner::is_sound(text)
+}
+
+/// What a logger put before the records, if it did. A service mostly prints some plain lines too.
+fn prefix(head: &[u8]) -> Option<Prefix> {
+    let mut lines =
+        head.lines().filter(|line| line.ends_with(b"}") && !line.starts_with(b"{")).peekable();
+    let prefix = lines.peek().map(|_| Prefix::new())?;
+    lines
+        .any(|line| prefix.len(line) > 0 && is_object(prefix.strip(line).trim_ascii()))
+        .then_some(prefix)
 }
 
 /// A damaged first line must not hide the format, so several are tried.
 fn has_a_record_a_line(head: &[u8]) -> bool {
-    let mut scanner = Scanner::new(vec![Vec::new()]);
     let mut lines = head.lines().filter(|line| !line.trim_ascii().is_empty()).take(5);
-    !head.trim_ascii_start().starts_with(b"[")
-        && lines.any(|line| line.starts_with(b"{") && scanner.scan(line, line.len()))
+    !head.trim_ascii_start().starts_with(b"[") && lines.any(is_object)
 }
 
 /// Whether the text is nothing but sound objects, and one spans lines or shares one.
 fn ignores_lines(head: &[u8]) -> bool {
-    let (mut scanner, mut before, mut ignores) = (Scanner::new(vec![Vec::new()]), 0, false);
+    let (mut before, mut ignores) = (0, false);
     for (piece, end) in pieces(head) {
         let Piece::Record(span) = piece else { return false };
         let (gap, record) = (&head[before..span.start], &head[span]);
-        if !(record.starts_with(b"{") && scanner.scan(record, record.len())) {
+        if !is_object(record) {
             return false;
         }
         ignores |= record.contains(&b'\n') || before > 0 && !gap.contains(&b'\n');
@@ -55,209 +69,93 @@ fn ignores_lines(head: &[u8]) -> bool {
     ignores && (head[before..].trim_ascii().lines().count() < 2 || !has_a_record_a_line(head))
 }
 
-pub fn read(mut stream: Stream, job: &Job, missing: &mut Missing) -> Result<Report> {
-    let head = stream.head().text;
+fn is_by_lines(head: &[u8]) -> bool {
     // Only a record that opens alone on its line, or an array, can be meant to span lines.
     let first = head.trim_ascii_start().lines().next().unwrap_or_default().trim_ascii_end();
     let spans_lines =
         first.starts_with(b"[") || [b"{", b"[", b","].iter().any(|end| first.ends_with(*end));
-    let by_lines = (!spans_lines || has_a_record_a_line(head)) && !ignores_lines(head);
-    let known = known_paths(head, by_lines);
-    if job.plan.options.named_fields().next().is_none() && !known.is_empty() {
+    (!spans_lines || has_a_record_a_line(head)) && !ignores_lines(head)
+}
+
+pub fn read(mut stream: Stream, request: &Request, missing: &mut Missing) -> Result<Report> {
+    let options = request.options;
+    if let Some(path) = &options.records {
+        stream = stream.through(|stream| Ok(ArraysAt::new(stream, path)))?;
+        if stream.peek(1 << 16).trim_ascii().is_empty() {
+            stream.by_ref().take(1 << 16).read_to_end(&mut Vec::new())?;
+        }
+    }
+    let head = stream.head().text;
+    let prefix = prefix(head);
+    let by_lines = options.records.is_none() && (prefix.is_some() || is_by_lines(head));
+    let known = Known::in_first_records(head, by_lines, prefix.as_ref());
+    if options.named_fields().next().is_none() && !known.paths.is_empty() {
         bail!(
             "choose the key's field with {}; the fields are {}",
-            job.plan.options.spell("field"),
-            listed(known)
+            options.spell("field"),
+            listed(known.paths)
         );
     }
-    missing.expect(job, known);
-    let path = |column: &Column| {
-        if let Column::Field(path) = *column {
-            path.strip_prefix("$.").unwrap_or(path).into()
-        } else {
-            Vec::new()
-        }
-    };
-    let scanner = Scanner::new(job.plan.columns.iter().map(path).collect());
-    let records = Records {
-        scanner,
-        by_lines,
-        values: vec![Text::Written(0, 0); job.plan.columns.len()],
-        decoded: Vec::new(),
-    };
+    let plan = request.plan(Schema::new(&|field| known.paths.contains(known.path(field))))?;
+    let hint = known.array_of_objects.as_ref().map(|path| {
+        format!(
+            ". If the records are the elements of {path}, give {} {path}",
+            options.spell("records")
+        )
+    });
+    missing.expect(&plan, &known.paths, &hint.unwrap_or_default());
+    let path = |column: &Column| column.name().map_or("", |field| known.path(field)).to_owned();
+    let records = Records::new(plan.columns.iter().map(path).collect(), by_lines, prefix);
     match by_lines {
-        true => job.run_text(stream, LineEnds::RECORDS, 0, records),
-        false => job.run_text(stream, Elements::default(), 0, records),
+        true => request.job(&plan).run_text(stream, LineEnds::RECORDS, 0, records),
+        false => request.job(&plan).run_text(stream, Elements::default(), 0, records),
     }
 }
 
-/// The paths in the first records.
-fn known_paths(head: &[u8], by_lines: bool) -> BTreeSet<String> {
-    fn collect(prefix: &str, value: &Value, paths: &mut BTreeSet<String>) {
-        for (name, inner) in value.as_object().into_iter().flatten() {
-            match inner {
-                Value::Object(_) => collect(&format!("{prefix}{name}."), inner, paths),
-                _ => _ = paths.insert(format!("{prefix}{name}")),
-            }
-        }
-    }
-    let element =
-        |(piece, _)| if let Piece::Record(span) = piece { Some(&head[span]) } else { None };
-    let records: Vec<_> = if by_lines {
-        head.lines().take(10).collect()
-    } else {
-        pieces(head).filter_map(element).take(10).collect()
-    };
-    let mut paths = BTreeSet::new();
-    records
-        .into_iter()
-        .filter_map(|record| serde_json::from_slice(record).ok())
-        .for_each(|value| collect("", &value, &mut paths));
-    paths
-}
-
-/// Any record may lack any field, so a misspelt one shows only when all the input has been read.
 #[derive(Default)]
-pub struct Missing {
-    /// For each column that is a field, the error if no record has it.
-    errors: Vec<(usize, String)>,
+struct Known {
+    paths: BTreeSet<String>,
+    array_of_objects: Option<String>,
 }
 
-impl Missing {
-    fn expect(&mut self, job: &Job, known: BTreeSet<String>) {
-        if !self.errors.is_empty() || known.is_empty() {
-            return;
-        }
-        for (at, column) in job.plan.columns.iter().enumerate() {
-            if let Column::Field(path) = column {
-                let (source, path, known) = (job.plan.source, quoted(path), listed(&known));
-                self.errors.push((
-                    at,
-                    format!("{source}: no record has a field {path}; the first ones have {known}"),
-                ));
+impl Known {
+    fn in_first_records(head: &[u8], by_lines: bool, prefix: Option<&Prefix>) -> Self {
+        let element =
+            |(piece, _)| if let Piece::Record(span) = piece { Some(&head[span]) } else { None };
+        let records: Vec<_> = match by_lines {
+            true => head
+                .lines()
+                .map(|line| prefix.map_or(line, |prefix| prefix.strip(line)).trim_ascii())
+                .collect(),
+            false => pieces(head).filter_map(element).take(100).collect(),
+        };
+        let mut known = Self::default();
+        records
+            .into_iter()
+            .filter(|record| is_object(record))
+            .take(10)
+            .for_each(|record| known.collect("", record));
+        known
+    }
+
+    fn collect(&mut self, before: &str, object: &[u8]) {
+        // A path repeats the names around it, so very long ones would take far more than their record.
+        for (name, value) in members(object).filter(|_| before.len() < 1 << 10) {
+            let path = format!("{before}{}", name.as_bstr());
+            match value {
+                [b'{', ..] => self.collect(&format!("{path}."), value),
+                [b'[', rest @ ..] if rest.trim_ascii_start().starts_with(b"{") => {
+                    self.array_of_objects.get_or_insert(path.clone());
+                    self.paths.insert(path);
+                }
+                _ => _ = self.paths.insert(path),
             }
         }
     }
 
-    pub fn check(self, columns_seen: u64) -> Result<()> {
-        match self.errors.into_iter().find(|(column, _)| columns_seen >> column & 1 == 0) {
-            Some((_, error)) => bail!(error),
-            None => Ok(()),
-        }
-    }
-}
-
-/// Where a column's value starts and ends.
-#[derive(Clone, Copy)]
-enum Text {
-    Written(usize, usize),
-    Decoded(usize, usize),
-}
-
-#[derive(Clone)]
-struct Records {
-    scanner: Scanner,
-    by_lines: bool,
-    values: Vec<Text>,
-    decoded: Vec<u8>,
-}
-
-impl Records {
-    #[inline(always)]
-    fn record(&mut self, block: &Block, start: usize, end: usize, out: &mut Output) -> Result<()> {
-        let (record, place) = (&block.bytes[start..end], || block.place(start));
-        if !self.scanner.scan(&block.bytes[start..], record.len()) {
-            return out.skip(not_json(record), place);
-        }
-        if let Err(fault) = self.find_values(record, out) {
-            return out.skip(fault, place);
-        }
-        let value = |column: usize| match self.values[column] {
-            Text::Written(start, end) => &record[start..end],
-            Text::Decoded(start, end) => &self.decoded[start..end],
-        };
-        out.record(value, None, place)
-    }
-
-    #[inline(always)]
-    fn find_values(&mut self, record: &[u8], out: &mut Output) -> Result<(), RecordError> {
-        self.decoded.clear();
-        for (column, (span, value)) in self.scanner.found.iter().zip(&mut self.values).enumerate() {
-            out.report.columns_seen |= u64::from(!span.is_empty()) << column;
-            *value = match (out.plan.columns[column], &record[span.clone()]) {
-                (Column::Whole, _) => Text::Written(0, record.len()),
-                (_, [] | [b'n', ..]) => Text::Written(0, 0),
-                (_, [b'"', ..])
-                    if matches!(string_end(record, span.start + 1), Some((_, false))) =>
-                {
-                    Text::Written(span.start + 1, span.end - 1)
-                }
-                (_, [b't' | b'f', ..]) => Text::Written(span.start, span.end),
-                (_, written) if written.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'-')) => {
-                    Text::Written(span.start, span.end)
-                }
-                (Column::Field(path), written) => {
-                    let start = self.decoded.len();
-                    decode(path, written, &mut self.decoded)?;
-                    Text::Decoded(start, self.decoded.len())
-                }
-            };
-        }
-        Ok(())
-    }
-}
-
-/// Appends a string that has escapes, or a number that is not plain digits.
-fn decode(path: &str, written: &[u8], out: &mut Vec<u8>) -> Result<(), RecordError> {
-    let fault = |what: &str| RecordError::Malformed(format!("field {} {what}", quoted(path)));
-    match written[0] {
-        b'{' => {
-            return Err(fault(&format!(
-                "is an object; name a field in it, as in {}",
-                quoted(format!("{path}.name"))
-            )));
-        }
-        b'[' => return Err(fault("is an array, not a single value")),
-        b'"' => out.extend(
-            serde_json::from_slice::<String>(written)
-                .map_err(|_| fault("has a bad escape"))?
-                .bytes(),
-        ),
-        // As a float, a long number would lose its last digits.
-        _ if written.find_byteset("eE").is_none() => {
-            out.extend_from_slice(number::without_trailing_zeros(written));
-        }
-        _ => match written.to_str_lossy().parse::<f64>() {
-            Ok(float) if float.is_finite() => number::push_float(float, out),
-            _ => out.extend_from_slice(written),
-        },
-    }
-    Ok(())
-}
-
-#[cold]
-fn not_json(record: &[u8]) -> RecordError {
-    let brackets = record.iter().filter(|byte| matches!(byte, b'{' | b'[')).count();
-    let depth = if brackets > MAX_DEPTH {
-        format!(", or is nested more than {MAX_DEPTH} deep")
-    } else {
-        String::new()
-    };
-    RecordError::Malformed(format!("{} is not valid JSON{depth}", quoted(record)))
-}
-
-impl Parser<Block> for Records {
-    fn parse(&mut self, block: &mut Block, out: &mut Output) -> Result<()> {
-        if self.by_lines {
-            return marks::for_each_line(&block.bytes, |start, end| {
-                self.record(block, start, end, out)
-            });
-        }
-        // A bare value is whole only if something follows it.
-        block.bytes.push(b' ');
-        pieces(&block.bytes).try_for_each(|(piece, _)| match piece {
-            Piece::Record(span) => self.record(block, span.start, span.end, out),
-            Piece::Bracket(_) => Ok(()),
-        })
+    /// A field without the start that JSONPath or jq would give it, unless that is part of a name.
+    fn path<'f>(&self, field: &'f str) -> &'f str {
+        let bare = field.strip_prefix("$.").or(field.strip_prefix('.'));
+        bare.filter(|_| !self.paths.contains(field)).unwrap_or(field)
     }
 }

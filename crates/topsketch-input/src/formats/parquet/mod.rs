@@ -1,5 +1,6 @@
 //! Parquet. Only the needed columns are read, and each row group is a unit.
 
+mod nested;
 mod schema;
 mod values;
 
@@ -23,53 +24,73 @@ use parquet::basic::Encoding;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use schema::{Leaf, with_strings_as};
-use values::Values;
-
-use crate::extract::Parser;
-use crate::extract::{Column, Output};
-use crate::names::{find_name, position};
-use crate::parallel::{Job, Next, Reader};
-use crate::progress::Progress;
-use crate::report::RecordError;
-use crate::report::{Place, Report};
-use crate::source::SharedFile;
-use crate::stream::Stream;
 use topsketch_engine::MAX_KEY_BYTES;
 use topsketch_engine::text::{listed, quoted};
+use values::Values;
+
+use crate::extract::{Output, Parser};
+use crate::names::{after_name, find_name, position};
+use crate::parallel::{Next, Reader, Request};
+use crate::plan::{Column, Schema};
+use crate::progress::Progress;
+use crate::report::{Place, RecordError, Report};
+use crate::source::SharedFile;
+use crate::stream::Stream;
 
 const BATCH_ROWS: usize = 4096;
 
-pub fn read(stream: Stream, job: &Job, compressed: bool) -> Result<Report> {
+pub fn read(stream: Stream, request: &Request, compressed: bool) -> Result<Report> {
     // The index is at the end of the file, so a stream must be kept until that comes.
-    let file = match job.plan.source.file()?.filter(|_| !compressed) {
+    let file = match request.source.file()?.filter(|_| !compressed) {
         Some(file) => file,
-        None => SharedFile::spool(stream, job.progress)?,
+        None => SharedFile::spool(stream, request.progress)?,
     };
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
     let plain = guarded(|| Ok(ArrowReaderMetadata::load(&file, options)?))
         .context("it is cut short, damaged or not Parquet")?;
     let schema = plain.parquet_schema();
     let names: Vec<_> = schema.columns().iter().map(|column| column.path().string()).collect();
-    let leaf = |column: &Column| {
-        let Column::Field(field) = *column else {
-            bail!(
-                "choose the key's column with {}; the columns are {}",
-                job.plan.options.spell("field"),
-                listed(&names)
-            );
-        };
-        match find_name(field, &names)?.or(position(field).filter(|&at| at < names.len())) {
-            Some(at) if schema.column(at).max_rep_level() == 0 => Ok(at),
-            Some(_) => {
-                bail!("column {} is in a list or a map, and has no single value", quoted(field))
-            }
-            None => {
-                bail!("there is no column {}; the columns are {}", quoted(field), listed(&names))
-            }
-        }
+    let is_flat = |at: &usize| schema.column(*at).max_rep_level() == 0;
+    let place = |field: &str| {
+        anyhow::Ok(find_name(field, &names)?.or(position(field).filter(|&at| at < names.len())))
     };
-    let leaves = job.plan.columns.iter().map(leaf).collect::<Result<Vec<_>>>()?;
-    let part = job.plan.source.part().filter(|_| !compressed);
+    let has = |field: &str| place(field).map_or(true, |at| at.is_some_and(|at| is_flat(&at)));
+    let plan = request.plan(Schema { holds_json: true, ..Schema::new(&has) })?;
+    let (mut leaves, mut wanted) = (Vec::new(), Vec::new());
+    for column in &plan.columns {
+        let field = match *column {
+            Column::Field(field) => field,
+            // Only partitions are named, and any column tells how many rows there are.
+            Column::Whole => match (0..names.len()).find(is_flat).filter(|_| !plan.has_no_key()) {
+                Some(at) => &names[at],
+                None => bail!(
+                    "choose the key's column with {}; the columns are {}",
+                    plan.options.spell("field"),
+                    listed(&names)
+                ),
+            },
+        };
+        let found = place(field)?
+            .map_or_else(|| place(field.trim_start_matches('.')), |at| Ok(Some(at)))?;
+        if let Some(at) = found.filter(is_flat) {
+            leaves.push(at);
+            wanted.push(Wanted::Leaf(Leaf::new(&schema.column(at))));
+            continue;
+        }
+        let (field, root) =
+            (found.map_or(field, |at| &names[at]), |at: usize| schema.get_column_root(at).name());
+        let Some(name) = (0..names.len())
+            .filter(|at| !is_flat(at))
+            .map(root)
+            .find(|name| after_name(field, name.as_bytes()).is_some())
+        else {
+            bail!("there is no column {}; the columns are {}", quoted(field), listed(&names));
+        };
+        nested::find(&RecordBatch::new_empty(plain.schema().clone()), name, field)?;
+        leaves.extend((0..names.len()).filter(|&at| root(at) == name));
+        wanted.push(Wanted::Nested(name.into(), field.into()));
+    }
+    let part = request.source.part().filter(|_| !compressed);
     let groups = Groups::new(&plain, part.unwrap_or(0..file.size), file.size);
     let columns = Columns {
         viewed: with_strings_as(&plain, |strings| {
@@ -78,12 +99,12 @@ pub fn read(stream: Stream, job: &Job, compressed: bool) -> Result<Report> {
         coded: with_strings_as(&plain, |strings| {
             DataType::Dictionary(DataType::Int32.into(), strings.clone().into())
         })?,
-        wanted: leaves.iter().map(|&at| Leaf::new(&schema.column(at))).collect(),
+        wanted,
         leaves,
         file,
-        progress: job.progress.clone(),
+        progress: request.progress.clone(),
     };
-    job.run(groups, columns)
+    request.job(&plan).run(groups, columns)
 }
 
 /// The Parquet library panics on some damaged files. That becomes an error, and is not printed.
@@ -152,13 +173,20 @@ impl Reader for Groups {
 }
 
 #[derive(Clone)]
+enum Wanted {
+    Leaf(Leaf),
+    /// A top-level column with lists or maps in it, and the field that starts with its name.
+    Nested(String, String),
+}
+
+#[derive(Clone)]
 struct Columns {
     file: SharedFile,
     /// With strings as views of their pages, and as codes into their dictionaries.
     viewed: ArrowReaderMetadata,
     coded: ArrowReaderMetadata,
     leaves: Vec<usize>,
-    wanted: Vec<Leaf>,
+    wanted: Vec<Wanted>,
     progress: Progress,
 }
 
@@ -183,15 +211,18 @@ impl Parser<Group> for Columns {
         let mut batches = guarded(|| Ok(builder.build()?)).with_context(damaged)?;
         let (mut before, mut tally) = (group.rows_before, Tally::default());
         while !self.progress.is_stopped()
-            && let Some(arrays) =
+            && let Some((arrays, rows, len)) =
                 guarded(|| batches.next().map(|batch| self.arrays(&batch?)).transpose())
                     .with_context(damaged)?
         {
-            let place = |row: usize| Place::Row(before.saturating_add(row as u64 + 1));
+            let row = |at: usize| rows.as_ref().map_or(at as u64, |rows| rows[at].into());
+            let place = |at: usize| Place::Row(before.saturating_add(row(at) + 1));
+            out.report.keyless +=
+                rows.as_ref().map_or(0, |rows| len - rows.chunk_by(u32::eq).count()) as u64;
             if !(out.plan.is_plain && tally.add(&arrays[0], place, out)?) {
                 count_rows(&arrays, place, out)?;
             }
-            before = before.saturating_add(arrays[0].len() as u64);
+            before = before.saturating_add(len as u64);
         }
         self.progress.add_bytes(stored_bytes(stored).min(self.file.size) as usize);
         tally.flush(out)
@@ -199,8 +230,14 @@ impl Parser<Group> for Columns {
 }
 
 impl Columns {
-    fn arrays(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
-        self.wanted.iter().map(|leaf| leaf.array(batch).context("a column is missing")).collect()
+    /// The values of each column, the row of each value if they are elements, and the number of rows.
+    fn arrays(&self, batch: &RecordBatch) -> Result<(Vec<ArrayRef>, Option<Vec<u32>>, usize)> {
+        let columns = self.wanted.iter().map(|wanted| match wanted {
+            Wanted::Leaf(leaf) => Ok((leaf.array(batch).context("a column is missing")?, None)),
+            Wanted::Nested(root, field) => nested::find(batch, root, field),
+        });
+        let (arrays, rows) = nested::aligned(columns.collect::<Result<_>>()?)?;
+        Ok((arrays, rows, batch.num_rows()))
     }
 }
 

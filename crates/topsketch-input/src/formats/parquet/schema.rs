@@ -26,7 +26,8 @@ pub fn with_strings_as(
     Ok(ArrowReaderMetadata::try_new(plain.metadata().clone(), options)?)
 }
 
-/// Spark's INT96 times are read as nanoseconds by default, which wrap outside 1677 to 2262.
+/// Spark's INT96 times are in UTC. By default they are read with no zone, and as nanoseconds, which wrap
+/// outside 1677 to 2262.
 fn with_wide_times(fields: &Fields, group: &Type) -> Vec<Field> {
     let retyped = |(field, stored): (&Arc<Field>, &Arc<Type>)| {
         let wide = match field.data_type() {
@@ -34,7 +35,7 @@ fn with_wide_times(fields: &Fields, group: &Type) -> Vec<Field> {
             DataType::Timestamp(..)
                 if stored.get_physical_type() == parquet::basic::Type::INT96 =>
             {
-                DataType::Timestamp(TimeUnit::Microsecond, None)
+                DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))
             }
             other => other.clone(),
         };

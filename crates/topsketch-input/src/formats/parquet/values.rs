@@ -7,11 +7,11 @@ use arrow_array::{Array, ArrowPrimitiveType, BinaryViewArray};
 use arrow_cast::cast;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, TimeUnit};
-
-use crate::number::{push_float, push_integer, without_trailing_zeros};
 use topsketch_engine::MAX_KEY_BYTES;
 use topsketch_engine::Strings;
 use topsketch_engine::time;
+
+use crate::number::{push_float, push_integer, without_trailing_zeros};
 
 /// The longest string that a view holds itself.
 const MAX_INLINE_VIEW_LEN: u32 = 12;

@@ -5,24 +5,25 @@ mod packet;
 
 use anyhow::{Result, anyhow};
 use capture::{Capture, Packets};
-use packet::{Content, Flow, Packet, push_address};
-
-use crate::extract::Parser;
-use crate::extract::{Column, Output};
-use crate::number::push_integer;
-use crate::parallel::Job;
-use crate::report::RecordError;
-use crate::report::{Place, Report};
-use crate::stream::Stream;
+use packet::{Content, Flow, Packet};
 use topsketch_engine::Strings;
 use topsketch_engine::text::{listed, quoted};
 use topsketch_engine::time;
 
+use crate::address;
+use crate::extract::{Output, Parser};
+use crate::number::push_integer;
+use crate::parallel::Request;
+use crate::plan::{Column, Schema};
+use crate::report::RecordError;
+use crate::report::{Place, Report};
+use crate::stream::Stream;
+
 type Writer = fn(&Packet, &Flow, &mut Vec<u8>);
 
 const FIELDS: [(&str, Writer); 8] = [
-    ("src", |_, flow, out| push_address(flow.addresses[0], out)),
-    ("dst", |_, flow, out| push_address(flow.addresses[1], out)),
+    ("src", |_, flow, out| address::push(flow.addresses[0], out)),
+    ("dst", |_, flow, out| address::push(flow.addresses[1], out)),
     ("sport", |_, flow, out| flow.ports.into_iter().for_each(|[port, _]| push_integer(port, out))),
     ("dport", |_, flow, out| flow.ports.into_iter().for_each(|[_, port]| push_integer(port, out))),
     ("proto", |_, flow, out| flow.push_protocol(out)),
@@ -31,14 +32,18 @@ const FIELDS: [(&str, Writer); 8] = [
     ("time", |packet, _, out| out.extend(packet.time.map(time::show).unwrap_or_default().bytes())),
 ];
 
-pub fn read(stream: Stream, job: &Job) -> Result<Report> {
+pub fn read(stream: Stream, request: &Request) -> Result<Report> {
+    let has = |field: &str| FIELDS.iter().any(|(name, _)| name.eq_ignore_ascii_case(field));
+    let plan = request.plan(Schema { has_own_times: true, ..Schema::new(&has) })?;
+    let job = request.job(&plan);
     let names = || listed(FIELDS.map(|(name, _)| name));
     let writer = |column: &Column| match *column {
-        Column::Whole => Err(anyhow!(
+        Column::Whole if plan.has_no_key() => Err(anyhow!(
             "choose the key's field with {}; a packet's fields are {}",
-            job.plan.options.spell("field"),
+            plan.options.spell("field"),
             names()
         )),
+        Column::Whole => Ok((|_, _, _| ()) as Writer),
         Column::Field(field) => {
             (FIELDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(field.trim())))
                 .map(|&(_, writer)| writer)

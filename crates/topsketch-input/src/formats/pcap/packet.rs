@@ -1,11 +1,11 @@
 //! The fields of a frame's outermost IP header.
 
-use std::io::Write;
 use std::net::IpAddr;
 
 use etherparse::{IpNumber, LaxIpSlice};
 use pcap_parser::Linktype;
 
+use crate::address;
 use crate::number::push_integer;
 
 pub struct Packet {
@@ -51,7 +51,7 @@ fn word(bytes: &[u8], at: usize) -> Option<u16> {
     Some(u16::from_be_bytes(*bytes.get(at..)?.first_chunk()?))
 }
 
-/// The IP packet behind any VLAN tags.
+/// The IP packet behind any VLAN tags, PPPoE session or MPLS labels.
 #[inline]
 fn after_tags(mut ether_type: Option<u16>, mut payload: &[u8]) -> Option<&[u8]> {
     loop {
@@ -59,6 +59,22 @@ fn after_tags(mut ether_type: Option<u16>, mut payload: &[u8]) -> Option<&[u8]> 
             0x0800 | 0x86dd => return Some(payload),
             0x8100 | 0x88a8 | 0x9100 => {
                 (ether_type, payload) = (word(payload, 2), payload.get(4..)?)
+            }
+            // A session's header has six bytes, and PPP then names its protocol.
+            0x8864 => {
+                return payload.get(8..).filter(|_| matches!(word(payload, 6), Some(0x21 | 0x57)));
+            }
+            0x8847 | 0x8848 => {
+                let labels =
+                    payload.as_chunks::<4>().0.iter().position(|label| label[2] & 1 == 1)? + 1;
+                payload = &payload[4 * labels..];
+                // MPLS does not say what it carries. IP starts with its version, and a pseudowire
+                // with a control word, which Ethernet follows.
+                match payload.first()? >> 4 {
+                    4 | 6 => return Some(payload),
+                    0 => (ether_type, payload) = (word(payload, 16), payload.get(18..)?),
+                    _ => return None,
+                }
             }
             _ => return None,
         }
@@ -115,46 +131,11 @@ impl Flow {
         for (end, before) in [&b" "[..], b" > "].into_iter().enumerate() {
             let bracketed = self.ports.is_some() && self.addresses[end].is_ipv6();
             out.extend(before.iter().chain(bracketed.then_some(&b'[')));
-            push_address(self.addresses[end], out);
+            address::push(self.addresses[end], out);
             if let Some(ports) = self.ports {
                 out.extend_from_slice(if bracketed { b"]:" } else { b":" });
                 push_integer(ports[end], out);
             }
         }
     }
-}
-
-/// Each octet's digits and a dot, and how many bytes those are.
-static OCTETS: [([u8; 4], usize); 256] = {
-    let mut octets = [([0; 4], 0); 256];
-    let mut octet = 0;
-    while octet < 256 {
-        let [hundreds, tens, ones] =
-            [b'0' + (octet / 100) as u8, b'0' + (octet / 10 % 10) as u8, b'0' + (octet % 10) as u8];
-        octets[octet] = match octet {
-            0..10 => ([ones, b'.', 0, 0], 2),
-            10..100 => ([tens, ones, b'.', 0], 3),
-            _ => ([hundreds, tens, ones, b'.'], 4),
-        };
-        octet += 1;
-    }
-    octets
-};
-
-/// IPv4 goes by a table, since formatting it would take longer than all the rest of a packet.
-#[inline]
-pub fn push_address(address: IpAddr, out: &mut Vec<u8>) {
-    let IpAddr::V4(address) = address else {
-        _ = write!(out, "{address}");
-        return;
-    };
-    let (mut text, mut len) = ([0; 16], 0);
-    for octet in address.octets() {
-        let (digits, count) = OCTETS[usize::from(octet)];
-        text[len..len + 4].copy_from_slice(&digits);
-        len += count;
-    }
-    let end = out.len() + len - 1;
-    out.extend_from_slice(&text);
-    out.truncate(end);
 }

@@ -142,6 +142,7 @@ def _read(keywords: dict[str, list[str]], split: list[_Part]) -> _Tally:
     if read is None:
         return _Tally(has_broken_seam=True)
     causes = {"malformed": read["malformed"], "with an empty or missing field": read["empty"]}
+    causes |= {"with no match": read["unmatched"], "repeating a header": read["headers"]}
     return _Tally(
         summaries={group: _tree.load(saved) for group, saved in read["summaries"]},
         events=read["events"],

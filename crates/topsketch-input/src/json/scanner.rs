@@ -21,6 +21,8 @@ pub struct Scanner {
     paths: Vec<Vec<u8>>,
     /// Each path's value in the last record, as it is written. Empty if it had none.
     pub found: Vec<Range<usize>>,
+    /// The paths that went on into an array or a string, where it does not follow them, a bit each.
+    pub unfinished: u64,
     shape: Shape,
 }
 
@@ -51,7 +53,11 @@ struct Open {
 impl Scanner {
     /// There are from 1 to 64 paths.
     pub fn new(paths: Vec<Vec<u8>>) -> Self {
-        Self { found: vec![0..0; paths.len()], paths, shape: Shape::default() }
+        Self { found: vec![0..0; paths.len()], paths, unfinished: 0, shape: Shape::default() }
+    }
+
+    pub fn is_sound(text: &[u8]) -> bool {
+        Self::new(vec![Vec::new()]).scan(text, text.len())
     }
 
     /// Whether the first `len` bytes of `text` are one JSON value. If more follow, which must not
@@ -65,6 +71,7 @@ impl Scanner {
     #[inline(always)]
     fn scan_by_shape(&mut self, text: &[u8], len: usize) -> Option<()> {
         self.found.fill(0..0);
+        self.unfinished = 0;
         let (mut at, mut known) = (0, 0);
         for member in 0..self.shape.members.len() {
             let Member { value, wanted, inner } = self.shape.members[member].clone();
@@ -78,6 +85,7 @@ impl Scanner {
     #[inline(never)]
     fn scan_anew(&mut self, text: &[u8]) -> bool {
         self.found.fill(0..0);
+        self.unfinished = 0;
         self.shape.members.clear();
         let all = Open { paths: u64::MAX >> (64 - self.paths.len()), matched: 0, depth: 0 };
         let end = self.value(text, skip_blanks(text, 0), all);
@@ -94,13 +102,19 @@ impl Scanner {
     fn value(&mut self, text: &[u8], at: usize, open: Open) -> Option<usize> {
         let word = |word: &[u8]| text[at..].starts_with(word).then_some(at + word.len());
         match *text.get(at)? {
-            b'"' => string_end(text, at + 1).map(|(end, _)| end),
+            b'"' => {
+                self.unfinished |= open.paths;
+                string_end(text, at + 1).map(|(end, _)| end)
+            }
             b'{' => self.object(text, at + 1, Open { depth: open.depth + 1, ..open }),
-            b'[' => self.array(text, at + 1, Open { paths: 0, depth: open.depth + 1, ..open }),
+            b'[' => {
+                self.unfinished |= open.paths;
+                self.array(text, at + 1, Open { paths: 0, depth: open.depth + 1, ..open })
+            }
             b't' => word(b"true"),
             b'f' => word(b"false"),
             b'n' => word(b"null"),
-            _ => number_end(text, at),
+            _ => number_end(text, at).or_else(|| not_finite_end(text, at)),
         }
     }
 
@@ -143,7 +157,7 @@ impl Scanner {
             let rest = &self.paths[path][open.matched..];
             if rest.len() == name.len() {
                 ending |= u64::from(rest.first() == name.first() && rest == name) << path;
-            } else if rest.get(name.len()) == Some(&b'.') {
+            } else if matches!(rest.get(name.len()), Some(b'.' | b'[')) {
                 inside |= u64::from(rest.starts_with(name)) << path;
             }
         }
@@ -265,6 +279,15 @@ fn number_end(text: &[u8], at: usize) -> Option<usize> {
         )?;
     }
     Some(end)
+}
+
+/// JSON has no such words, but Python writes them.
+#[cold]
+fn not_finite_end(text: &[u8], at: usize) -> Option<usize> {
+    let word = ["NaN", "Infinity", "-Infinity"]
+        .into_iter()
+        .find(|word| text[at..].starts_with(word.as_bytes()));
+    word.map(|word| at + word.len())
 }
 
 #[cfg(test)]

@@ -1,0 +1,56 @@
+//! The files of a folder, and the `key=value` partitions in their paths.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use walkdir::{DirEntry, WalkDir};
+
+/// The file at `path`, or every file under the folder there, in the order of their names.
+pub fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    // Spark and Hadoop leave markers and checksums beside the data.
+    let is_data = |entry: &DirEntry| {
+        entry.depth() == 0 || !matches!(entry.file_name().as_encoded_bytes(), [b'_' | b'.', ..])
+    };
+    let mut files = Vec::new();
+    for entry in
+        WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_data)
+    {
+        let entry = entry.with_context(|| format!("cannot read {}", path.display()))?;
+        if !entry.file_type().is_dir() {
+            files.push(entry.into_path());
+        } else if let Some(kind) = table_kind(entry.path()) {
+            bail!(
+                "{} is {kind} table, whose folder also keeps rows that were replaced or deleted; read it with Spark, and chart it with topsketch.spark.top",
+                entry.path().display()
+            );
+        }
+    }
+    Ok(files)
+}
+
+/// These say in a log of their own which files count.
+fn table_kind(folder: &Path) -> Option<&'static str> {
+    let is_icebergs = |entry: std::fs::DirEntry| {
+        entry.file_name().as_encoded_bytes().ends_with(b".metadata.json")
+    };
+    if folder.join("_delta_log").is_dir() || folder.ends_with("_delta_log") {
+        Some("a Delta")
+    } else if folder.join(".hoodie").is_dir() {
+        Some("a Hudi")
+    } else {
+        folder.join("metadata").read_dir().ok()?.flatten().any(is_icebergs).then_some("an Iceberg")
+    }
+}
+
+/// The value of the innermost folder called `name=value` that `path` is in. Hive's null is empty.
+pub fn partition(path: &Path, name: &str) -> Option<Vec<u8>> {
+    let value = path.parent()?.iter().rev().find_map(|folder| {
+        let (key, value) = folder.to_str()?.split_once('=')?;
+        key.eq_ignore_ascii_case(name).then_some(value)
+    })?;
+    let value = if value == "__HIVE_DEFAULT_PARTITION__" { "" } else { value };
+    Some(percent_encoding::percent_decode_str(value).collect())
+}

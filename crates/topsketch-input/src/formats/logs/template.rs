@@ -1,0 +1,227 @@
+//! Access logs that a format string describes. A variable's value runs to the text that follows it in
+//! the string, so a line is read in one pass.
+
+use anyhow::{Context, Result, bail};
+use bstr::ByteSlice;
+use topsketch_engine::spec::usage;
+use topsketch_engine::text::listed;
+
+use super::format_string::Parts;
+use super::usual::{self, Getter, split_quoted};
+use crate::address::first_host;
+use crate::blocks::Block;
+use crate::extract::{Output, Parser};
+use crate::formats::lines::{LineEnds, Position};
+use crate::marks;
+use crate::options::Options;
+use crate::parallel::Request;
+use crate::plan::{Column, Schema};
+use crate::prefix::Prefix;
+use crate::report::{RecordError, Report};
+use crate::stream::Stream;
+
+/// In the order in which they are tried. A line may go on after its format ends. Combined has a reader of its own.
+#[rustfmt::skip]
+pub const BUILT_IN: [(&str, Option<&str>); 9] = [
+    ("alb", Some(r#"$type $time_iso8601 $elb $remote_addr:$remote_port $target $request_processing_time $target_processing_time $response_processing_time $status $target_status $bytes_received $bytes_sent "$request" "$http_user_agent" $ssl_cipher $ssl_protocol $target_group "$trace_id" "$host""#)),
+    ("elb", Some(r#"$time_iso8601 $elb $remote_addr:$remote_port $target $request_processing_time $target_processing_time $response_processing_time $status $target_status $bytes_received $bytes_sent "$request" "$http_user_agent""#)),
+    ("s3", Some(r#"$owner $bucket [$time_local] $remote_addr $requester $request_id $operation $key "$request" $status $error $bytes_sent $object_size $total_time $turnaround_time "$http_referer" "$http_user_agent""#)),
+    ("haproxy", Some(r#"$remote_addr:$remote_port [$time_local] $frontend $backend/$server $receive_time/$queue_time/$connect_time/$response_time/$total_time $status $bytes_sent $request_cookie $response_cookie $termination $connections $queues $captures"$request""#)),
+    ("haproxy-tcp", Some("$remote_addr:$remote_port [$time_local] $frontend $backend/$server $queue_time/$connect_time/$total_time $bytes_sent $termination $connections $queues")),
+    ("istio", Some(r#"[$time_iso8601] "$request" $status $flags $details $termination "$failure" $bytes_received $bytes_sent $duration $upstream_time "$http_x_forwarded_for" "$http_user_agent" "$request_id" "$host" "$upstream_host" $upstream_cluster $upstream_local_addr $server_addr $remote_addr:$remote_port $server_name"#)),
+    ("envoy", Some(r#"[$time_iso8601] "$request" $status $flags $bytes_received $bytes_sent $duration $upstream_time "$http_x_forwarded_for" "$http_user_agent" "$request_id" "$host" "$upstream_host""#)),
+    ("combined", None),
+    ("traefik", Some(r#"$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent" $request_number "$router" "$server_url" ${duration}ms"#)),
+];
+
+/// What a variable's value must look like. Without such checks a line of another format could fit by chance.
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    Any,
+    Number,
+    Host,
+    Time,
+}
+
+#[derive(Clone)]
+struct Variable {
+    shape: Shape,
+    is_quoted: bool,
+    blanks: usize,
+    /// The text after it.
+    end: Vec<u8>,
+}
+
+#[derive(Clone)]
+pub struct Template {
+    start: Vec<u8>,
+    variables: Vec<Variable>,
+    names: Vec<String>,
+    prefix: Option<Prefix>,
+}
+
+impl Template {
+    /// A format string or a built-in format's name. `None` is Combined.
+    pub fn given(given: &str, options: &Options) -> Result<Option<Self>> {
+        let name = if given.eq_ignore_ascii_case("common") { "combined" } else { given };
+        let built_in = BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        let Some(format) = built_in.map_or(Some(given), |(_, format)| *format) else {
+            return Ok(None);
+        };
+        let place = || {
+            format!(
+                "{} takes a format string or one of {}",
+                options.spell("log_format"),
+                listed(BUILT_IN.map(|(name, _)| name))
+            )
+        };
+        Self::new(format).with_context(place).map(Some).map_err(usage)
+    }
+
+    pub fn new(format: &str) -> Result<Self> {
+        let Parts { texts, variables: names, blanks } = Parts::parse(format)?;
+        let mut variables = Vec::new();
+        for (at, name) in names.iter().enumerate() {
+            let (before, end) = (&texts[at], &texts[at + 1]);
+            if let Some(next) =
+                names.get(at + 1).filter(|next| end.is_empty() && !next.ends_with("uri"))
+            {
+                bail!("nothing tells where {name} ends and {next} starts; write one name for both");
+            }
+            let shape = match &name[..] {
+                "status" | "body_bytes_sent" | "bytes_sent" | "bytes_received" | "remote_port"
+                | "total_time" | "request_number" => Shape::Number,
+                "remote_addr" => Shape::Host,
+                "time_local" | "time_iso8601" => Shape::Time,
+                _ => Shape::Any,
+            };
+            let blanks = if end.starts_with(' ') || end.is_empty() { blanks[at] } else { 0 };
+            variables.push(Variable {
+                shape,
+                is_quoted: before.ends_with('"') && end.starts_with('"'),
+                blanks,
+                end: end.as_bytes().into(),
+            });
+        }
+        Ok(Self { start: texts[0].as_bytes().into(), variables, names, prefix: None })
+    }
+
+    /// The same, behind a logger's prefix if the first lines fit it that way.
+    pub fn fitted_to(self, head: &[u8]) -> Self {
+        let prefix = Prefix::new();
+        let is_behind = |line: &[u8]| prefix.len(line) > 0 && self.fits(prefix.strip(line));
+        Self { prefix: head.lines().any(is_behind).then(|| prefix.clone()), ..self }
+    }
+
+    pub fn fits(&self, line: &[u8]) -> bool {
+        self.split(line, &mut Vec::new()).is_ok()
+    }
+
+    pub fn has(&self, field: &str) -> bool {
+        usual::find(field, &self.names).is_some()
+    }
+
+    /// Gives the index of the first variable that does not fit, if one does not.
+    fn split<'l>(&self, line: &'l [u8], cells: &mut Vec<&'l [u8]>) -> Result<(), usize> {
+        cells.clear();
+        let line = self.prefix.as_ref().map_or(line, |prefix| prefix.strip(line));
+        let mut rest = line.strip_prefix(&self.start[..]).ok_or(0usize)?;
+        for (at, variable) in self.variables.iter().enumerate() {
+            let value;
+            (value, rest) = variable.split(rest, at + 1 == self.variables.len()).ok_or(at)?;
+            cells.push(value);
+        }
+        Ok(())
+    }
+
+    pub fn read(self, stream: Stream, request: &Request) -> Result<Report> {
+        let has = |field: &str| self.has(field);
+        let plan = request
+            .plan(Schema { time: Some("time").filter(|time| has(time)), ..Schema::new(&has) })?;
+        let getter = |column: &Column| match *column {
+            Column::Whole => Ok(Getter::Numbered(Position::Line)),
+            Column::Field(field) => usual::find(field, &self.names)
+                .map_or_else(|| usual::refuse(field, &self.names), Ok),
+        };
+        let getters = plan.columns.iter().map(getter).collect::<Result<_>>()?;
+        request.job(&plan).run_text(stream, LineEnds::RECORDS, 0, Lines { template: self, getters })
+    }
+}
+
+impl Variable {
+    /// Its value at the start of `text`, and what follows the text after it.
+    #[inline]
+    fn split<'l>(&self, text: &'l [u8], is_last: bool) -> Option<(&'l [u8], &'l [u8])> {
+        let blank = |from: usize| marks::find(text, from.min(text.len()), [b' ']);
+        let from = (0..self.blanks).fold(0, |from, _| text.len().min(blank(from) + 1));
+        let len = match (&self.end[..], self.shape) {
+            _ if self.is_quoted => split_quoted(text).0.len(),
+            ([], Shape::Any) if is_last => text.len(),
+            ([], _) if is_last => blank(from),
+            ([], _) => text.find_byte(b'/')?,
+            // An IPv6 address has colons of its own before its port's.
+            (b":", Shape::Host) => text[..blank(0)].rfind_byte(b':')?,
+            (b" ", _) => {
+                // nginx writes a list as `a, b`, and upstreams that follow a redirect as `a : b`.
+                let mut end = blank(from);
+                while end < text.len()
+                    && (text[..end].ends_with(b",")
+                        || text[..end].ends_with(b" :")
+                        || text[end..].starts_with(b" : "))
+                {
+                    end = blank(end + 1);
+                }
+                end
+            }
+            (end, _) => from + text[from..].find(end)?,
+        };
+        let (value, rest) = text.split_at(len);
+        let is_sound = match self.shape {
+            Shape::Any => true,
+            Shape::Number => {
+                !value.is_empty()
+                    && value.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'+'))
+            }
+            Shape::Host => {
+                matches!(value, b"-" | b"unix:" | b"unix") || usual::is_host(first_host(value))
+            }
+            Shape::Time => value.first().is_some_and(u8::is_ascii_digit) && value.contains(&b':'),
+        };
+        // Syslog cuts a long line, which then lacks its last quote.
+        let rest = rest
+            .strip_prefix(&self.end[..])
+            .or((is_last && self.is_quoted && rest.is_empty()).then_some(rest));
+        Some((value, rest.filter(|_| is_sound)?))
+    }
+}
+
+#[derive(Clone)]
+struct Lines {
+    template: Template,
+    getters: Vec<Getter>,
+}
+
+impl Parser<Block> for Lines {
+    fn parse(&mut self, block: &mut Block, out: &mut Output) -> Result<()> {
+        let (has_names, mut cells) =
+            (self.getters.iter().any(|getter| matches!(getter, Getter::Cell(..))), Vec::new());
+        marks::for_each_line(&block.bytes, |start, end| {
+            let (line, place) = (&block.bytes[start..end], || block.place(start));
+            if has_names && let Err(at) = self.template.split(line, &mut cells) {
+                let (name, option) =
+                    (&self.template.names[at], out.plan.options.spell("log_format"));
+                return out.skip(
+                    RecordError::Malformed(format!(
+                        "it does not fit the log's format at ${name}; see {option}"
+                    )),
+                    place,
+                );
+            }
+            let value = |column: usize| match self.getters[column] {
+                Getter::Numbered(position) => position.of(line),
+                Getter::Cell(at, part) => part(cells[at]),
+            };
+            out.record(value, None, place)
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! Paths into lists and maps: `tags[]`, `items[0].name`, `headers.host`.
+
+use anyhow::{Context, Result, bail};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, RecordBatch, UInt32Array};
+use arrow_schema::DataType;
+use arrow_select::take::take;
+use topsketch_engine::text::{listed, quoted};
+
+use super::values::Values;
+use crate::names::{Step, after_name, first_step};
+
+/// A column's values, and after `[]` the row of each.
+pub type Found = (ArrayRef, Option<Vec<u32>>);
+
+/// Follows `field` from the top-level column `root`, which it starts with.
+pub fn find(batch: &RecordBatch, root: &str, field: &str) -> Result<Found> {
+    let mut array = batch.column_by_name(root).context("a column is missing")?.clone();
+    let (mut path, mut rows) =
+        (after_name(field, root.as_bytes()).unwrap_or_default(), None::<Vec<u32>>);
+    let unknown = || format!("there is no column {}", quoted(field));
+    loop {
+        let valid = |row: &usize| array.is_valid(*row);
+        let (inner, indices): (_, Vec<Option<u32>>) = match (array.data_type(), first_step(path)) {
+            (DataType::Struct(fields), _) => {
+                let named = fields.iter().enumerate().filter_map(|(at, inner)| {
+                    Some((at, after_name(path, inner.name().as_bytes())?))
+                });
+                let known = || {
+                    format!(
+                        "{}; at that point the fields are {}",
+                        unknown(),
+                        listed(fields.iter().map(|inner| inner.name()))
+                    )
+                };
+                let at;
+                (at, path) = named.min_by_key(|(_, rest)| rest.len()).with_context(known)?;
+                (
+                    array.as_struct().column(at).clone(),
+                    (0..array.len()).map(|row| valid(&row).then_some(row as u32)).collect(),
+                )
+            }
+            (DataType::List(_) | DataType::Map(..), step) => {
+                let (offsets, inner): (_, ArrayRef) = match array.as_map_opt() {
+                    Some(map) => (map.value_offsets(), std::sync::Arc::new(map.entries().clone())),
+                    None => (
+                        array.as_list::<i32>().value_offsets(),
+                        array.as_list::<i32>().values().clone(),
+                    ),
+                };
+                let elements = |row: usize| {
+                    offsets[row] as u32..offsets[row + usize::from(valid(&row))] as u32
+                };
+                let all = 0..array.len();
+                match (step, array.as_map_opt()) {
+                    (Some((Step::At(at), rest)), _) => {
+                        path = rest;
+                        (inner, all.map(|row| elements(row).nth(at)).collect())
+                    }
+                    (Some((Step::Each, rest)), _) => {
+                        let row_of =
+                            |row: usize| rows.as_ref().map_or(row as u32, |rows| rows[row]);
+                        (path, rows) = (
+                            rest,
+                            Some(
+                                all.clone()
+                                    .flat_map(|row| elements(row).map(move |_| row))
+                                    .map(row_of)
+                                    .collect(),
+                            ),
+                        );
+                        (inner, all.flat_map(elements).map(Some).collect())
+                    }
+                    (None, Some(map))
+                        if path.starts_with('.') && !path.starts_with(".key_value.") =>
+                    {
+                        // A key may have dots, unless the path must go on after it.
+                        let end = path[1..]
+                            .find(['.', '['])
+                            .filter(|_| map.value_type().is_nested())
+                            .map_or(path.len(), |at| at + 1);
+                        let (keys, key) = (Values::new(map.keys())?, &path.as_bytes()[1..end]);
+                        path = &path[end..];
+                        (
+                            map.values().clone(),
+                            all.map(|row| elements(row).find(|&at| keys.get(at as usize) == key))
+                                .collect(),
+                        )
+                    }
+                    _ => bail!(
+                        "column {} is in a list or a map, and has no single value; [] after a list gives each element, [0] the first, and .name after a map one value",
+                        quoted(field)
+                    ),
+                }
+            }
+            _ if path.is_empty() => return Ok((array, rows)),
+            _ => bail!(unknown()),
+        };
+        array = take(&inner, &UInt32Array::from(indices), None)?;
+    }
+}
+
+/// The columns with one value for each element, if any has elements, and then the row of each.
+pub fn aligned(columns: Vec<Found>) -> Result<(Vec<ArrayRef>, Option<Vec<u32>>)> {
+    let rows = columns.iter().find_map(|(_, rows)| rows.clone());
+    let repeated = |(array, own): Found| match &rows {
+        Some(rows) if own.is_none() => Ok(take(&array, &UInt32Array::from(rows.clone()), None)?),
+        _ => Ok(array),
+    };
+    Ok((columns.into_iter().map(repeated).collect::<Result<_>>()?, rows))
+}

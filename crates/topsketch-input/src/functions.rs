@@ -1,0 +1,168 @@
+//! The functions that may follow a field's name, as in `ip|net`. A function that has no result for a
+//! value gives an empty one, which leaves the record out.
+
+use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
+use regex::bytes::Regex;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::address::{self, Network};
+use crate::number::{Decimal, Separators};
+
+/// Appends its result for a value.
+pub type Function = Box<dyn Fn(&[u8], &mut Vec<u8>) + Send + Sync>;
+
+/// Makes a function from what is in its parentheses, if it has any.
+type Maker = fn(Option<&str>, Separators) -> Result<Function>;
+
+pub const FUNCTIONS: [(&str, Maker); 9] = [
+    ("net", |prefixes, _| net(prefixes)),
+    ("route", |none, _| plain(none, route)),
+    ("dir", |depth, _| dir(depth)),
+    ("host", |none, _| plain(none, host)),
+    ("lower", |none, _| plain(none, lower)),
+    ("trim", |none, _| plain(none, |text, out| out.extend_from_slice(text.trim()))),
+    ("fold", |none, _| plain(none, fold)),
+    ("match", |regex, _| capture(regex)),
+    ("scale", scale),
+];
+
+fn plain(
+    argument: Option<&str>,
+    function: impl Fn(&[u8], &mut Vec<u8>) + Send + Sync + 'static,
+) -> Result<Function> {
+    ensure!(argument.is_none_or(str::is_empty), "it takes nothing in parentheses");
+    Ok(Box::new(function))
+}
+
+fn net(prefixes: Option<&str>) -> Result<Function> {
+    let prefixes = prefixes.unwrap_or("24");
+    let (v4, v6) = prefixes.split_once(',').unwrap_or((prefixes, "64"));
+    let bits = |text: &str, most| text.trim().parse().ok().filter(|&bits: &u8| bits <= most);
+    let (v4, v6) = bits(v4, 32)
+        .zip(bits(v6, 128))
+        .context("it reads like net or net(16,48), with at most 32 and 128 bits")?;
+    Ok(Box::new(move |text, out| {
+        let address = address::parse(text).or_else(|| address::parse(address::first_host(text)));
+        if let Some(network) =
+            address.and_then(|it| Network::of(it, if it.is_ipv4() { v4 } else { v6 }))
+        {
+            network.push(out);
+        }
+    }))
+}
+
+/// A URL's scheme and host, and its path without the query. A path alone has neither of the first two.
+#[inline]
+pub fn split_url(url: &[u8]) -> (&[u8], &[u8]) {
+    let url =
+        &url[..url.iter().position(|&byte| byte == b'?' || byte == b'#').unwrap_or(url.len())];
+    let scheme = if url.starts_with(b"/") { None } else { url.find("://") };
+    url.split_at(
+        scheme
+            .map_or(0, |at| url[at + 3..].find_byte(b'/').map_or(url.len(), |path| at + 3 + path)),
+    )
+}
+
+fn route(url: &[u8], out: &mut Vec<u8>) {
+    let is_id = |segment: &[u8]| match segment.len() {
+        0 => false,
+        1..16 => segment.iter().all(u8::is_ascii_digit),
+        36 if segment[8] == b'-' => (segment.iter().enumerate()).all(|(at, byte)| {
+            if matches!(at, 8 | 13 | 18 | 23) { *byte == b'-' } else { byte.is_ascii_hexdigit() }
+        }),
+        _ => segment.iter().all(u8::is_ascii_hexdigit),
+    };
+    let (origin, path) = split_url(url);
+    let (mut copied, mut start) = (0, origin.len());
+    for segment in path.split(|&byte| byte == b'/') {
+        if is_id(segment) {
+            out.extend_from_slice(&url[copied..start]);
+            out.extend_from_slice(b":id");
+            copied = start + segment.len();
+        }
+        start += segment.len() + 1;
+    }
+    out.extend_from_slice(&url[copied..start - 1]);
+}
+
+fn dir(depth: Option<&str>) -> Result<Function> {
+    let depth = depth.and_then(|depth| depth.trim().parse::<usize>().ok()?.checked_sub(1));
+    let slashes = depth.context("it reads like dir(2), for the first two segments")?;
+    Ok(Box::new(move |url, out| {
+        let (origin, path) = split_url(url);
+        let end = path.find_iter("/").filter(|&at| at > 0).nth(slashes).unwrap_or(path.len());
+        out.extend_from_slice(&url[..origin.len() + end]);
+    }))
+}
+
+/// In lower case, with no user or port. Text with no scheme has a host if it starts with a dotted name.
+fn host(url: &[u8], out: &mut Vec<u8>) {
+    let url = url.trim_ascii();
+    let (origin, path) = split_url(url);
+    let authority = match (origin.split_once_str("://"), path.strip_prefix(b"//")) {
+        (Some((_, authority)), _) | (_, Some(authority)) => authority,
+        _ => path
+            .split_str("/")
+            .next()
+            .filter(|first| first.contains(&b'.') && !first.contains(&b' '))
+            .unwrap_or_default(),
+    };
+    let authority = authority.split_str("/").next().unwrap_or_default();
+    lower(address::first_host(authority.rsplit_str("@").next().unwrap_or_default()), out);
+}
+
+fn lower(text: &[u8], out: &mut Vec<u8>) {
+    if text.is_ascii() {
+        return out.extend(text.iter().map(u8::to_ascii_lowercase));
+    }
+    by_valid_parts(text, out, str::to_lowercase);
+}
+
+fn fold(text: &[u8], out: &mut Vec<u8>) {
+    let mut folded = Vec::with_capacity(text.len());
+    if text.is_ascii() {
+        lower(text, &mut folded);
+    } else {
+        // Lower case can undo the normal form, so that comes on both sides.
+        by_valid_parts(text, &mut folded, |text| {
+            String::from_iter(text.nfkc()).to_lowercase().nfkc().collect()
+        });
+    }
+    for (at, word) in folded.fields().enumerate() {
+        out.extend((at > 0).then_some(b' '));
+        out.extend_from_slice(word);
+    }
+}
+
+/// Changes what is UTF-8, and keeps the other bytes.
+fn by_valid_parts(text: &[u8], out: &mut Vec<u8>, change: impl Fn(&str) -> String) {
+    for chunk in <[u8]>::utf8_chunks(text) {
+        out.extend_from_slice(change(chunk.valid()).as_bytes());
+        out.extend_from_slice(chunk.invalid());
+    }
+}
+
+/// The first capture of `regex`, or its whole match if it has no group.
+pub fn first_capture<'t>(regex: &Regex, text: &'t [u8]) -> Option<&'t [u8]> {
+    let found =
+        if regex.captures_len() == 1 { regex.find(text) } else { regex.captures(text)?.get(1) };
+    Some(found?.as_bytes())
+}
+
+fn capture(regex: Option<&str>) -> Result<Function> {
+    let regex = Regex::new(regex.context(r"it reads like match(id=(\d+))")?)?;
+    Ok(Box::new(move |text, out| {
+        out.extend_from_slice(first_capture(&regex, text).unwrap_or_default())
+    }))
+}
+
+fn scale(factor: Option<&str>, separators: Separators) -> Result<Function> {
+    let factor = factor.and_then(|factor| Decimal::parse(factor.as_bytes(), Separators::Unknown));
+    let factor = factor.context("it reads like scale(1000)")?;
+    Ok(Box::new(move |text, out| {
+        if let Some(number) = Decimal::parse(text, separators) {
+            number.push_times(factor, out);
+        }
+    }))
+}
