@@ -1,5 +1,7 @@
 //! Makes events of records, in the same way for every format.
 
+use std::ops::Range;
+
 use anyhow::{Result, anyhow};
 use topsketch_engine::text::quoted;
 use topsketch_engine::time::{TimeError, TimeReader};
@@ -16,7 +18,7 @@ const BATCH_EVENTS: usize = 16 << 10;
 const BATCH_BYTES: usize = 512 << 10;
 
 /// A number that falls in here is more likely a day or a year than Unix seconds.
-const YEAR_1970: std::ops::Range<i64> = 1_000_000..365 * 86_400_000;
+const YEAR_1970: Range<i64> = 1_000_000..365 * 86_400_000;
 
 /// The part of a format that runs side by side. Each thread has a clone.
 pub trait Parser<U>: Clone + Send {
@@ -179,6 +181,50 @@ impl<'a> Output<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The shortest way for a simple plan: `cells` gives where in `text` each record has a column. The keys
+    /// stay there. It gives `None`, with some events half added, if any record needs more.
+    #[inline(always)]
+    pub fn push_columns<I: ExactSizeIterator<Item = Range<usize>>>(
+        &mut self,
+        text: &[u8],
+        cells: impl Fn(usize) -> Option<I>,
+    ) -> Option<()> {
+        let (plan, Events { keys, weights, groups, times }) = (self.plan, &mut self.events);
+        if !plan.is_simple || !plan.derived.is_empty() {
+            return None;
+        }
+        let fits = |cell: &Range<usize>| (1..=MAX_KEY_BYTES).contains(&cell.len());
+        let mut all_fit = true;
+        keys.spans.extend(cells(plan.key[0])?.map(|cell| {
+            all_fit &= fits(&cell);
+            [cell.start as u32, cell.end as u32]
+        }));
+        all_fit.then_some(())?;
+        if let Some(&column) = plan.group.first() {
+            cells(column)?.try_for_each(|cell| fits(&cell).then(|| groups.push(&text[cell])))?;
+        }
+        if let Some(column) = plan.weight {
+            for cell in cells(column)? {
+                weights.push(digits(&text[cell]).filter(|&weight| weight > 0)?);
+            }
+        }
+        match plan.time.filter(|_| plan.options.timed) {
+            Some(column) => {
+                for cell in cells(column)? {
+                    times.push(
+                        self.times
+                            .read(&text[cell])
+                            .ok()
+                            .filter(|time| !YEAR_1970.contains(time))?,
+                    );
+                }
+            }
+            None if plan.options.timed => times.resize(keys.len(), self.arrival),
+            None => {}
+        }
+        Some(())
     }
 
     /// The short way for a simple plan. It gives `None`, and adds nothing, for a record that needs more.

@@ -83,6 +83,9 @@ type Failure = (usize, Error);
 /// A batch of events, or `None` for the end of a unit.
 type Parcel = Option<Events>;
 
+/// While a sink counts a round of staged events, the threads parse ahead by so many parcels in all.
+const MOST_PARCELS: usize = 96;
+
 struct Handover<R> {
     reader: R,
     unit: usize,
@@ -145,7 +148,8 @@ impl Job<'_> {
         thread::scope(|scope| {
             let (mut workers, mut lanes) = (Vec::new(), Vec::new());
             for (worker, (turns, next)) in turns.into_iter().zip(senders).enumerate() {
-                let ((parcels, lane), (used, spares)) = (sync_channel(4), channel());
+                let ((parcels, lane), (used, spares)) =
+                    (sync_channel((MOST_PARCELS / threads).max(4)), channel());
                 let parser = parser.clone();
                 lanes.push((lane, used));
                 workers.push(scope.spawn(move || match self.sinks.len() {

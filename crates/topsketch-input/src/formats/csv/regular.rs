@@ -31,6 +31,16 @@ impl Regular {
             && self.rows().all(|row| text[row.span().end - 1] == b'\n')
     }
 
+    /// Each row's cell at index `at`.
+    #[inline(always)]
+    pub fn column(&self, text: &[u8], at: usize) -> impl ExactSizeIterator<Item = Range<usize>> {
+        let (starts, is_last) = (&self.starts[at..], at + 1 == self.width);
+        (0..(self.starts.len() - 1) / self.width).map(move |row| {
+            let place = row * self.width;
+            plain(text, starts[place] as usize, starts[place + 1] as usize - 1, is_last).span
+        })
+    }
+
     #[inline]
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
         let mut rest = &self.starts[..];

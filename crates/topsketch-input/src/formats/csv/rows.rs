@@ -5,7 +5,6 @@ use std::ops::Range;
 use anyhow::Result;
 use bstr::ByteSlice;
 use memchr::memmem::Finder;
-use topsketch_engine::MAX_KEY_BYTES;
 
 use super::regular::Regular;
 use super::syntax::{Field, Syntax};
@@ -49,17 +48,16 @@ impl Rows {
         Self { header: header.map(|line| Finder::new(line.trim_ascii_end()).into_owned()), ..self }
     }
 
-    /// If one column is the key, and its cells need no trimming, the block becomes the batch.
-    fn lend_keys(&self, block: &mut Block, out: &mut Output) -> Result<bool> {
-        let (&[Some(at)], true) = (&self.columns[..], out.plan.is_plain) else { return Ok(false) };
+    /// Takes the block a column at a time, if the plan is simple and no cell needs trimming.
+    fn parse_columns(&self, block: &mut Block, out: &mut Output) -> Result<bool> {
         let text = &block.bytes[..];
-        for row in self.regular.rows() {
-            let cell = row.cell(text, at);
-            if !is_bare(&text[cell.clone()]) || cell.len() > MAX_KEY_BYTES {
-                out.events.clear();
-                return Ok(false);
-            }
-            out.events.keys.spans.push([cell.start as u32, cell.end as u32]);
+        let cells = |column: usize| {
+            let cells = self.regular.column(text, self.columns[column]?);
+            Some(cells.map(|cell| if is_bare(&text[cell.clone()]) { cell } else { 0..0 }))
+        };
+        if out.push_columns(text, cells).is_none() {
+            out.events.clear();
+            return Ok(false);
         }
         out.flush_spans_of(&mut block.bytes).map(|()| true)
     }
@@ -204,7 +202,7 @@ impl Parser<Block> for Rows {
         let has_header =
             self.header.as_ref().is_some_and(|header| header.find(&block.bytes).is_some());
         if !has_header && self.regular.read(block, self.syntax, widths) {
-            return if self.lend_keys(block, out)? {
+            return if self.parse_columns(block, out)? {
                 Ok(())
             } else {
                 self.parse_regular(block, out)

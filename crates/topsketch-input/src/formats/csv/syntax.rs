@@ -189,7 +189,7 @@ impl Syntax {
 #[inline(always)]
 pub fn plain(text: &[u8], start: usize, end: usize, is_last: bool) -> Field {
     Field {
-        span: start..end - usize::from(is_last && text[start..end].ends_with(b"\r")),
+        span: start..end - usize::from(is_last && text[start..end].last() == Some(&b'\r')),
         escaped: false,
     }
 }

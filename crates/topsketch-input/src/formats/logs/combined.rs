@@ -78,7 +78,7 @@ pub fn read(mut stream: Stream, request: &Request) -> Result<Report> {
 
 /// Either may be the server's, a proxy's or the client's.
 fn two_addresses(head: &[u8], request: &Request) -> Option<String> {
-    head.lines().filter_map(Entry::parse).filter(|entry| usual_client(entry.client).is_none()).find_map(|entry| {
+    head.lines().filter(|line| usual_client(line).is_none()).filter_map(Entry::parse).find_map(|entry| {
         let prefix = Prefix::new();
         let (first, rest) = split_at(b' ', prefix.strip(entry.client))?;
         address::parse(first).and(address::parse(first_host(rest.fields().next()?)))?;
@@ -115,7 +115,7 @@ impl Parser<Block> for Fields {
                 );
             };
             if self.wants_client {
-                match usual_client(entry.client)
+                match usual_client(line)
                     .or_else(|| client(entry.client, self.prefix.get_or_insert_with(Prefix::new)))
                 {
                     Some(client) => entry.client = client,
@@ -141,10 +141,10 @@ impl Parser<Block> for Fields {
 
 /// `203.0.113.9 - user`, as nearly every line starts.
 #[inline(always)]
-fn usual_client(text: &[u8]) -> Option<&[u8]> {
-    let (first, rest) = split_at(b' ', text)?;
-    let is_numeric = first.iter().fold(true, |all, byte| all & matches!(byte, b'0'..=b'9' | b'.'));
-    (is_numeric && first.len() >= 7 && rest.starts_with(b"- ")).then_some(first)
+fn usual_client(line: &[u8]) -> Option<&[u8]> {
+    let start = *line.first_chunk()?;
+    let len = (marks::digits(start) | marks::mask(start, [b'.'])).trailing_ones() as usize;
+    (len >= 7 && line[len..].starts_with(b" - ")).then(|| &line[..len])
 }
 
 /// Finds the client among the words before the time. The last are the user's name, which the client chooses.
