@@ -38,6 +38,12 @@ fn four_numbers(text: &[u8]) -> Option<Ipv4Addr> {
     rest.is_empty().then(|| bits.into())
 }
 
+/// The address of a field that may have a port, or more addresses, after it.
+#[inline]
+pub fn parse_first(text: &[u8]) -> Option<IpAddr> {
+    parse(text).or_else(|| parse(first_host(text)))
+}
+
 /// The first of a list of addresses or host names, without quotes, brackets or a port.
 pub fn first_host(list: &[u8]) -> &[u8] {
     let first = &list[..list.find_byte(b',').unwrap_or(list.len())];
@@ -45,7 +51,11 @@ pub fn first_host(list: &[u8]) -> &[u8] {
     match (first.strip_prefix(b"["), first.split_once_str(":")) {
         (Some(inside), _) => inside.split_once_str("]").map_or(inside, |(host, _)| host),
         (_, Some((host, port))) if digits(port).is_some() => host,
-        _ => first,
+        // Only a port of five digits cannot be the end of an IPv6 address.
+        _ => first
+            .rsplit_once_str(":")
+            .filter(|(_, port)| port.len() == 5 && digits(port).is_some())
+            .map_or(first, |(host, _)| host),
     }
 }
 

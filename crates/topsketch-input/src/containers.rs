@@ -12,10 +12,11 @@ use crate::stream::Stream;
 const MOST_XZ_MEMORY: u64 = 256 << 20;
 
 /// Files that would otherwise be counted as lines of noise: where each has its mark, the mark, and what it is.
-const UNREADABLE: [(usize, &[u8], &str); 19] = [
+const UNREADABLE: [(usize, &[u8], &str); 20] = [
     (0, b"PK\x03\x04", "a zip archive or a spreadsheet; unpack it, or export it as CSV"),
     (0, b"\xd0\xcf\x11\xe0", "a spreadsheet or another Office file; export it as CSV"),
     (0, b"\x04\x22\x4d\x18", "compressed with LZ4; pipe it in through lz4cat"),
+    (0, b"\x5d\0\0", "compressed with LZMA; pipe it in through lzcat"),
     (0, b"\x1f\x9d", "compressed with compress; pipe it in through zcat"),
     (0, b"\xff\x06\0\0sNaPpY", "compressed with Snappy; pipe it in through snzip -dc"),
     (0, b"\x89TOPSK\r\n", "a saved summary; read it with `topsketch show`"),

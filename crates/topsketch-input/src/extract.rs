@@ -8,6 +8,7 @@ use topsketch_engine::time::{TimeError, TimeReader};
 use topsketch_engine::units::digits;
 use topsketch_engine::{Events, MAX_KEY_BYTES, Strings};
 
+use crate::filter::Filter;
 use crate::functions::first_capture;
 use crate::plan::{MAX_COLUMNS, Plan};
 use crate::report::{Place, RecordError, Report};
@@ -159,6 +160,13 @@ impl<'a> Output<'a> {
         self.report.fractional_weights += u64::from(matches!(fault, RecordError::Fractional(_)));
         match fault {
             RecordError::Empty(value) => self.report.empty.add(|| match plan.name(value) {
+                Some(name) if value >= MAX_COLUMNS => describe(
+                    place(),
+                    &format!(
+                        "field {} has no value, or none that is clear to its function",
+                        quoted(name)
+                    ),
+                ),
                 Some(name) => describe(place(), &format!("field {} has no value", quoted(name))),
                 None => describe(place(), "it is empty"),
             }),
@@ -275,9 +283,17 @@ impl<'a> Output<'a> {
             Some(value(column)).filter(|value| !value.is_empty()).ok_or(RecordError::Empty(column))
         };
         let mut filters = options.filters.iter().zip(&plan.filters);
-        if !filters
-            .all(|(filter, &column)| filter.holds(value(column), &mut self.times, plan.separators))
-        {
+        let fails = |&(filter, &column): &(&Filter, &usize)| {
+            !filter.holds(value(column), &mut self.times, plan.separators)
+        };
+        if let Some((filter, &column)) = filters.find(fails) {
+            if filter.is_unsure_of(value(column), plan.separators) {
+                let cause = "is ambiguous: its comma may be for thousands or for decimals";
+                return Err(RecordError::Malformed(format!(
+                    "the number {} {cause}",
+                    quoted(value(column))
+                )));
+            }
             self.report.filtered += 1;
             return Ok(());
         }

@@ -9,7 +9,7 @@ use topsketch_engine::time::{TimeReader, Times};
 
 use crate::address::{self, Network};
 use crate::field::first_call;
-use crate::number::{Number, Separators};
+use crate::number::{self, Number, Separators};
 
 #[derive(Clone, Debug)]
 pub struct Filter {
@@ -49,6 +49,19 @@ impl Filter {
         }
         // Blanks after the operator are padding only if there are some before it too.
         let text = if condition[field.len()..].starts_with(' ') { written.trim() } else { written };
+        let is_meant_as_network = text.split_once('/').is_some_and(|(start, bits)| {
+            address::parse(start.as_bytes()).is_some()
+                && (1..=3).contains(&bits.split(',').next().unwrap_or_default().len())
+                && bits.starts_with(|c: char| c.is_ascii_digit())
+        });
+        if is_meant_as_network
+            && operator.ends_with('=')
+            && Network::parse(text.as_bytes()).is_none()
+        {
+            bail!(
+                "a network reads like 10.0.0.0/8, with at most 32 or 128 bits, and a condition has one"
+            );
+        }
         let value = |is_order: bool| {
             let time =
                 || times.reader().read(text.as_bytes()).ok().filter(|_| is_order).map(Value::Time);
@@ -90,6 +103,13 @@ impl Filter {
         })
     }
 
+    /// Whether it compares numbers, and `field` may be either of two, as `1,200` may.
+    pub(crate) fn is_unsure_of(&self, field: &[u8], separators: Separators) -> bool {
+        matches!(self.test, Test::Ordered(Value::Number(_), _))
+            && field.contains(&b',')
+            && number::is_ambiguous(field, separators)
+    }
+
     /// A field that is not of the value's kind is unequal to it, and neither less nor greater.
     pub(crate) fn holds(
         &self,
@@ -106,7 +126,7 @@ impl Filter {
                 Some(field) => (field.is_ipv4() == ours.is_ipv4()).then(|| field.cmp(ours)),
                 None => Some(field.cmp(text.as_bytes())),
             },
-            Value::Network(network, text) => match address::parse(field) {
+            Value::Network(network, text) => match address::parse_first(field) {
                 Some(field) => network.contains(field).then_some(Equal),
                 None => Some(field.cmp(text.as_bytes())),
             },

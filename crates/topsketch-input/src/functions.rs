@@ -43,7 +43,7 @@ fn net(prefixes: Option<&str>) -> Result<Function> {
         .zip(bits(v6, 128))
         .context("it reads like net or net(16,48), with at most 32 and 128 bits")?;
     Ok(Box::new(move |text, out| {
-        let address = address::parse(text).or_else(|| address::parse(address::first_host(text)));
+        let address = address::parse_first(text);
         if let Some(network) =
             address.and_then(|it| Network::of(it, if it.is_ipv4() { v4 } else { v6 }))
         {
@@ -91,7 +91,11 @@ fn dir(depth: Option<&str>) -> Result<Function> {
     let slashes = depth.context("it reads like dir(2), for the first two segments")?;
     Ok(Box::new(move |url, out| {
         let (origin, path) = split_url(url);
-        let end = path.find_iter("/").filter(|&at| at > 0).nth(slashes).unwrap_or(path.len());
+        let end = path
+            .find_iter("/")
+            .filter(|&at| at > 0 && path[at - 1] != b'/')
+            .nth(slashes)
+            .unwrap_or(path.len());
         out.extend_from_slice(&url[..origin.len() + end]);
     }))
 }

@@ -24,7 +24,7 @@ pub enum Separators {
 }
 
 /// Whether it has one comma or point, which could be for thousands as well as for decimals.
-fn is_ambiguous(text: &[u8], separators: Separators) -> bool {
+pub fn is_ambiguous(text: &[u8], separators: Separators) -> bool {
     let marks: &[u8] = match separators {
         Separators::CommaTable => b"",
         Separators::Unknown => b",",
@@ -55,6 +55,15 @@ fn without_separators(text: &[u8], separators: Separators) -> Option<Vec<u8>> {
     let is_candidate = matches!(text.last(), Some(b'0'..=b'9'))
         && !is_ambiguous(text.strip_prefix(b"-").unwrap_or(text), separators);
     let parts = is_candidate.then(|| NUMBER.captures(text))??;
+    // Such a number shows that the source's other numbers may not mean what they are taken to.
+    let is_foreign = match separators {
+        Separators::CommaTable => parts.get(4).or(parts.get(9)).is_some(),
+        Separators::Unknown => parts.get(4).is_some(),
+        Separators::SemicolonTable => false,
+    };
+    if is_foreign {
+        return None;
+    }
     let mut plain = Vec::new();
     for (at, part) in
         parts.iter().enumerate().skip(1).filter_map(|(at, part)| Some((at, part?.as_bytes())))

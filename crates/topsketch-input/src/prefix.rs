@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 const PATTERN: &str = r"(?x-u) ^
-    (?: \[pod/[^\]]+\]\x20 | [\w.-]+ \x20+ \| \x20 )?          # kubectl logs --prefix; docker compose logs
+    (?: \[pod/[^\]]+\]\x20                                      # kubectl logs --prefix
+      | (?:\x1b\[[\d;]+m)? [\w.-]+ \x20+ \|                     # docker compose logs, perhaps in colour
+        (?:\x1b\[0m)? \x20 (?:\x1b\[0m)? )?
     (?: <\d+>1 \x20 (?:\S+\x20){5}                              # RFC 5424, with its structured data
         (?: - | (?: \[ (?:[^\]\\]|\\.)* \] )+ ) \x20 (?:\xEF\xBB\xBF)?
       | (?:<\d+>)?                                              # syslog and the journal: a time,

@@ -86,7 +86,7 @@ pub struct InputArguments {
     /// How an access log is written: an nginx log_format or Apache LogFormat string
     ///
     /// Its variables are fields, and so are the usual names such as ip and path. These are built in and
-    /// found by themselves: combined, alb, s3, haproxy, haproxy-tcp, envoy, istio and traefik.
+    /// found by themselves: combined, alb, elb, s3, haproxy, haproxy-tcp, envoy, istio and traefik.
     #[arg(long, value_name = "FORMAT", allow_hyphen_values = true)]
     log_format: Option<String>,
 

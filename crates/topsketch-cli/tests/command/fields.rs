@@ -13,6 +13,7 @@ fn each_function_gives_its_value() {
         ("net(8,32)", "[2001:db8:1::1]:80", "2001:db8::/32"),
         ("net(0)", "192.0.2.9:80", "0.0.0.0/0"),
         ("route", "/v2/17/0123456789abcdef/cafe?x=1", "/v2/:id/:id/cafe"),
+        ("dir(1)", "//a/b", "//a"),
         ("dir(2)", "/a/b/c/d", "/a/b"),
         ("host", "https://ann@Shop.Example:443/a", "shop.example"),
         ("trim|lower", " ÄB c ", "äb c"),
@@ -90,6 +91,21 @@ fn thousands_separators_are_read_where_they_are_clear() {
     assert_eq!(top("a.csv", "k,n\na,\"1,200\"\n", "-f k --weight n").quiet().exact(), "1200 a");
     assert_eq!(top("a.csv", "k;n\na;1.200.000\n", "-f k --weight n").quiet().exact(), "1200000 a");
     top("a.csv", "k;n\na;1,200\n", "-f k --weight n").ends(1, "1,200");
+    top("a.csv", "k;n\na;1,200\nb;3,5\n", "-f k --where 'n>1'").ends(0, "ambiguous");
+    top("a.csv", "k,n\na,\"1,200\"\nb,\"2,5\"\n", "-f k --weight 'n|scale(10)'").ends(0, "line 3");
+}
+
+#[test]
+fn a_network_holds_an_address_with_a_port() {
+    let table = "client\n10.0.0.3:5123\n11.0.0.1\n";
+    assert_eq!(
+        top("a.csv", table, "-f client --where client=10.0.0.0/8").exact(),
+        "1 10.0.0.3:5123"
+    );
+    for bad in ["10.0.0.0/33", "10.0.0.0/8,11.0.0.0/8"] {
+        top("a.csv", table, &format!("-f client --where client!={bad}"))
+            .ends(2, "a network reads like");
+    }
 }
 
 #[test]

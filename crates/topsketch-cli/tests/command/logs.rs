@@ -5,7 +5,7 @@ use crate::support::{Folder, Run};
 const REST: &str =
     r#"[01/Mar/2026:10:00:00 +0000] "GET /a?b=1 HTTP/1.1" 200 5 "-" "Reader/1.0 (X11, Linux)""#;
 
-const PREFIXES: [&str; 12] = [
+const PREFIXES: [&str; 13] = [
     "",
     "Mar  1 10:00:00 web1 nginx: ",
     "Mar 01 10:00:00.123456 10.0.0.1 nginx[77]: ",
@@ -15,6 +15,7 @@ const PREFIXES: [&str; 12] = [
     "[  123.456789] web1 nginx[77]: ",
     r#"<190>1 2026-03-01T10:00:00Z web1 nginx 77 - [origin ip="10.0.0.1"] "#,
     "shop_web_1   | ",
+    "\x1b[36mweb_1  |\x1b[0m ",
     "web-1  | 2026-03-01T10:00:00.123456789Z ",
     "[pod/web-0/nginx] ",
     "2026-03-01T10:00:00.123456789+01:00 stderr F ",
@@ -32,6 +33,8 @@ fn ip_is_the_client_behind_any_prefix() {
         ("192.0.2.1:4000 - ann lee", "192.0.2.1"),
         ("192.0.2.1 - 192.0.2.66 - x", "192.0.2.1"),
         ("[2001:db8::1]:4000 - -", "2001:db8::1"),
+        ("2001:db8::1:54321 - -", "2001:db8::1"),
+        ("unix: - -", "unix:"),
         ("2001:db8::1 - -", "2001:db8::1"),
         ("\"192.0.2.1, 10.0.0.5\" - -", "192.0.2.1"),
         ("192.0.2.1,10.0.0.5 - -", "192.0.2.1"),
@@ -41,7 +44,7 @@ fn ip_is_the_client_behind_any_prefix() {
         ("shop.example:443 reader.example - -", "reader.example"),
     ] {
         let lines = PREFIXES.map(|prefix| format!("{prefix}{start} {REST}")).join("\n");
-        assert_eq!(top(&lines, "-f ip").quiet().exact(), format!("12 {client}"), "{start}");
+        assert_eq!(top(&lines, "-f ip").quiet().exact(), format!("13 {client}"), "{start}");
     }
 }
 
@@ -111,6 +114,18 @@ fn built_in_formats_have_the_usual_names() {
         .quiet()
         .exact(),
         "12 web@docker"
+    );
+}
+
+#[test]
+fn a_bare_dash_may_stand_for_a_quoted_value() {
+    let line = "0a1b shop [01/Mar/2026:10:00:00 +0000] - AmazonS3 R S3.EXPIRE.OBJECT b.jpg - - - - 500 - - - \"-\" -";
+    assert_eq!(top(line, "-f key --weight object_size").quiet().exact(), "500 b.jpg");
+    assert_eq!(
+        top(&format!("192.0.2.1 - - {REST} 3 - - 4ms"), "-f router --weight duration")
+            .quiet()
+            .exact(),
+        "4 -"
     );
 }
 

@@ -81,7 +81,7 @@ fn two_addresses(head: &[u8], request: &Request) -> Option<String> {
     head.lines().filter(|line| usual_client(line).is_none()).filter_map(Entry::parse).find_map(|entry| {
         let prefix = Prefix::new();
         let (first, rest) = split_at(b' ', prefix.strip(entry.client))?;
-        address::parse(first).and(address::parse(first_host(rest.fields().next()?)))?;
+        address::parse(first_host(first)).filter(|_| !first.contains(&b',')).and(address::parse(first_host(rest.fields().next()?)))?;
         let (source, ip, option) = (request.source, quoted(client(entry.client, &prefix)?), request.options.spell("log_format"));
         Some(format!("{source}: lines start with two addresses, of which {ip} was taken as ip; {option} can say otherwise"))
     })

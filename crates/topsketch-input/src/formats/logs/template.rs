@@ -47,8 +47,10 @@ enum Shape {
 struct Variable {
     shape: Shape,
     is_quoted: bool,
+    /// Whether a blank and a quote follow it. S3 and Traefik write a bare `-` in the place of those quotes.
+    is_before_quote: bool,
     blanks: usize,
-    /// The text after it.
+    /// The text after it, without its own closing quote or the opening one after such a blank.
     end: Vec<u8>,
 }
 
@@ -82,7 +84,7 @@ impl Template {
         let Parts { texts, variables: names, blanks } = Parts::parse(format)?;
         let mut variables = Vec::new();
         for (at, name) in names.iter().enumerate() {
-            let (before, end) = (&texts[at], &texts[at + 1]);
+            let end = &texts[at + 1];
             if let Some(next) =
                 names.get(at + 1).filter(|next| end.is_empty() && !next.ends_with("uri"))
             {
@@ -96,9 +98,16 @@ impl Template {
                 _ => Shape::Any,
             };
             let blanks = if end.starts_with(' ') || end.is_empty() { blanks[at] } else { 0 };
+            let is_quoted = |at: usize| {
+                texts[at].ends_with('"')
+                    && texts.get(at + 1).is_some_and(|end| end.starts_with('"'))
+            };
+            let is_before_quote = is_quoted(at + 1) && end.ends_with(" \"");
+            let end = &end[usize::from(is_quoted(at))..end.len() - usize::from(is_before_quote)];
             variables.push(Variable {
                 shape,
-                is_quoted: before.ends_with('"') && end.starts_with('"'),
+                is_quoted: is_quoted(at),
+                is_before_quote,
                 blanks,
                 end: end.as_bytes().into(),
             });
@@ -127,8 +136,14 @@ impl Template {
         let line = self.prefix.as_ref().map_or(line, |prefix| prefix.strip(line));
         let mut rest = line.strip_prefix(&self.start[..]).ok_or(0usize)?;
         for (at, variable) in self.variables.iter().enumerate() {
+            let opens = at > 0 && self.variables[at - 1].is_before_quote;
+            let is_bare = opens && rest.starts_with(b"-");
+            if opens && !is_bare {
+                rest = rest.strip_prefix(b"\"").ok_or(at)?;
+            }
             let value;
-            (value, rest) = variable.split(rest, at + 1 == self.variables.len()).ok_or(at)?;
+            (value, rest) =
+                variable.split(rest, at + 1 == self.variables.len(), is_bare).ok_or(at)?;
             cells.push(value);
         }
         Ok(())
@@ -151,11 +166,20 @@ impl Template {
 impl Variable {
     /// Its value at the start of `text`, and what follows the text after it.
     #[inline]
-    fn split<'l>(&self, text: &'l [u8], is_last: bool) -> Option<(&'l [u8], &'l [u8])> {
+    fn split<'l>(
+        &self,
+        text: &'l [u8],
+        is_last: bool,
+        is_bare: bool,
+    ) -> Option<(&'l [u8], &'l [u8])> {
         let blank = |from: usize| marks::find(text, from.min(text.len()), [b' ']);
         let from = (0..self.blanks).fold(0, |from, _| text.len().min(blank(from) + 1));
         let len = match (&self.end[..], self.shape) {
+            _ if is_bare => 1,
             _ if self.is_quoted => split_quoted(text).0.len(),
+            (b" ", _) if self.is_before_quote && !text[blank(from)..].starts_with(b" - ") => {
+                from + text[from..].find(" \"")?
+            }
             ([], Shape::Any) if is_last => text.len(),
             ([], _) if is_last => blank(from),
             ([], _) => text.find_byte(b'/')?,
@@ -182,15 +206,12 @@ impl Variable {
                 !value.is_empty()
                     && value.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'+'))
             }
-            Shape::Host => {
-                matches!(value, b"-" | b"unix:" | b"unix") || usual::is_host(first_host(value))
-            }
+            Shape::Host => value == b"-" || usual::is_host(first_host(value)),
             Shape::Time => value.first().is_some_and(u8::is_ascii_digit) && value.contains(&b':'),
         };
         // Syslog cuts a long line, which then lacks its last quote.
-        let rest = rest
-            .strip_prefix(&self.end[..])
-            .or((is_last && self.is_quoted && rest.is_empty()).then_some(rest));
+        let rest = rest[rest.len().min(usize::from(self.is_quoted && !is_bare))..]
+            .strip_prefix(&self.end[..]);
         Some((value, rest.filter(|_| is_sound)?))
     }
 }

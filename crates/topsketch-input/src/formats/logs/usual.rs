@@ -98,13 +98,14 @@ fn client(text: &[u8]) -> &[u8] {
     Some(address::first_host(text)).filter(|host| is_host(host)).unwrap_or_default()
 }
 
-/// Whether it is an address, or could be a host's name.
+/// Whether it is an address, could be a host's name, or is nginx's word for a Unix socket.
 pub fn is_host(text: &[u8]) -> bool {
     let is_name = || {
         text.first().is_some_and(u8::is_ascii_alphanumeric)
             && text.iter().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(byte))
     };
     address::parse(text).is_some()
+        || text == b"unix:"
         || is_name() && text.iter().any(u8::is_ascii_alphabetic) && text != b"unknown"
 }
 
