@@ -111,13 +111,14 @@ pub fn refuse_unreadable(stream: &mut Stream) -> Result<()> {
 }
 
 /// A log that was truncated while its writer had it open starts with a NUL for each byte that it had.
-pub fn without_leading_nuls(mut stream: Stream) -> Result<Stream> {
+/// No more than `most` are dropped, since a device may give them for ever.
+pub fn without_leading_nuls(mut stream: Stream, most: u64) -> Result<Stream> {
     if !stream.starts_with(&[0; 4]) {
         return Ok(stream);
     }
     Ok(stream.through(|stream| {
         let mut reader = BufReader::with_capacity(64 << 10, stream);
-        skip_nuls(&mut reader).map(|_| reader)
+        skip_nuls(&mut reader.by_ref().take(most)).map(|_| reader)
     })?)
 }
 

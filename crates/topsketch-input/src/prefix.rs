@@ -15,7 +15,7 @@ const PATTERN: &str = r"(?x-u) ^
           | \d{4}-\d\d-\d\dT\S+
           | [A-Z][a-z]{2} \x20 \d{4}-\d\d-\d\d \x20 [\d:]+ \x20 \S+
           | \[ \x20* \d+\.\d+ \] | \d+\.\d+ ) \x20
-        (?: [\w.:-]+ \x20 )? [\w./@-]+ (?:\[[\w.]+\])? : \x20+  # perhaps a host, and a program
+        (?: [\w.:-]*\w \x20 )? [\w./@-]+ (?:\[[\w.]+\])? : \x20+  # perhaps a host, and a program
       | \d{4}-\d\d-\d\dT\S+ \x20 (?: std(?:out|err) \x20 [FP] \x20 )?  # --timestamps; a container runtime
     )?";
 

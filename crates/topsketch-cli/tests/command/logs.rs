@@ -34,7 +34,6 @@ fn ip_is_the_client_behind_any_prefix() {
         ("192.0.2.1 - 192.0.2.66 - x", "192.0.2.1"),
         ("[2001:db8::1]:4000 - -", "2001:db8::1"),
         ("2001:db8::1:54321 - -", "2001:db8::1"),
-        ("unix: - -", "unix:"),
         ("2001:db8::1 - -", "2001:db8::1"),
         ("\"192.0.2.1, 10.0.0.5\" - -", "192.0.2.1"),
         ("192.0.2.1,10.0.0.5 - -", "192.0.2.1"),
@@ -52,6 +51,10 @@ fn ip_is_the_client_behind_any_prefix() {
 fn a_doubtful_client_is_noted_or_refused() {
     top(&format!("10.0.0.1 192.0.2.1 - - {REST}"), "-f ip")
         .ends(0, "\"192.0.2.1\" was taken as ip");
+    assert_eq!(
+        top(&format!("{}unix: - - {REST}", PREFIXES[3]), "-f ip").quiet().exact(),
+        "1 unix:"
+    );
     let line = format!("INFO access said 192.0.2.1 of ann lee {REST}");
     top(&line, "-f ip").ends(1, "--log-format");
     assert_eq!(top(&line, "-f path").quiet().exact(), "1 /a");

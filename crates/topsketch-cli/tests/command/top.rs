@@ -149,7 +149,7 @@ fn bad_files_are_named() {
     folder.run("topsketch top over.txt").ends(1, too_long);
     folder.run("topsketch top /dev/zero").ends(1, "longer than the limit of 1 MiB");
     folder.run("topsketch top fits.txt gone.txt").ends(1, "cannot read gone.txt");
-    folder.run("mkdir logs; topsketch top logs").ends(1, "logs is a folder");
+    folder.run("mkdir logs; topsketch top logs").ends(1, "the folder logs has no files");
 }
 
 #[test]

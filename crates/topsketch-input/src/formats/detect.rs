@@ -21,6 +21,9 @@ const PCAP_MAGICS: [&[u8]; 5] = [
     b"\x34\xcd\xb2\xa1",
 ];
 
+/// How many NULs a pipe or a compressed file may start with.
+const MOST_NULS: u64 = 4 << 30;
+
 pub struct Found {
     pub format: Format,
     /// Decompressed, and if it is text, in UTF-8.
@@ -46,7 +49,8 @@ pub fn detect(stream: Stream, request: &Request) -> Result<Found> {
         containers::refuse_unreadable(&mut stream)?;
     }
     if options.encoding.is_none() {
-        stream = containers::without_leading_nuls(stream)?;
+        stream =
+            containers::without_leading_nuls(stream, source.size().unwrap_or(0).max(MOST_NULS))?;
     }
     let mut stream = stream.decoded(options.encoding)?;
     let has_fields = options.named_fields().next().is_some();
