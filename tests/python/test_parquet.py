@@ -25,7 +25,7 @@ def path(tmp_path):
         (pa.array([Decimal(420)]), ["420"]),
         (pa.array([ID.bytes], pa.uuid()), [str(ID)]),
         (pa.array([b"US"], pa.binary(2)), ["US"]),
-        (pa.array([NEVER]), ["9999-12-31T00:00:00"]),
+        (pa.array([NEVER]), ["9999-12-31T00:00:00Z"]),
     ],
 )
 def test_keys(path, values, keys):

@@ -201,3 +201,14 @@ fn commas_do_not_make_a_log_a_table() {
         top(&[line; 3].join("\n"), "-f level").ends(1, "--log-format");
     }
 }
+
+#[test]
+fn blanks_may_follow_json_behind_a_prefix() {
+    assert_eq!(top("web_1  | {\"user\":\"a\"}  ", "-f user").quiet().exact(), "1 a");
+}
+
+#[test]
+fn a_header_whose_lines_end_with_a_carriage_return_is_refused() {
+    let zeek = "#separator \\x09\r#fields\tts\tid.orig_h\r1772359200.5\t192.0.2.1\r";
+    Folder::with("a.log", zeek).run("topsketch top a.log -f id.orig_h").ends(1, "carriage return");
+}

@@ -62,7 +62,9 @@ pub fn detect(stream: Stream, request: &Request) -> Result<Found> {
             (format, false)
         }
         // Its first row is no header, and a table's reader would be off by a column.
-        _ if has_fields && logs::has_directives(stream.head().text) => (Format::Log, false),
+        _ if has_fields && logs::has_directives(&stream.head().text.replace(b"\r", b"\n")) => {
+            (Format::Log, false)
+        }
         Some(Format::Csv)
             if given.is_none()
                 && has_fields

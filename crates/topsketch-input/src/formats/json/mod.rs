@@ -39,8 +39,10 @@ fn is_object(text: &[u8]) -> bool {
 
 /// What a logger put before the records, if it did. A service mostly prints some plain lines too.
 fn prefix(head: &[u8]) -> Option<Prefix> {
-    let mut lines =
-        head.lines().filter(|line| line.ends_with(b"}") && !line.starts_with(b"{")).peekable();
+    let mut lines = head
+        .lines()
+        .filter(|line| line.trim_ascii_end().ends_with(b"}") && !line.starts_with(b"{"))
+        .peekable();
     let prefix = lines.peek().map(|_| Prefix::new())?;
     lines
         .any(|line| prefix.len(line) > 0 && is_object(prefix.strip(line).trim_ascii()))
