@@ -11,6 +11,11 @@ use topsketch_engine::text::for_terminal;
 #[error("interrupted")]
 pub struct Interrupted;
 
+/// A row is certain, and `--fail-if-any` asked to be told.
+#[derive(Debug, thiserror::Error)]
+#[error("a row is certain")]
+pub struct Alert;
+
 /// Writes to standard error. Messages quote file names and records, so they are escaped.
 pub fn note(message: impl Display) {
     let lines: Vec<_> =
@@ -27,6 +32,9 @@ pub fn exit_code(outcome: Result<()>) -> u8 {
     }
     if error.is::<Interrupted>() {
         return 130;
+    }
+    if error.is::<Alert>() {
+        return 3;
     }
     note(&error);
     if error.is::<UsageError>() { 2 } else { 1 }

@@ -43,7 +43,7 @@ impl Edge {
         };
         for chart in &settings.charts {
             let (info, runs) = client.retry(chart, || ask(chart), goes_on)?;
-            feeds.push(Feed::new(info, runs)?);
+            feeds.push(Feed::new(info, runs, settings.is_distinct)?);
         }
         let (outbox, position, sent) =
             (Outbox::open(client, settings), Position::unique(), Instant::now());
@@ -80,8 +80,13 @@ impl Edge {
     }
 
     fn seal_all(&mut self) -> Result<()> {
-        self.sent = Instant::now();
-        (0..self.feeds.len()).map(|index| self.seal(index)).fold(Ok(()), Result::and)
+        let start = Instant::now();
+        let settled = self.feeds.iter_mut().try_for_each(Feed::settle);
+        // Settling reads the temporary files, and must leave most of the time for the input.
+        self.sent = start + 4 * start.elapsed();
+        settled.and_then(|()| {
+            (0..self.feeds.len()).map(|index| self.seal(index)).fold(Ok(()), Result::and)
+        })
     }
 
     fn seal(&mut self, index: usize) -> Result<()> {
@@ -132,17 +137,20 @@ impl Sink for Edge {
         }
         let (now, by_arrival) = (self.outbox.client.now(), self.progress.has_arrival_times());
         self.feeds.iter_mut().for_each(|feed| feed.set_time(now));
-        for (at, key) in events.keys.iter().enumerate() {
-            let (group, weight) = (events.group(at), events.weight(at));
+        for at in 0..events.len() {
             let time = if by_arrival { now } else { events.times[at] };
             self.position.pass(events, at);
             for index in 0..self.feeds.len() {
                 let feed = &mut self.feeds[index];
                 if feed.known.is_some() {
-                    ensure!(feed.pass_known(weight, &self.position), differs("then differs"));
+                    feed.remember(events, at, time)?;
+                    ensure!(
+                        feed.pass_known(events.weight(at), &self.position),
+                        differs("then differs")
+                    );
                     continue;
                 }
-                if let Some(cause) = feed.count(key, group, weight, time)? {
+                if let Some(cause) = feed.count(events, at, time)? {
                     (self.outbox.settings.note)(format!(
                         "an event is refused for {}: {cause}",
                         feed.chart.name

@@ -1,10 +1,12 @@
 //! One chart's summaries, from the last payload to the next.
 
 use anyhow::Result;
-use topsketch_engine::slicing::{Arrival, LiveWindow};
+use topsketch_engine::slicing::{Arrival, LiveWindow, Slice};
+use topsketch_engine::spec::Spelling;
 use topsketch_engine::table::{StagedTable, TableLimits};
 use topsketch_engine::text::quoted;
-use topsketch_engine::{Top, time};
+use topsketch_engine::{Events, Top, time};
+use topsketch_scan::{Distinct, MOST_PAIR_BYTES};
 use topsketch_wire::{ChartInfo, MAX_BODY_BYTES, MAX_GROUP_BYTES, MAX_PARTS, RunInfo};
 
 use crate::client::gzipped;
@@ -17,6 +19,9 @@ const MOST_BYTES: usize = MAX_BODY_BYTES / 2;
 
 /// Staged events take more once they are counted, so few of them may wait.
 const MOST_STAGED_BYTES: usize = 2 << 20;
+
+/// A deferred event adds at most so many times its size to a summary.
+const GROWTH: u64 = 4;
 
 /// The future starts this much sooner here, to allow for what is not known of the server's clock.
 const CLOCK_ERROR_MS: i64 = 5_000;
@@ -35,18 +40,19 @@ pub struct Feed {
     /// The weight that the run had at the start.
     first_weight: u64,
     table: StagedTable<Top>,
+    distinct: Option<Distinct>,
     /// The server's time, and the chart's window at that time.
     now: i64,
     window: LiveWindow,
     late: u64,
-    /// The weight of the run's late events and of its refused ones, which its mark keeps.
-    run_left_out: [u64; 2],
+    /// The weight of the run's late events, of its refused ones and of repeated values, which its mark keeps.
+    run_left_out: [u64; 3],
     /// Of the events that no payload accounts for.
     pub tally: Tally,
 }
 
 impl Feed {
-    pub fn new(chart: ChartInfo, runs: Vec<RunInfo>) -> Result<Self> {
+    pub fn new(chart: ChartInfo, runs: Vec<RunInfo>, is_distinct: bool) -> Result<Self> {
         anyhow::ensure!(
             (1..=chart.window_seconds).contains(&chart.every_seconds)
                 && chart.window_seconds < 1 << 40,
@@ -56,6 +62,7 @@ impl Feed {
         let limits = TableLimits { staged: MOST_STAGED_BYTES, ..TableLimits::NONE };
         Ok(Self {
             table: StagedTable::new(Top::with_memory(chart.memory_bytes)?, limits, 1),
+            distinct: is_distinct.then(|| Distinct::new(MOST_PAIR_BYTES, 1, Spelling::Flags)),
             now: 0,
             window: window_at(&chart, 0),
             chart,
@@ -66,7 +73,7 @@ impl Feed {
             sealed: 0,
             first_weight: 0,
             late: 0,
-            run_left_out: [0; 2],
+            run_left_out: [0; 3],
             tally: Tally::default(),
         })
     }
@@ -74,7 +81,7 @@ impl Feed {
     pub fn start(&mut self, run: &str) {
         self.known = self.runs.iter().find(|known| known.run == run).cloned();
         self.first = self.known.as_ref().map_or(0, |known| known.number);
-        (self.sealed, self.first_weight, self.run_left_out) = (self.first, 0, [0; 2]);
+        (self.sealed, self.first_weight, self.run_left_out) = (self.first, 0, [0; 3]);
     }
 
     /// Passes over an event that the server should have. Gives false if it turns out to have others.
@@ -89,14 +96,24 @@ impl Feed {
         if is_same {
             // What the earlier push left out is still not counted, and is told again.
             self.run_left_out =
-                [(); 2].map(|()| mark.next().and_then(|weight| weight.parse().ok()).unwrap_or(0));
-            let [late, refused] = self.run_left_out;
-            let counted =
-                std::mem::take(&mut self.passed).saturating_sub(late).saturating_sub(refused);
+                [(); 3].map(|()| mark.next().and_then(|weight| weight.parse().ok()).unwrap_or(0));
+            let [late, refused, _] = self.run_left_out;
+            let counted = self
+                .run_left_out
+                .into_iter()
+                .fold(std::mem::take(&mut self.passed), u64::saturating_sub);
             self.tally.add(Tally { late, refused, duplicate: counted, ..Tally::default() });
             (self.known, self.first_weight) = (None, counted);
         }
         is_same
+    }
+
+    /// Keeps the value of an event that the server has, so that its repeats do not count.
+    pub fn remember(&mut self, events: &Events, at: usize, time: i64) -> Result<()> {
+        match (&mut self.distinct, self.window.place(time)) {
+            (Some(distinct), Arrival::Timely(slice)) => distinct.remember(slice, events, at),
+            _ => Ok(()),
+        }
     }
 
     /// Takes the server's time for the events that follow.
@@ -106,13 +123,8 @@ impl Feed {
 
     /// Counts an event. Gives the cause of the first that is refused.
     #[inline]
-    pub fn count(
-        &mut self,
-        key: &[u8],
-        group: &[u8],
-        weight: u64,
-        time: i64,
-    ) -> Result<Option<String>> {
+    pub fn count(&mut self, events: &Events, at: usize, time: i64) -> Result<Option<String>> {
+        let (group, weight) = (events.group(at), events.weight(at));
         match self.window.place(time) {
             Arrival::Late => {
                 add(&mut self.late, weight);
@@ -134,9 +146,33 @@ impl Feed {
                     || format!("its group, {}, is over {MAX_GROUP_BYTES} bytes", quoted(group));
                 return Ok(self.refuse(weight, cause));
             }
-            Arrival::Timely(slice) => self.table.push(slice, group, (key, weight), || ())?,
+            Arrival::Timely(slice) => self.push(slice, events, at)?,
         }
         Ok(None)
+    }
+
+    #[inline]
+    fn push(&mut self, slice: Slice, events: &Events, at: usize) -> Result<()> {
+        let (key, group) = (events.keys.get(at), events.group(at));
+        let Some(distinct) = &mut self.distinct else {
+            return self.table.push(slice, group, (key, events.weight(at)), || ());
+        };
+        let deferred = distinct.deferred_bytes();
+        self.run_left_out[2] += 1;
+        distinct.push(slice, events, at, counter(&mut self.table, &mut self.run_left_out[2]))?;
+        if distinct.deferred_bytes() > deferred && self.table.table().get(slice, group).is_none() {
+            // Its summary must count towards the payload's limits from now on.
+            self.table.push(slice, group, (key, 0), || ())?;
+        }
+        Ok(())
+    }
+
+    /// Counts the new values among the deferred events, and forgets those from before the window.
+    pub fn settle(&mut self) -> Result<()> {
+        let Some(distinct) = &mut self.distinct else { return Ok(()) };
+        distinct.settle(counter(&mut self.table, &mut self.run_left_out[2]))?;
+        distinct.retire(self.window.start - self.window.every);
+        Ok(())
     }
 
     #[cold]
@@ -149,17 +185,22 @@ impl Feed {
 
     /// Whether a payload should take no more.
     pub fn is_full(&self) -> bool {
-        self.table.bytes() >= MOST_BYTES || self.table.table().summaries() >= MAX_PARTS
+        let summaries = self.table.table().summaries();
+        let deferred = self.distinct.as_ref().map_or(0, Distinct::deferred_bytes);
+        let growth = ((GROWTH * deferred) as usize).min(summaries * self.chart.memory_bytes);
+        self.table.bytes() + growth >= MOST_BYTES || summaries >= MAX_PARTS
     }
 
     /// Makes a payload of all since the last, for the chart of this `index`.
     pub fn seal(&mut self, index: usize, position: &Position) -> Result<Payload> {
+        self.settle()?;
         let (table, mut bundle) = (self.table.take()?, Vec::new());
         table.save(&mut bundle)?;
         // The bundle has checked that this does not overflow.
         let weight = table.sorted().iter().map(|(.., top)| top.total()).sum();
         self.sealed = position.number;
-        let [late, refused] = self.run_left_out;
+        let [late, refused, repeats] = self.run_left_out;
+        let repeats = if repeats > 0 { format!(".{repeats}") } else { String::new() };
         Ok(Payload {
             chart: index,
             run: position.run.clone(),
@@ -167,11 +208,22 @@ impl Feed {
             first_weight: self.first_weight,
             number: position.number,
             remembered_until: topsketch_input::now() + 1000 * self.chart.window_seconds,
-            mark: position.digest().map(|digest| format!("{digest}.{late}.{refused}")),
+            mark: position.digest().map(|digest| format!("{digest}.{late}.{refused}{repeats}")),
             weight,
             late: std::mem::take(&mut self.late),
             gzipped: gzipped(&bundle)?,
         })
+    }
+}
+
+/// Counts each event that turns out to be no repeat.
+fn counter(
+    table: &mut StagedTable<Top>,
+    repeats: &mut u64,
+) -> impl FnMut(Slice, &[u8], &[u8]) -> Result<()> {
+    |slice, group, key| {
+        *repeats -= 1;
+        table.push(slice, group, (key, 1), || ())
     }
 }
 

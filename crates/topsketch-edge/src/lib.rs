@@ -22,6 +22,8 @@ pub struct Settings {
     pub charts: Vec<String>,
     /// Under a name, an input that was pushed before is taken up where it stopped.
     pub id: Option<String>,
+    /// Whether events carry values, and each different one counts once in a slice.
+    pub is_distinct: bool,
     /// How often summaries are sent.
     pub interval: Duration,
     /// How long to wait for a server that is away: at the start, at the end, and while reading a file.

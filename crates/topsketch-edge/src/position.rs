@@ -54,8 +54,14 @@ impl Position {
 
 fn digest(before: u64, events: &Events, at: usize, has_own_times: bool) -> u64 {
     let time = if has_own_times { events.times[at] } else { 0 };
-    let words =
-        [before, hash(events.keys.get(at)), hash(events.group(at)), events.weight(at), time as u64];
+    let value = if events.values.is_empty() { 0 } else { hash(events.values.get(at)) };
+    let words = [
+        before ^ value,
+        hash(events.keys.get(at)),
+        hash(events.group(at)),
+        events.weight(at),
+        time as u64,
+    ];
     hash(words.map(u64::to_le_bytes).as_flattened())
 }
 

@@ -110,6 +110,12 @@ pub struct Events {
     pub groups: Strings,
     /// In milliseconds since the Unix epoch.
     pub times: Vec<i64>,
+    /// Where a key counts once for each different value: the values.
+    pub values: Strings,
+    /// Where each field is charted alone: the number of the key's field.
+    pub fields: Vec<u8>,
+    /// Where a condition splits the events in two: whether each passes it.
+    pub in_focus: Vec<bool>,
 }
 
 impl Events {
@@ -157,5 +163,8 @@ impl Events {
         self.weights.clear();
         self.groups.clear();
         self.times.clear();
+        self.values.clear();
+        self.fields.clear();
+        self.in_focus.clear();
     }
 }

@@ -11,6 +11,8 @@ use crate::stream::Stream;
 /// `xz -9` needs a quarter of this.
 const MOST_XZ_MEMORY: u64 = 256 << 20;
 
+pub const SAVED_MAGIC: &[u8] = b"\x89TOPSK\r\n";
+
 /// Files that would otherwise be counted as lines of noise: where each has its mark, the mark, and what it is.
 const UNREADABLE: [(usize, &[u8], &str); 20] = [
     (0, b"PK\x03\x04", "a zip archive or a spreadsheet; unpack it, or export it as CSV"),
@@ -19,7 +21,7 @@ const UNREADABLE: [(usize, &[u8], &str); 20] = [
     (0, b"\x5d\0\0", "compressed with LZMA; pipe it in through lzcat"),
     (0, b"\x1f\x9d", "compressed with compress; pipe it in through zcat"),
     (0, b"\xff\x06\0\0sNaPpY", "compressed with Snappy; pipe it in through snzip -dc"),
-    (0, b"\x89TOPSK\r\n", "a saved summary; read it with `topsketch show`"),
+    (0, SAVED_MAGIC, "a saved summary; read it with `topsketch show`"),
     (257, b"ustar", "a tar archive; unpack it, or pipe its files in through tar -xOf"),
     (0, b"7z\xbc\xaf\x27\x1c", "a 7z archive; pipe its files in through 7z x -so"),
     (0, b"Rar!\x1a\x07", "a RAR archive; unpack it with unrar"),

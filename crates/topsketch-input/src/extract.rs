@@ -10,6 +10,7 @@ use topsketch_engine::{Events, MAX_KEY_BYTES, Strings};
 
 use crate::filter::Filter;
 use crate::functions::first_capture;
+use crate::options::Options;
 use crate::plan::{MAX_COLUMNS, Plan};
 use crate::report::{Place, RecordError, Report};
 use crate::{number, words};
@@ -104,8 +105,10 @@ impl<'a> Output<'a> {
         if let Err(fault) = outcome {
             self.skip(fault, place)?;
         }
-        let Events { keys, groups, .. } = &self.events;
-        if keys.len() >= BATCH_EVENTS || keys.bytes.len() + groups.bytes.len() >= BATCH_BYTES {
+        let Events { keys, groups, values, .. } = &self.events;
+        if keys.len() >= BATCH_EVENTS
+            || keys.bytes.len() + groups.bytes.len() + values.bytes.len() >= BATCH_BYTES
+        {
             self.flush()?;
         }
         Ok(())
@@ -199,7 +202,8 @@ impl<'a> Output<'a> {
         text: &[u8],
         cells: impl Fn(usize) -> Option<I>,
     ) -> Option<()> {
-        let (plan, Events { keys, weights, groups, times }) = (self.plan, &mut self.events);
+        let (plan, Events { keys, weights, groups, times, values, .. }) =
+            (self.plan, &mut self.events);
         if !plan.is_simple || !plan.derived.is_empty() {
             return None;
         }
@@ -212,6 +216,9 @@ impl<'a> Output<'a> {
         all_fit.then_some(())?;
         if let Some(&column) = plan.group.first() {
             cells(column)?.try_for_each(|cell| fits(&cell).then(|| groups.push(&text[cell])))?;
+        }
+        if let Some(column) = plan.distinct {
+            cells(column)?.try_for_each(|cell| fits(&cell).then(|| values.push(&text[cell])))?;
         }
         if let Some(column) = plan.weight {
             for cell in cells(column)? {
@@ -242,12 +249,17 @@ impl<'a> Output<'a> {
         value: &impl Fn(usize) -> &'v [u8],
         time: Option<i64>,
     ) -> Option<()> {
-        let (plan, Events { keys, weights, groups, times }) = (self.plan, &mut self.events);
+        let (plan, Events { keys, weights, groups, times, values, .. }) =
+            (self.plan, &mut self.events);
         let fitting =
             |column| Some(value(column)).filter(|value| (1..=MAX_KEY_BYTES).contains(&value.len()));
         let key = fitting(plan.key[0])?;
         let group = match plan.group.first() {
             Some(&column) => Some(fitting(column)?),
+            None => None,
+        };
+        let distinct = match plan.distinct {
+            Some(column) => Some(fitting(column)?),
             None => None,
         };
         let weight = match plan.weight {
@@ -266,6 +278,9 @@ impl<'a> Output<'a> {
         if let Some(group) = group {
             groups.push(group);
         }
+        if let Some(distinct) = distinct {
+            values.push(distinct);
+        }
         if let Some(weight) = weight {
             weights.push(weight);
         }
@@ -282,20 +297,11 @@ impl<'a> Output<'a> {
         let filled = |column| {
             Some(value(column)).filter(|value| !value.is_empty()).ok_or(RecordError::Empty(column))
         };
-        let mut filters = options.filters.iter().zip(&plan.filters);
-        let fails = |&(filter, &column): &(&Filter, &usize)| {
-            !filter.holds(value(column), &mut self.times, plan.separators)
-        };
-        if let Some((filter, &column)) = filters.find(fails) {
-            if filter.is_unsure_of(value(column), plan.separators) {
-                let cause = "is ambiguous: its comma may be for thousands or for decimals";
-                return Err(RecordError::Malformed(format!(
-                    "the number {} {cause}",
-                    quoted(value(column))
-                )));
+        for (filter, &column) in options.filters.iter().zip(&plan.filters) {
+            if !self.passes(filter, value(column))? {
+                self.report.filtered += 1;
+                return Ok(());
             }
-            self.report.filtered += 1;
-            return Ok(());
         }
         let time = match (time, plan.time) {
             (None, Some(column)) if options.needs_time() => {
@@ -310,7 +316,16 @@ impl<'a> Output<'a> {
             self.report.filtered += 1;
             return Ok(());
         }
-        plan.key.iter().try_for_each(|&column| filled(column).map(drop))?;
+        if !options.each_field {
+            plan.key.iter().try_for_each(|&column| filled(column).map(drop))?;
+        }
+        let distinct = plan.distinct.map(filled).transpose()?;
+        if distinct.is_some_and(|distinct| distinct.len() > MAX_KEY_BYTES) {
+            return Err(RecordError::too_long("distinct value"));
+        }
+        let focus = options.focus.as_ref().zip(plan.focus);
+        let in_focus =
+            focus.map(|(focus, column)| self.passes(focus, value(column))).transpose()?;
         let weight =
             plan.weight.map(|column| number::weight(value(column), column, plan.separators));
         let weight = weight.transpose().inspect_err(|_| self.report.bad_weights += 1)?;
@@ -329,9 +344,20 @@ impl<'a> Output<'a> {
         }
 
         let before = self.events.len();
-        let (keys, compound) = (&mut self.events.keys, &mut self.compound_key);
-        let outcome =
-            if weight == Some(0) { Ok(()) } else { push_keys(plan, value, compound, keys) };
+        let outcome = match &plan.key[..] {
+            _ if weight == Some(0) => Ok(()),
+            columns if options.each_field => push_each_field(
+                options,
+                columns.iter().map(|&column| value(column)),
+                &mut self.events,
+            ),
+            &[column] => push_keys(options, value(column), &mut self.events.keys),
+            columns => {
+                let fields = columns.iter().map(|&column| value(column));
+                let joined = join(fields, !options.words, &mut self.compound_key);
+                push_keys(options, joined, &mut self.events.keys)
+            }
+        };
         let len = self.events.len();
         if len == before {
             self.report.keyless += u64::from(outcome.is_ok());
@@ -346,7 +372,23 @@ impl<'a> Output<'a> {
         if options.timed {
             self.events.times.resize(len, time);
         }
+        if let Some(distinct) = distinct {
+            self.events.values.fill_to(len, distinct);
+        }
+        if let Some(in_focus) = in_focus {
+            self.events.in_focus.resize(len, in_focus);
+        }
         outcome
+    }
+
+    #[inline]
+    fn passes(&mut self, filter: &Filter, field: &[u8]) -> Result<bool, RecordError> {
+        let holds = filter.holds(field, &mut self.times, self.plan.separators);
+        if !holds && filter.is_unsure_of(field, self.plan.separators) {
+            let cause = "is ambiguous: its comma may be for thousands or for decimals";
+            return Err(RecordError::Malformed(format!("the number {} {cause}", quoted(field))));
+        }
+        Ok(holds)
     }
 
     fn read_time(&mut self, text: &[u8], column: usize) -> Result<i64, RecordError> {
@@ -371,19 +413,26 @@ impl<'a> Output<'a> {
     }
 }
 
-/// Adds the keys of a record. `compound` is space for joining fields.
+/// Adds the keys of each field that has any, with that field's number.
 #[inline]
-fn push_keys<'v>(
-    plan: &Plan,
-    value: &impl Fn(usize) -> &'v [u8],
-    compound: &mut Vec<u8>,
-    keys: &mut Strings,
+fn push_each_field<'v>(
+    options: &Options,
+    fields: impl Iterator<Item = &'v [u8]>,
+    events: &mut Events,
 ) -> Result<(), RecordError> {
-    let options = plan.options;
-    let mut text = match &plan.key[..] {
-        &[column] => value(column),
-        columns => join(columns.iter().map(|&column| value(column)), !options.words, compound),
-    };
+    for (text, field) in fields.zip(0..).filter(|(text, _)| !text.is_empty()) {
+        let pushed = push_keys(options, text, &mut events.keys);
+        events.fields.resize(events.keys.len(), field);
+        if let Err(fatal @ RecordError::Fatal(_)) = pushed {
+            return Err(fatal);
+        }
+    }
+    Ok(())
+}
+
+/// Adds the keys that a field or a line gives.
+#[inline]
+fn push_keys(options: &Options, mut text: &[u8], keys: &mut Strings) -> Result<(), RecordError> {
     if let Some(regex) = &options.capture {
         text = first_capture(regex, text)
             .filter(|text| !text.is_empty())

@@ -42,6 +42,7 @@ pub use options::{
     Format, Options, parse_character, parse_delimiter, parse_encoding, parse_threads,
 };
 pub use part::BrokenSeam;
+pub use plan::MAX_USUAL_FIELDS;
 pub use progress::Progress;
 pub use report::{Report, Skipped};
 pub use scan::scan;

@@ -29,6 +29,15 @@ pub fn find_name(field: &str, names: &[String]) -> Result<Option<usize>> {
     Ok(found.first().copied())
 }
 
+/// What to call the column at index `at`: its name, or its number if the name is blank or could mean
+/// another column.
+pub fn clear_name(at: usize, names: &[String]) -> String {
+    let name = names[at].trim();
+    let is_number = position(name).is_some_and(|other| other < names.len());
+    let is_clear = !name.is_empty() && !is_number && find_name(name, names).ok() == Some(Some(at));
+    if is_clear { name.into() } else { (at + 1).to_string() }
+}
+
 /// A step of a path into an array or a list.
 #[derive(Clone, Copy)]
 pub enum Step {

@@ -1,8 +1,9 @@
 //! What to read from the input.
 
 use std::num::NonZeroUsize;
+use std::sync::OnceLock;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use encoding_rs::Encoding;
 use regex::bytes::Regex;
 use topsketch_engine::spec::usage;
@@ -50,12 +51,22 @@ pub struct Options {
     pub format: Option<Format>,
     /// The key's fields. With none, the key is the line.
     pub fields: Vec<String>,
+    /// Whether each of the fields gives an event of its own, instead of a part of one key.
+    pub each_field: bool,
+    /// With `each_field` and no fields: those that the first source offers, once it has been opened.
+    pub usual_fields: OnceLock<Vec<String>>,
     pub words: bool,
     /// The key is this expression's first capture, or its whole match if it has none.
     pub capture: Option<Regex>,
     pub weight: Option<String>,
     /// The group's fields.
     pub by: Vec<String>,
+    /// The field whose different values are counted.
+    pub distinct: Option<String>,
+    /// Events are marked by whether they pass this.
+    pub focus: Option<Filter>,
+    /// Whether a source may be saved summaries, which then go to the report.
+    pub takes_saved: bool,
     pub time: Option<String>,
     /// Whether events carry their times. Without a `time` field that is a log's or a packet's own,
     /// or else the time of arrival.
@@ -86,10 +97,15 @@ impl Default for Options {
         Self {
             format: None,
             fields: Vec::new(),
+            each_field: false,
+            usual_fields: OnceLock::new(),
             words: false,
             capture: None,
             weight: None,
             by: Vec::new(),
+            distinct: None,
+            focus: None,
+            takes_saved: false,
             time: None,
             timed: false,
             times: Times::default(),
@@ -124,11 +140,33 @@ impl Options {
         self.given_format()?;
         (self.since, self.until) = self.times.parse_range(since, until, crate::clock::now())?;
         for text in conditions {
-            let filter = Filter::parse(text, &self.times);
-            let place = || format!("{} {text:?}", self.spell("where"));
-            self.filters.push(filter.with_context(place).map_err(usage)?);
+            self.filters.push(self.condition("where", text)?);
         }
         Ok(())
+    }
+
+    /// Reads a condition that the user gave for `option`.
+    pub fn condition(&self, option: &str, text: &str) -> Result<Filter> {
+        let place = || format!("{} {text:?}", self.spell(option));
+        Filter::parse(text, &self.times).with_context(place).map_err(usage)
+    }
+
+    /// Makes events carry the values of the field `distinct`, if there is one.
+    pub fn count_distinct(&mut self, distinct: Option<String>) -> Result<()> {
+        let why = "{distinct} counts different values, so it cannot be used with {weight}";
+        ensure!(distinct.is_none() || self.weight.is_none(), usage(self.times.spelling.fill(why)));
+        self.distinct = distinct;
+        Ok(())
+    }
+
+    /// The fields that were given, or else the usual ones.
+    pub fn key_fields(&self) -> &[String] {
+        self.usual_fields.get().unwrap_or(&self.fields)
+    }
+
+    /// Whether the user gave no field at all, and so means whole lines.
+    pub(crate) fn reads_no_field(&self) -> bool {
+        !self.each_field && self.named_fields().next().is_none()
     }
 
     /// One for each core, but no more than gain much, since threads take turns at reading.
@@ -139,13 +177,13 @@ impl Options {
 
     /// Every field that the options name.
     pub(crate) fn named_fields(&self) -> impl Iterator<Item = &str> {
-        let others = [&self.weight, &self.time].into_iter().flatten();
-        self.fields
+        let others = [&self.weight, &self.time, &self.distinct].into_iter().flatten();
+        self.key_fields()
             .iter()
             .chain(&self.by)
             .chain(others)
             .map(String::as_str)
-            .chain(self.filters.iter().map(Filter::field))
+            .chain(self.filters.iter().chain(&self.focus).map(Filter::field))
     }
 
     /// The same without their functions.

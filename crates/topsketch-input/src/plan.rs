@@ -5,6 +5,7 @@ use topsketch_engine::spec::usage;
 use topsketch_engine::text::quoted;
 
 use crate::field::Field;
+use crate::filter::Filter;
 use crate::functions::Function;
 use crate::json;
 use crate::number::Separators;
@@ -13,6 +14,9 @@ use crate::source::Source;
 
 /// Sets of columns are bits of a `u64`. Derived values are numbered from here on.
 pub const MAX_COLUMNS: usize = 64;
+
+/// An overview that chooses its own fields charts only the first so many. Other options need columns too.
+pub const MAX_USUAL_FIELDS: usize = 50;
 
 /// Something to read from each record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +30,8 @@ pub enum Column<'a> {
 pub struct Schema<'s> {
     /// Whether the source has a field of exactly this name, as far as its start shows.
     pub has: &'s dyn Fn(&str) -> bool,
+    /// The fields that are worth a chart each, for a user who names none.
+    pub usual_fields: &'s dyn Fn() -> Vec<String>,
     /// The field that gives a record's time unless the options name another.
     pub time: Option<&'static str>,
     /// Whether the format gives each record's time itself.
@@ -36,9 +42,10 @@ pub struct Schema<'s> {
 }
 
 impl<'s> Schema<'s> {
-    pub fn new(has: &'s dyn Fn(&str) -> bool) -> Self {
+    pub fn new(has: &'s dyn Fn(&str) -> bool, usual_fields: &'s dyn Fn() -> Vec<String>) -> Self {
         Self {
             has,
+            usual_fields,
             time: None,
             has_own_times: false,
             holds_json: false,
@@ -69,6 +76,8 @@ pub struct Plan<'a> {
     pub group: Vec<usize>,
     pub time: Option<usize>,
     pub filters: Vec<usize>,
+    pub distinct: Option<usize>,
+    pub focus: Option<usize>,
     pub separators: Separators,
     /// Whether the first value is the key as it stands, and nothing else is asked for.
     pub is_plain: bool,
@@ -84,10 +93,16 @@ impl<'a> Plan<'a> {
         schema: &Schema,
     ) -> Result<Self> {
         check_conditions(options, source, schema)?;
+        choose_fields(options, schema);
         let mut values = Values { source, schema, columns: Vec::new(), derived: Vec::new() };
-        let mut key =
-            Vec::from_iter(options.fields.is_empty().then(|| values.column(Column::Whole)));
-        key.extend(values.all(options.fields.iter().map(String::as_str))?);
+        let most = if options.fields.is_empty() { MAX_USUAL_FIELDS } else { usize::MAX };
+        let mut key = Vec::from_iter(
+            (options.fields.is_empty() && !options.each_field)
+                .then(|| values.column(Column::Whole)),
+        );
+        key.extend(values.all(options.key_fields().iter().take(most).map(String::as_str))?);
+        let distinct = values.all(options.distinct.as_deref())?.pop();
+        let focus = values.all(options.focus.as_ref().map(Filter::field))?.pop();
         let weight = values.all(options.weight.as_deref())?.pop();
         let group = values.all(options.by.iter().map(String::as_str))?;
         let filters = values.all(options.filters.iter().map(|filter| filter.field()))?;
@@ -95,20 +110,26 @@ impl<'a> Plan<'a> {
             .all(options.time.as_deref().or(schema.time.filter(|_| options.needs_time())))?
             .pop();
         let Values { mut columns, derived, .. } = values;
-        ensure!(columns.len() <= MAX_COLUMNS, "at most {MAX_COLUMNS} fields can be read at once");
+        ensure!(
+            columns.len() <= MAX_COLUMNS && (key.len() <= MAX_COLUMNS || !options.each_field),
+            "at most {MAX_COLUMNS} fields can be read at once"
+        );
         check_one_array(&columns, schema)?;
+        check_each_field(options, schema)?;
         if columns.is_empty() {
             columns.push(Column::Whole);
         }
         let is_simple = key.len() == 1
             && group.len() <= 1
             && filters.is_empty()
+            && focus.is_none()
+            && !options.each_field
             && !(options.words || options.capture.is_some())
             && options.since.or(options.until).is_none();
         let is_plain = is_simple
             && derived.is_empty()
             && group.is_empty()
-            && weight.or(time).is_none()
+            && weight.or(time).or(distinct).is_none()
             && !options.timed;
         let separators = schema.separators;
         Ok(Self {
@@ -122,6 +143,8 @@ impl<'a> Plan<'a> {
             group,
             time,
             filters,
+            distinct,
+            focus,
             separators,
             is_plain,
             is_simple,
@@ -130,7 +153,7 @@ impl<'a> Plan<'a> {
 
     /// Whether the user chose no field for the key, which a format with no lines needs.
     pub fn has_no_key(&self) -> bool {
-        self.options.fields.is_empty()
+        self.options.fields.is_empty() && !self.options.each_field
     }
 
     /// The names of the fields that the format must give.
@@ -156,6 +179,8 @@ impl<'a> Plan<'a> {
             .chain(&self.filters)
             .chain(&self.weight)
             .chain(&self.group)
+            .chain(&self.distinct)
+            .chain(&self.focus)
             .chain(inputs);
         self.time == Some(column) && others.all(|&other| other != column)
     }
@@ -212,20 +237,58 @@ impl<'a> Values<'a, '_> {
     }
 }
 
+/// Takes the usual fields of the first source that has any. The field of times is left out, since
+/// times always rise.
+fn choose_fields(options: &Options, schema: &Schema) {
+    if options.each_field && options.key_fields().is_empty() {
+        let mut fields = (schema.usual_fields)();
+        let time = options.time.as_deref().or(schema.time).unwrap_or_default();
+        fields.retain(|field| !field.eq_ignore_ascii_case(time));
+        if !fields.is_empty() {
+            _ = options.usual_fields.set(fields);
+        }
+    }
+}
+
+/// An array's elements each repeat the rest of their record, which would multiply the other fields' counts.
+fn check_each_field(options: &Options, schema: &Schema) -> Result<()> {
+    let is_array = |field: &str| {
+        let name = Field::parse(field, schema.has).name;
+        name.contains("[]") && !(schema.has)(name)
+    };
+    let mut fields = options.key_fields().iter().filter(|_| options.each_field);
+    match (
+        options.named_fields().find(|field| is_array(field)),
+        fields.find(|field| !is_array(field)),
+    ) {
+        (Some(array), Some(other)) => Err(usage(format!(
+            "{} would count once for each element of {}; chart the two apart",
+            quoted(other),
+            quoted(array)
+        ))),
+        _ => Ok(()),
+    }
+}
+
 /// Refuses `status>=500 and method=POST`, which would compare the status with all the rest as text.
 fn check_conditions(options: &Options, source: &Source, schema: &Schema) -> Result<()> {
     let is_real = |written: &str| {
         let name = Field::parse(written, schema.has).name;
         (schema.has)(name) || source.partition(name).is_some()
     };
-    let Some(filter) = options.filters.iter().find(|filter| filter.joined_fields().any(is_real))
+    let mut given = options
+        .filters
+        .iter()
+        .map(|filter| ("where", filter))
+        .chain(options.focus.iter().map(|filter| ("focus", filter)));
+    let Some((option, filter)) = given.find(|(_, filter)| filter.joined_fields().any(is_real))
     else {
         return Ok(());
     };
     let remedy = "a condition has no `and` or `or`. Give {where} once for each that must hold, or for either of two values use ~, as in 'status~^(404|500)$'";
     Err(usage(format!(
         "{} {}: {}",
-        options.spell("where"),
+        options.spell(option),
         quoted(&filter.written.0),
         options.times.spelling.fill(remedy)
     )))

@@ -97,6 +97,8 @@ pub struct Report {
     pub cut: Vec<anyhow::Error>,
     /// Guesses about the input that its owner should know of.
     pub notes: Vec<String>,
+    /// The name and the bytes of each source that was saved summaries.
+    pub saved: Vec<(String, Vec<u8>)>,
     /// Of parts of files: the error to give if no other part has an event either.
     pub suspicion: Option<anyhow::Error>,
     /// Where records carry their own field names: a bit for each column that some record had.
@@ -110,7 +112,7 @@ impl Report {
         self.ruled_out = Some((first.min(time), last.max(time)));
     }
 
-    pub(crate) fn absorb(&mut self, other: Self) {
+    pub fn absorb(&mut self, other: Self) {
         self.events += other.events;
         self.filtered += other.filtered;
         self.keyless += other.keyless;
@@ -127,6 +129,7 @@ impl Report {
         self.early_time = self.early_time.take().or(other.early_time);
         self.cut.extend(other.cut);
         self.notes.extend(other.notes);
+        self.saved.extend(other.saved);
         self.columns_seen |= other.columns_seen;
     }
 }

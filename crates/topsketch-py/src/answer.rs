@@ -32,7 +32,7 @@ pub enum Value {
 
 impl Value {
     /// What is not UTF-8 stays bytes.
-    fn new(bytes: Vec<u8>, key_type: KeyType) -> Self {
+    pub fn new(bytes: Vec<u8>, key_type: KeyType) -> Self {
         match (key_type, String::from_utf8(bytes)) {
             (KeyType::Bytes, Ok(text)) => Self::Bytes(text.into()),
             (KeyType::Text, Ok(text)) => Self::Text(text),

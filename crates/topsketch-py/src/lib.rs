@@ -8,6 +8,7 @@ mod error;
 mod feed;
 mod key;
 mod options;
+mod rising;
 mod scan;
 mod service;
 mod summary;
@@ -27,7 +28,8 @@ mod _native {
     #[pymodule_export]
     use crate::{
         answer::{closing, json, table},
-        scan::{scan, summarise},
+        rising::{compare, rising_json, rising_texts},
+        scan::{scan, scan_rising, summarise},
         service::Client,
         summary::{Summary, is_top_k},
         table::Table,

@@ -1,4 +1,4 @@
-//! The keyword arguments of `top`, as a job.
+//! The keyword arguments of `top` and `rising`, as a job.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -7,15 +7,18 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use pyo3::prelude::*;
-use topsketch_engine::Limit;
+use topsketch_engine::rising::Threshold;
 use topsketch_engine::slicing::parse_length;
 use topsketch_engine::spec::{Spelling, TopSpec};
 use topsketch_engine::time::Times;
 use topsketch_engine::units::{parse_duration, parse_size};
+use topsketch_engine::{Limit, RisingQuery};
 use topsketch_input::{
     Format, Options, parse_character, parse_delimiter, parse_encoding, parse_threads,
 };
-use topsketch_scan::{Input, SplitOptions, TopJob, TopOptions};
+use topsketch_scan::{
+    Input, RisingJob, RisingOptions, SideOptions, SplitOptions, TopJob, TopOptions,
+};
 
 /// The values of each option that was given, as text. A switch that is on has none.
 #[derive(FromPyObject)]
@@ -62,6 +65,27 @@ impl Keywords {
         TopJob::new(Input::new(files, input)?, options)
     }
 
+    pub fn rising_job(&self, files: &[PathBuf], baseline: Vec<PathBuf>) -> Result<RisingJob> {
+        let sides = SideOptions { at: self.get("at")?, focus: self.get("focus")?, baseline };
+        let options = RisingOptions {
+            query: self.rising_query()?,
+            sides,
+            split: self.split()?,
+            summary: self.summary()?,
+        };
+        RisingJob::new(Input::new(files, self.input()?)?, options)
+    }
+
+    pub fn rising_query(&self) -> Result<RisingQuery> {
+        let (k, above) = (self.read("k", Limit::top)?, self.read("above", Threshold::parse)?);
+        RisingQuery::new(
+            k.map(Limit::rows),
+            above,
+            self.get("rank")?.unwrap_or_default(),
+            Spelling::Keywords,
+        )
+    }
+
     fn input(&self) -> Result<Options> {
         let zone = self.read("tz", Times::parse_zone)?.unwrap_or(Times::default().zone);
         let mut options = Options {
@@ -99,31 +123,40 @@ impl Keywords {
             (Some(_), Some(_)) => bail!("give k or above, not both"),
             (k, above) => k.or(above).unwrap_or_default(),
         };
-        let (width, depth) = (self.get("width")?, self.get("depth")?);
-        ensure!(width.is_some() == depth.is_some(), "give both width and depth, or neither");
         Ok(TopOptions {
             limit,
             exact: self.switch("exact")?,
             save: self.value("save")?.map(PathBuf::from),
             lateness: self.read("lateness", parse_duration)?,
-            split: SplitOptions {
-                by: self.texts("by")?,
-                window: self.read("window", parse_length)?,
-                every: self.read("every", parse_length)?,
-                per: self.get("per")?,
-                max_summaries: self.get("max_summaries")?,
-                max_memory: self.read("max_memory", parse_size)?,
-            },
-            summary: TopSpec {
-                algorithm: self.get("algorithm")?.unwrap_or_default(),
-                seed: self.get("seed")?.unwrap_or_default(),
-                memory: self.read("memory", parse_size)?,
-                counters: self.get("counters")?,
-                dimensions: width.zip(depth),
-                candidates: None,
-                conservative: self.switch("conservative")?,
-                decay: self.get("decay")?,
-            },
+            split: self.split()?,
+            summary: self.summary()?,
+        })
+    }
+
+    fn split(&self) -> Result<SplitOptions> {
+        Ok(SplitOptions {
+            by: self.texts("by")?,
+            window: self.read("window", parse_length)?,
+            every: self.read("every", parse_length)?,
+            per: self.get("per")?,
+            max_summaries: self.get("max_summaries")?,
+            max_memory: self.read("max_memory", parse_size)?,
+            distinct: self.get("distinct")?,
+        })
+    }
+
+    fn summary(&self) -> Result<TopSpec> {
+        let (width, depth) = (self.get("width")?, self.get("depth")?);
+        ensure!(width.is_some() == depth.is_some(), "give both width and depth, or neither");
+        Ok(TopSpec {
+            algorithm: self.get("algorithm")?.unwrap_or_default(),
+            seed: self.get("seed")?.unwrap_or_default(),
+            memory: self.read("memory", parse_size)?,
+            counters: self.get("counters")?,
+            dimensions: width.zip(depth),
+            candidates: None,
+            conservative: self.switch("conservative")?,
+            decay: self.get("decay")?,
         })
     }
 }

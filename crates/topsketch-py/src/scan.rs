@@ -15,6 +15,7 @@ use topsketch_scan::{Control, lock, remarks};
 use crate::answer::AnswerDict;
 use crate::error::Result;
 use crate::options::Keywords;
+use crate::rising::RisingDict;
 
 /// Only the main thread sees Ctrl-C, so it waits and looks while another thread works.
 fn interruptibly<T: Send>(py: Python, work: impl FnOnce(&Control) -> T + Send) -> PyResult<T> {
@@ -61,6 +62,20 @@ pub fn scan(
         remarks(&report, Spelling::Keywords),
         messages(&report.cut),
     ))
+}
+
+/// The same for the keys that rose.
+#[pyfunction]
+pub fn scan_rising(
+    py: Python,
+    options: Keywords,
+    files: Vec<PathBuf>,
+    baseline: Vec<PathBuf>,
+) -> Result<(Vec<RisingDict>, Vec<String>, Vec<String>)> {
+    let (answers, report) =
+        interruptibly(py, |control| options.rising_job(&files, baseline)?.answers(control))??;
+    let answers = answers.into_iter().map(|answer| RisingDict::new(answer, KeyType::Text));
+    Ok((answers.collect(), remarks(&report, Spelling::Keywords), messages(&report.cut)))
 }
 
 #[derive(IntoPyObject)]

@@ -13,6 +13,8 @@ use crate::answer::{AnswerDict, Rows};
 use crate::error::{Error, Result, key_type_name};
 use crate::feed::{self, Target, weight_of};
 use crate::key;
+use crate::options::Keywords;
+use crate::rising::RisingDict;
 use crate::summary::{Held, Summary, estimate};
 
 struct State {
@@ -113,6 +115,27 @@ impl Ring {
                 like.answer(&state.summaries(since), label, rows.limit()?)?,
                 like.key_type(),
             ))
+        })
+    }
+
+    /// Compares the slices from `start` on with those from `baseline_start` to there.
+    fn rising(
+        &self,
+        py: Python,
+        options: Keywords,
+        baseline_start: i64,
+        start: i64,
+    ) -> Result<RisingDict> {
+        py.detach(|| {
+            let state = self.0.lock();
+            let (both, now) = (state.summaries(baseline_start), state.summaries(start));
+            let label = Label::new(Some((start, state.window.span().1)), None);
+            RisingDict::between(
+                &*state.like.summary,
+                [&both[..both.len() - now.len()], &now],
+                label,
+                &options,
+            )
         })
     }
 

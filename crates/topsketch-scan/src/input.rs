@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use topsketch_engine::answer::Columns;
 use topsketch_engine::spec::{Spelling, usage};
 use topsketch_engine::text::{grouped, plural};
 use topsketch_engine::time;
@@ -33,6 +34,16 @@ impl Input {
             return Err(usage(format!("{} is an input, and would be replaced", path.display())));
         }
         Destination::new(path, self.options.times.spelling)
+    }
+
+    /// The headings of its keys and groups.
+    pub(crate) fn columns(&self) -> Columns {
+        let (options, mut columns) = (&self.options, Columns::default());
+        if options.fields.len() > 1 && !options.words && options.capture.is_none() {
+            columns.keys = options.fields.clone();
+        }
+        let groups = if options.by.len() == 1 { vec!["group".into()] } else { options.by.clone() };
+        Columns { groups, ..columns }
     }
 
     pub fn has_pipe(&self) -> bool {

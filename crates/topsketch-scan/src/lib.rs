@@ -3,16 +3,27 @@
 //!
 //! A job checks its options when it is made, and then runs under a [`Control`]. Events with no groups
 //! or slices are counted in a summary for each thread (`whole`), and others in a table (`split`). For
-//! charts, a `timeline` decides when each is final, and `charts` draws them.
+//! charts, a `timeline` decides when each is final, and `charts` draws them. A job that compares two
+//! `sides`, or charts several fields, counts in `lanes`.
 
 mod charts;
 mod control;
+mod counts;
 mod destination;
+mod distinct;
 mod exact;
 mod input;
+mod lanes;
+mod overview;
+mod remedy;
+mod rising;
+mod saved_sides;
+mod sides;
+mod spill;
 mod split;
 mod timeline;
 mod top;
+mod variety;
 mod watermark;
 mod whole;
 
@@ -20,7 +31,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use control::{Control, Watcher};
 pub use destination::Destination;
+pub use distinct::{Distinct, MOST_PAIR_BYTES};
 pub use input::{Input, remarks};
+pub use overview::{Overview, OverviewJob, OverviewOptions};
+pub use rising::{RisingJob, RisingOptions};
+pub use sides::SideOptions;
 pub use split::{Split, SplitOptions};
 pub use top::{TopJob, TopOptions};
 pub use whole::Whole;
@@ -31,4 +46,8 @@ pub type Emit<'a> = &'a (dyn Fn(Vec<topsketch_engine::Answer>) -> anyhow::Result
 /// A poisoned lock means that a panic is already on its way to ending the process.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn unlocked<T>(mutex: Mutex<T>) -> T {
+    mutex.into_inner().unwrap_or_else(PoisonError::into_inner)
 }

@@ -8,12 +8,13 @@ use hashbrown::HashMap;
 use topsketch::Sum;
 use topsketch_engine::slicing::{ALL_TIME, Slice, Slicer};
 use topsketch_engine::spec::Spelling;
-use topsketch_engine::table::{StagedTable, Table, TableLimits, label, within};
+use topsketch_engine::table::{StagedTable, Table, label, within};
 use topsketch_engine::text::plural;
 use topsketch_engine::{Answer, Events, Limit, Top, time};
 use topsketch_input::Sink;
 
 use crate::charts::Charts;
+use crate::distinct::{Distinct, into_table};
 use crate::watermark::{Pace, Watermark};
 use crate::{Emit, Split};
 
@@ -23,6 +24,7 @@ const MOST_EMPTY_CHARTS: i64 = 1440;
 pub struct Timeline<'a> {
     pub table: StagedTable<Top>,
     slicer: Slicer,
+    distinct: Option<Distinct>,
     charts: Charts,
     early: Option<Early<'a>>,
     watermark: Watermark,
@@ -65,11 +67,10 @@ impl<'a> Timeline<'a> {
         threads: usize,
         early: Option<Early<'a>>,
     ) -> Self {
-        let TableLimits { summaries, memory, spelling, .. } = split.limits;
         let charts = Charts::new(limit, split, empty, threads);
-        let limits = TableLimits::new(summaries, memory - charts.room, spelling);
         Self {
-            table: StagedTable::new(empty.clone(), limits, threads),
+            table: split.table(empty, charts.room),
+            distinct: split.distinct(),
             slicer: Slicer::new(split.periods.clone()),
             charts,
             early,
@@ -80,7 +81,7 @@ impl<'a> Timeline<'a> {
             late: 0,
             partly_late: 0,
             notes: Vec::new(),
-            spelling,
+            spelling: split.limits.spelling,
         }
     }
 
@@ -95,6 +96,10 @@ impl<'a> Timeline<'a> {
         let Some(early) = self.early.filter(|_| now >= self.deadline) else { return Ok(()) };
         let steps = self.due_steps(Some(&|slice| early.deadline(slice) <= now))?;
         if let Some(next) = self.next {
+            if let Some(distinct) = self.distinct.as_mut().filter(|_| !steps.is_empty()) {
+                distinct.settle(into_table(&mut self.table))?;
+                distinct.retire(next.0);
+            }
             self.table.flush(next.0, || self.charts.release())?;
             self.draw(&steps, false, early.emit)?;
             if !early.keeps_slices {
@@ -105,8 +110,11 @@ impl<'a> Timeline<'a> {
         Ok(())
     }
 
-    /// Counts what is staged, and gives every summary that is held.
+    /// At the end of the input: counts what waits, and gives every summary that is held.
     pub fn flush(&mut self) -> Result<&Table<Top>> {
+        if let Some(distinct) = self.distinct.take() {
+            distinct.finish(into_table(&mut self.table))?;
+        }
         self.table.flush(i64::MAX, || self.charts.release())?;
         Ok(self.table.table())
     }
@@ -200,7 +208,9 @@ impl<'a> Timeline<'a> {
 
 impl Sink for Timeline<'_> {
     fn accept(&mut self, events: &Events) -> Result<()> {
-        let Some(early) = self.early else { return self.table.push_all(events, &mut self.slicer) };
+        if self.early.is_none() && self.distinct.is_none() {
+            return self.table.push_all(events, &mut self.slicer);
+        }
         for (at, key) in events.keys.iter().enumerate() {
             let (group, time) = (events.group(at), events.time(at));
             let slice = self.slicer.slice(time)?;
@@ -215,7 +225,13 @@ impl Sink for Timeline<'_> {
                 }
                 _ => {}
             }
-            self.table.push(slice, group, (key, events.weight(at)), || self.charts.release())?;
+            match &mut self.distinct {
+                Some(distinct) => distinct.push(slice, events, at, into_table(&mut self.table))?,
+                None => self
+                    .table
+                    .push(slice, group, (key, events.weight(at)), || self.charts.release())?,
+            }
+            let Some(early) = self.early else { continue };
             if self.next.is_none() {
                 self.deadline = self.deadline.min(early.deadline(slice));
             }
@@ -223,7 +239,7 @@ impl Sink for Timeline<'_> {
                 self.advance(reached)?;
             }
         }
-        if let Some(clock) = early.clock {
+        if let Some(clock) = self.early.and_then(|early| early.clock) {
             self.pace.note(&events.times, clock());
         }
         Ok(())

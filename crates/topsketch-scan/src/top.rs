@@ -8,11 +8,11 @@ use topsketch::{Algorithm, Label, Sum};
 use topsketch_engine::answer::Columns;
 use topsketch_engine::slicing::Periods;
 use topsketch_engine::spec::{TopSpec, usage};
-use topsketch_engine::table::{DEFAULT_MAX_MEMORY, Table};
-use topsketch_engine::units::show_size;
+use topsketch_engine::table::Table;
 use topsketch_engine::{Answer, Limit, Top};
 use topsketch_input::{Report, now};
 
+use crate::remedy::remedy;
 use crate::timeline::{Early, Timeline};
 use crate::{Control, Destination, Emit, Input, Split, SplitOptions, Whole, exact, lock};
 
@@ -47,12 +47,8 @@ pub struct TopJob {
 impl TopJob {
     /// Checks the options against each other, and reads nothing yet.
     pub fn new(mut input: Input, options: TopOptions) -> Result<Self> {
-        let TopOptions { limit, exact, save, mut split, lateness, summary } = options;
-        // Whoever sizes the summaries has worked out what they take together.
-        if summary.memory.is_none() && summary.counters.is_none() && summary.dimensions.is_none() {
-            split.max_memory.get_or_insert(DEFAULT_MAX_MEMORY);
-        }
-        let split = Split::new(split, &mut input)?;
+        let TopOptions { limit, exact, save, split, lateness, summary } = options;
+        let split = Split::new(split.limited_for(&summary), &mut input)?;
         let least = match (&split.periods, split.is_grouped) {
             (None, false) => 1 << 20,
             (None, true) | (Some(Periods::Calendar(..)), false) => 256 << 10,
@@ -93,12 +89,7 @@ impl TopJob {
     }
 
     pub fn columns(&self) -> Columns {
-        let (options, mut columns) = (&self.input.options, Columns::default());
-        if options.fields.len() > 1 && !options.words && options.capture.is_none() {
-            columns.keys = options.fields.clone();
-        }
-        let groups = if options.by.len() == 1 { vec!["group".into()] } else { options.by.clone() };
-        Columns { times: options.timed, groups, ..columns }
+        Columns { times: self.input.options.timed, ..self.input.columns() }
     }
 
     /// Reads the input, and gives each chart to `emit` once it is final.
@@ -117,25 +108,8 @@ impl TopJob {
 
     /// What to try when a chart leaves doubt.
     pub fn remedy(&self) -> String {
-        let spell = |name| self.input.options.spell(name);
-        let or_exact = format!(", or {} for exact counts", spell("exact"));
-        let or_exact = if self.exact || self.split.slides() { "" } else { &or_exact };
-        match (self.empty.algorithm(), self.empty.memory()) {
-            (Algorithm::HeavyKeeper, _) => {
-                "heavy-keeper proves nothing; the default algorithm does.".into()
-            }
-            (Algorithm::CountMin, _) => "Try a wider sketch, or the default algorithm.".into(),
-            _ if self.was_shrunk => format!("Try a greater {}{or_exact}.", spell("max_memory")),
-            (_, Some(memory @ ..=0x2000_0000)) => {
-                format!(
-                    "Try {} {}{or_exact}.",
-                    spell("memory"),
-                    show_size(8 * memory).replace(' ', "")
-                )
-            }
-            (_, Some(_)) => format!("Try a smaller {}{or_exact}.", spell("k")),
-            (_, None) => format!("Try more {}{or_exact}.", spell("counters")),
-        }
+        let may_be_exact = !self.exact && !self.split.slides();
+        remedy(&self.empty, self.was_shrunk, may_be_exact, self.split.limits.spelling)
     }
 
     fn whole(&mut self, control: &Control, emit: Emit) -> Result<Report> {
@@ -206,12 +180,7 @@ impl TopJob {
             shrunk_to.filter(|_| ending.exact.is_none() || self.destination.is_some())
         {
             self.was_shrunk = true;
-            report.notes.push(format!(
-                "to stay within {} of {}, summaries were shrunk to {} each, which widens their bounds; the bounds still hold",
-                self.input.options.spell("max_memory"),
-                show_size(self.split.limits.memory),
-                show_size(budget),
-            ));
+            report.notes.push(self.split.shrinking_note(budget));
         }
     }
 

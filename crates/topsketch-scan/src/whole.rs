@@ -1,5 +1,6 @@
 //! One summary for all events.
 
+use std::ops::Range;
 use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
@@ -7,7 +8,7 @@ use topsketch_engine::Events;
 use topsketch_engine::table::{BATCH, Counter, LEAST_BUDGET, TableLimits};
 use topsketch_input::Sink;
 
-use crate::lock;
+use crate::{lock, unlocked};
 
 /// Long keys need not wait for a whole batch.
 const MOST_WAITING_BYTES: usize = 1 << 20;
@@ -53,10 +54,33 @@ impl<S: Counter> Whole<S> {
 
     /// The same at the end, with no copies.
     pub fn merged(sinks: Vec<Mutex<Self>>) -> Result<S> {
-        merge(sinks.into_iter().map(|sink| {
-            let mut whole = sink.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
-            whole.count_waiting().map(|()| whole.summary)
-        }))
+        merge(sinks.into_iter().map(|sink| unlocked(sink).finish()))
+    }
+
+    pub(crate) fn finish(mut self) -> Result<S> {
+        self.count_waiting().map(|()| self.summary)
+    }
+
+    /// Takes a `range` of `events`.
+    #[inline]
+    pub(crate) fn take(&mut self, events: &Events, range: Range<usize>) -> Result<()> {
+        let Range { start: mut at, end } = range;
+        // Only a batch with few bytes is sure to be cut as it would be after waiting.
+        let is_small = events.keys.byte_len() < MOST_WAITING_BYTES;
+        while at < end {
+            let len = (end - at) / BATCH * BATCH;
+            if is_small && len > 0 && self.waiting.is_empty() {
+                self.summary.count(events.batch(at..at + len))?;
+                at += len;
+                continue;
+            }
+            self.waiting.push(events.keys.get(at), events.weight(at));
+            at += 1;
+            if self.waiting.len() == BATCH || self.waiting.keys.byte_len() >= MOST_WAITING_BYTES {
+                self.count_waiting()?;
+            }
+        }
+        Ok(())
     }
 
     fn count_waiting(&mut self) -> Result<()> {
@@ -74,22 +98,7 @@ fn merge<S: Counter>(mut summaries: impl Iterator<Item = Result<S>>) -> Result<S
 
 impl<S: Counter> Sink for Whole<S> {
     fn accept(&mut self, events: &Events) -> Result<()> {
-        let mut at = 0;
-        // Only a batch with few bytes is sure to be cut as it would be after waiting.
-        let is_small = events.keys.byte_len() < MOST_WAITING_BYTES;
-        while at < events.len() {
-            let len = (events.len() - at) / BATCH * BATCH;
-            if is_small && len > 0 && self.waiting.is_empty() {
-                self.summary.count(events.batch(at..at + len))?;
-                at += len;
-                continue;
-            }
-            self.waiting.push(events.keys.get(at), events.weight(at));
-            at += 1;
-            if self.waiting.len() == BATCH || self.waiting.keys.byte_len() >= MOST_WAITING_BYTES {
-                self.count_waiting()?;
-            }
-        }
+        self.take(events, 0..events.len())?;
         ensure!(
             self.summary.memory_used() <= self.limits.memory,
             self.limits

@@ -1,6 +1,7 @@
 //! What topsketch's other crates need beyond the public API. Any of it may change in any version.
 
 pub use crate::chart::{Cut, Entry, draw};
+pub use crate::rising::{check_rising, rising};
 pub use crate::saved::stream::{read_bundle, write_bundle};
 pub use crate::sum::{Floors, looked_up};
 use crate::{Chart, Sum, TopK};

@@ -22,6 +22,7 @@
 //! [`TopK`] lists the most frequent keys, by any [`Algorithm`]. [`CountMin`] estimates any key's
 //! count and lists none. Both are a [`Summary`]. A [`Window`] keeps one for each recent slice of
 //! time, a [`Sum`] reads several as one, and a [`Bundle`] saves them with their groups and slices.
+//! [`Rising`] compares two of them, and proves which keys gained in share.
 //!
 //! # Hot keys from many threads
 //!
@@ -68,6 +69,7 @@ pub mod internal;
 mod kernel;
 mod key;
 mod leaders;
+mod rising;
 mod saved;
 mod store;
 mod sum;
@@ -80,6 +82,7 @@ pub use chart::{Bounds, Chart, Row};
 pub use count_min::{Conservative, CountMin, CountMinBuilder, Plain, Update};
 pub use error::{Error, Result};
 pub use key::{AsKey, Key, KeyType};
+pub use rising::{Rank, Rising, RisingRow};
 pub use saved::{Header, Kind};
 pub use sum::Sum;
 pub use summary::Summary;

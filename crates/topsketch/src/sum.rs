@@ -47,11 +47,7 @@ impl<'a, S: Summary> Sum<'a, S> {
 
     /// The range of a key's true count.
     pub fn bounds(&self, key: impl AsKey<S::Key>) -> Bounds {
-        let each = self.parts.iter().map(|part| part.entry_of(key.as_key()));
-        each.fold(Bounds::default(), |a, b| Bounds {
-            lower: a.lower + b.lower,
-            upper: a.upper + b.upper,
-        })
+        added(self.parts.iter().map(|part| part.entry_of(key.as_key())))
     }
 
     /// The best estimate of a key's count.
@@ -104,24 +100,51 @@ impl<'a, K: Key + ?Sized> Sum<'a, TopK<K>> {
                 upper: a.upper + b.upper,
             })
         });
-        let mut floors = Floors::default();
-        self.parts.iter().for_each(|part| floors.add(part));
-        let ceiling = rest.iter().map(|one| one.at_most).fold(floors.greatest(), u64::max);
+        let ceiling = rest.iter().map(|one| one.at_most).fold(self.untracked_max(), u64::max);
         chart::draw(entries.collect(), ceiling, self.total, cut)
     }
 
     fn candidates(&self) -> Vec<Candidate<'a, RawOf<K>>> {
-        let ceilings: u64 = self.parts.iter().map(|part| part.untracked_max()).sum();
-        let mut at_most = HashMap::with_hasher(RandomState::new());
+        let tracked = self.rough_bounds().0.into_iter();
+        tracked.map(|(key, bounds)| Candidate { key, at_most: bounds.upper }).collect()
+    }
+
+    pub(crate) fn parts(&self) -> &[&'a TopK<K>] {
+        &self.parts
+    }
+
+    /// Bounds that need no lookup: those of each key that some part tracks, and those of any other key.
+    pub(crate) fn rough_bounds(&self) -> (HashMap<&'a RawOf<K>, Bounds, RandomState>, Bounds) {
+        let ceilings = self.parts.iter().map(|part| part.untracked_max()).sum();
+        let (mut tracked, other) = (HashMap::default(), Bounds { lower: 0, upper: ceilings });
         for part in &self.parts {
             let ceiling = part.untracked_max();
             for entry in part.entries() {
-                let sum = at_most.entry(entry.key).or_insert(ceilings);
-                *sum = *sum - ceiling + entry.upper;
+                let sum: &mut Bounds = tracked.entry(entry.key).or_insert(other);
+                sum.lower += entry.lower;
+                sum.upper = sum.upper - ceiling + entry.upper;
             }
         }
-        at_most.into_iter().map(|(key, at_most)| Candidate { key, at_most }).collect()
+        (tracked, other)
     }
+
+    pub(crate) fn raw_bounds(&self, key: &RawOf<K>) -> Bounds {
+        added(self.parts.iter().map(|part| part.entry(key)))
+    }
+
+    /// No key that none of the parts tracks has a greater count.
+    pub(crate) fn untracked_max(&self) -> u64 {
+        let mut floors = Floors::default();
+        self.parts.iter().for_each(|part| floors.add(part));
+        floors.greatest()
+    }
+}
+
+fn added<'a, R: ?Sized + 'a>(entries: impl Iterator<Item = Entry<'a, R>>) -> Bounds {
+    entries.fold(Bounds::default(), |a, b| Bounds {
+        lower: a.lower + b.lower,
+        upper: a.upper + b.upper,
+    })
 }
 
 /// How many candidates a top `k` looks up in every part. That is the cost of a sum's chart, so it is

@@ -3,6 +3,7 @@
 mod input;
 mod limit;
 mod selection;
+mod sides;
 mod sizing;
 mod slicing;
 mod summary;
@@ -12,6 +13,7 @@ mod token;
 pub use input::InputArguments;
 pub use limit::LimitArguments;
 pub use selection::{KeySpelling, Selection, SelectionArguments};
+pub use sides::SideArguments;
 pub use sizing::SizingArguments;
 pub use slicing::SlicingArguments;
 pub use summary::SummaryArguments;

@@ -41,7 +41,15 @@ pub struct SlicingArguments {
 impl SlicingArguments {
     pub fn options(self) -> SplitOptions {
         let Self { by, window, every, per, max_summaries, max_memory } = self;
-        SplitOptions { by, window, every, per, max_summaries: Some(max_summaries), max_memory }
+        SplitOptions {
+            by,
+            window,
+            every,
+            per,
+            max_summaries: Some(max_summaries),
+            max_memory,
+            distinct: None,
+        }
     }
 }
 

@@ -5,9 +5,11 @@ mod demo;
 mod eval;
 mod manual;
 mod merge;
+mod overview;
 #[cfg(feature = "service")]
 mod push;
 mod query;
+mod rising;
 #[cfg(feature = "service")]
 mod serve;
 mod show;
@@ -23,6 +25,10 @@ use clap::Subcommand;
 pub enum Command {
     /// Chart the most frequent keys of files or a pipe
     Top(Box<top::Arguments>),
+    /// List the keys whose share rose, since a time or against a baseline
+    Rising(Box<rising::Arguments>),
+    /// Chart each field of a file in one pass, or what rose in each
+    Overview(Box<overview::Arguments>),
     /// Save a Count-Min of the input, which estimates any key's count
     Sketch(Box<sketch::Arguments>),
     /// Give the bounds of keys' counts, from a saved summary
@@ -35,7 +41,7 @@ pub enum Command {
     Size(size::Arguments),
     /// Compare every algorithm, in the same memory, with exact counts of the input
     Eval(Box<eval::Arguments>),
-    /// Print made-up plays of tracks whose popularity follows Zipf's law
+    /// Print made-up plays of tracks whose popularity follows Zipf's law, or a made-up access log
     Simulate(simulate::Arguments),
     /// Serve charts of a sliding window over HTTP, and Redis's CMS and TOPK commands
     #[cfg(feature = "service")]
@@ -56,6 +62,8 @@ impl Command {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Top(arguments) => top::run(*arguments),
+            Self::Rising(arguments) => rising::run(*arguments),
+            Self::Overview(arguments) => overview::run(*arguments),
             Self::Sketch(arguments) => sketch::run(*arguments),
             Self::Query(arguments) => query::run(arguments),
             Self::Merge(arguments) => merge::run(&arguments),

@@ -38,6 +38,12 @@ pub struct Arguments {
     #[arg(long, value_name = "F", allow_hyphen_values = true)]
     by: Vec<String>,
 
+    /// Count a key once for each different value of this field, in each group and slice
+    ///
+    /// Each edge knows only its own values, and forgets them when it ends.
+    #[arg(long, value_name = "F", allow_hyphen_values = true)]
+    distinct: Option<String>,
+
     /// Name this edge. Pushing the same input again under the same name then counts once
     #[arg(long, value_name = "NAME", value_parser = parse_name)]
     id: Option<String>,
@@ -87,6 +93,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let moves = arguments.input.has_relative_range();
     let mut input = arguments.input.open()?;
     (input.options.by, input.options.timed) = (arguments.by, true);
+    let is_distinct = arguments.distinct.is_some();
+    input.options.count_distinct(arguments.distinct)?;
     if id.is_some() && moves {
         return Err(usage(
             "--id needs each push to read the same events, so --since and --until must be times, not durations",
@@ -104,7 +112,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
 
     let monitor = Monitor::new(Default::default())?;
     monitor.stop_on(signal_hook::consts::SIGTERM)?;
-    let settings = Settings { charts: charts.clone(), id, interval, timeout, max_unsent, note };
+    let settings =
+        Settings { charts: charts.clone(), id, is_distinct, interval, timeout, max_unsent, note };
     let edge = [Mutex::new(Edge::connect(client, settings, monitor.control.progress.clone())?)];
     let tick = || lock(&edge[0]).tick();
     let scanned = monitor.control.scan_with(&input, &edge, tick, || Ok(Vec::new()));

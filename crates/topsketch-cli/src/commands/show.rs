@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use topsketch::{KeyType, Label};
 use topsketch_engine::answer::Columns;
 use topsketch_engine::any::AnyBundle;
-use topsketch_engine::time;
+use topsketch_engine::{Answer, time};
 
 use crate::arguments::{LimitArguments, SelectionArguments};
 use crate::ending::note;
@@ -62,11 +62,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let times = charts.iter().any(|(label, _)| label.slice.is_some());
     let groups = charts.iter().any(|(label, _)| label.group.is_some()).then(|| "group".into());
     let columns = Columns { times, groups: Vec::from_iter(groups), ..Columns::default() };
-    let mut printer = Printer::new(output.format(), columns, limit.rows());
+    let mut printer = Printer::new::<Answer>(output.format(), columns, limit.rows());
     for (label, parts) in charts {
         printer.print(&[like.answer(&parts, label, limit)?])?;
     }
-    Ok(printer.finish("Count again with more --memory or a greater -k to prove more.")?)
+    printer.finish("Count again with more --memory or a greater -k to prove more.")
 }
 
 /// Those of its summaries, and then what it holds.

@@ -5,8 +5,9 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use clap::Args;
+use topsketch_engine::Answer;
 use topsketch_engine::units::parse_duration;
-use topsketch_scan::{TopJob, TopOptions, lock};
+use topsketch_scan::{SplitOptions, TopJob, TopOptions, lock};
 
 use crate::arguments::{InputArguments, LimitArguments, SlicingArguments, SummaryArguments};
 use crate::monitor::Monitor;
@@ -22,6 +23,14 @@ Examples:
 pub struct Arguments {
     #[command(flatten)]
     limit: LimitArguments,
+
+    /// Exit with 3 if any row is certain to be above the threshold
+    #[arg(long, requires = "above")]
+    fail_if_any: bool,
+
+    /// Count a key once for each different value of this field, in each group and slice
+    #[arg(long, value_name = "F", allow_hyphen_values = true)]
+    distinct: Option<String>,
 
     /// Give exact counts, still in bounded memory. It may read the input twice, and use temporary files
     #[arg(long, conflicts_with_all = ["algorithm", "lateness"])]
@@ -51,14 +60,28 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { limit, exact, save, output, input, slicing, lateness, summary } = arguments;
-    let (limit, split, summary) = (limit.limit(), slicing.options(), summary.spec());
+    let Arguments {
+        limit,
+        fail_if_any,
+        distinct,
+        exact,
+        save,
+        output,
+        input,
+        slicing,
+        lateness,
+        summary,
+    } = arguments;
+    let (limit, summary) = (limit.limit(), summary.spec());
+    let split = SplitOptions { distinct, ..slicing.options() };
     let mut job =
         TopJob::new(input.open()?, TopOptions { limit, exact, save, split, lateness, summary })?;
     let monitor = Monitor::new(job.columns())?;
-    let printer = Mutex::new(Printer::new(output.format(), job.columns(), limit.rows()));
-    let print = |answers: Vec<_>| Ok(monitor.screen.cleared(|| lock(&printer).print(&answers))?);
+    let printer = Printer::new::<Answer>(output.format(), job.columns(), limit.rows());
+    let printer = Mutex::new(printer.alerting(fail_if_any));
+    let print = |answers: Vec<_>| monitor.screen.cleared(|| lock(&printer).print(&answers));
     let report = job.charts(&monitor.control, &print)?;
     lock(&printer).finish(&job.remedy())?;
-    monitor.conclude(report)
+    monitor.conclude(report)?;
+    lock(&printer).check_alert()
 }

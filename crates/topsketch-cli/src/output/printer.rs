@@ -1,13 +1,13 @@
 //! Prints charts in the chosen format, and says what to try when they leave doubt.
 
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 
-use topsketch_engine::Answer;
-use topsketch_engine::answer::{Columns, json, table};
+use anyhow::{Result, ensure};
+use topsketch_engine::answer::{Columns, Doubts, Printable, json};
 use topsketch_engine::text::{grouped, plural};
 
 use super::{Format, screen_width};
-use crate::ending::note;
+use crate::ending::{Alert, note};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -15,42 +15,39 @@ pub struct Printer {
     format: Format,
     columns: Columns,
     k: usize,
+    /// Whether a certain row fails the command.
+    is_alert: bool,
     /// What is not yet written.
     out: Vec<u8>,
     charts: u64,
     doubts: Doubts,
 }
 
-#[derive(Default)]
-struct Doubts {
-    rows: u64,
-    uncertain: u64,
-    short: u64,
-    incomplete: u64,
-}
-
 impl Printer {
-    pub fn new(format: Format, columns: Columns, k: usize) -> Self {
+    /// For charts of the type `A`, of which `k` rows were asked for.
+    pub fn new<A: Printable>(format: Format, columns: Columns, k: usize) -> Self {
         let mut out = Vec::new();
         if format == Format::Csv {
-            format.delimited().header(&columns, &mut out);
+            format.delimited().header(A::HEADINGS, &columns, &mut out);
         }
-        Self { format, columns, k, out, charts: 0, doubts: Doubts::default() }
+        Self { format, columns, k, is_alert: false, out, charts: 0, doubts: Doubts::default() }
     }
 
-    pub fn print(&mut self, answers: &[Answer]) -> io::Result<()> {
+    pub fn alerting(self, is_alert: bool) -> Self {
+        Self { is_alert, ..self }
+    }
+
+    pub fn print(&mut self, answers: &[impl Printable]) -> Result<()> {
         let delimited = self.format.delimited();
         for answer in answers {
             match self.format {
-                Format::Json => json::write_line(&mut self.out, &json::Chart::from(answer))?,
+                Format::Json => json::write_line(&mut self.out, &answer.json())?,
                 Format::Table => self.push_table(answer),
-                Format::Tsv | Format::Csv => delimited.rows(answer, &self.columns, &mut self.out),
+                Format::Tsv | Format::Csv => {
+                    answer.lines(delimited, None, &self.columns, &mut self.out)
+                }
             }
-            self.charts += 1;
-            self.doubts.rows += answer.rows.len() as u64;
-            self.doubts.uncertain += answer.uncertain() as u64;
-            self.doubts.short += u64::from(answer.is_short(self.k));
-            self.doubts.incomplete += u64::from(answer.is_complete() == Some(false));
+            self.tally(answer);
             if self.out.len() >= BUFFER_BYTES {
                 self.flush()?;
             }
@@ -58,21 +55,45 @@ impl Printer {
         self.flush()
     }
 
-    fn push_table(&mut self, answer: &Answer) {
-        self.out.extend((self.charts > 0).then_some(b'\n'));
-        self.out.extend(table::render(answer, &self.columns, screen_width()).bytes());
+    /// Prints a `table` that shows all of `answers`.
+    pub fn print_together(&mut self, table: &str, answers: &[impl Printable]) -> Result<()> {
+        answers.iter().for_each(|answer| self.tally(answer));
+        self.charts = self.charts.max(1);
+        self.out.extend(table.bytes());
+        self.flush()
     }
 
-    fn flush(&mut self) -> io::Result<()> {
+    fn tally(&mut self, answer: &impl Printable) {
+        self.charts += 1;
+        self.doubts.add(answer.doubts(self.k));
+    }
+
+    fn push_table(&mut self, answer: &impl Printable) {
+        self.out.extend((self.charts > 0).then_some(b'\n'));
+        self.out.extend(answer.table(&self.columns, screen_width()).bytes());
+    }
+
+    fn flush(&mut self) -> Result<()> {
         let written = io::stdout().write_all(&self.out).and_then(|()| io::stdout().flush());
         self.out.clear();
-        written
+        match written {
+            // An alert's answer is its exit code, which needs no reader.
+            Err(error) if self.is_alert && error.kind() == ErrorKind::BrokenPipe => {
+                self.check_alert()
+            }
+            written => Ok(written?),
+        }
+    }
+
+    pub fn check_alert(&self) -> Result<()> {
+        ensure!(!self.is_alert || self.doubts.rows == self.doubts.uncertain, Alert);
+        Ok(())
     }
 
     /// Ends the output. `remedy` is what would settle any doubt.
-    pub fn finish(&mut self, remedy: &str) -> io::Result<()> {
+    pub fn finish(&mut self, remedy: &str) -> Result<()> {
         if self.format == Format::Table && self.charts == 0 {
-            self.push_table(&Answer::default());
+            self.push_table(&topsketch_engine::Answer::default());
         }
         let Doubts { rows, uncertain, short, incomplete } = self.doubts;
         let some =

@@ -13,6 +13,7 @@ struct Test {
 impl Test {
     fn new(is_pipe: bool) -> Self {
         let settings = Settings {
+            is_distinct: false,
             charts: vec!["plays".into()],
             id: Some("edge".into()),
             interval: Duration::from_secs(2),

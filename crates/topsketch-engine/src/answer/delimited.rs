@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use bstr::ByteSlice;
+use topsketch::Label;
 
-use super::{Answer, Columns};
+use super::Columns;
 use crate::text::{for_terminal, split_key};
 use crate::time;
 
@@ -22,33 +23,57 @@ impl Delimited {
         end_line(out);
     }
 
-    pub fn header(self, Columns { times, groups, keys }: &Columns, out: &mut Vec<u8>) {
+    /// `headings` are those of the columns before the label's.
+    pub fn header(
+        self,
+        headings: &[&str],
+        Columns { times, groups, keys }: &Columns,
+        out: &mut Vec<u8>,
+    ) {
         let times = if *times { &["start", "end"][..] } else { &[] };
-        let ours = ["count", "lower", "upper", "certain"].iter().chain(times).copied();
+        let ours = headings.iter().chain(times).copied();
         self.line(ours.chain(groups.iter().chain(keys).map(String::as_str)), out);
     }
 
-    /// Appends a line for each row.
-    pub fn rows(self, answer: &Answer, columns: &Columns, out: &mut Vec<u8>) {
-        let mut label = Vec::new();
+    /// The columns that all rows of a chart share.
+    pub(super) fn label(self, label: &Label, group: Option<&[u8]>, columns: &Columns) -> Vec<u8> {
+        let mut out = Vec::new();
         if columns.times {
-            let times = answer.label.slice.map(|(start, end)| [start, end].map(time::show));
-            times
-                .unwrap_or_default()
-                .iter()
-                .for_each(|time| self.field(time.as_bytes(), &mut label));
+            let times = label.slice.map(|(start, end)| [start, end].map(time::show));
+            times.unwrap_or_default().iter().for_each(|time| self.field(time.as_bytes(), &mut out));
         }
-        let group = answer.label.group.as_deref().unwrap_or_default();
-        self.compound(group, columns.groups.len(), &mut label);
-        for row in &answer.rows {
-            for number in [row.count, row.lower, row.upper] {
-                self.plain(itoa::Buffer::new().format(number).as_bytes(), out);
-            }
-            self.plain(if row.certain { b"true" } else { b"false" }, out);
-            out.extend_from_slice(&label);
-            self.compound(&row.key, columns.keys.len(), out);
-            end_line(out);
+        let group = group.or(label.group.as_deref()).unwrap_or_default();
+        self.compound(group, columns.groups.len(), &mut out);
+        out
+    }
+
+    #[inline]
+    pub(super) fn counts<const N: usize>(self, counts: [u64; N], out: &mut Vec<u8>) {
+        for count in counts {
+            self.plain(itoa::Buffer::new().format(count).as_bytes(), out);
         }
+    }
+
+    /// Each has all the digits that it takes to read back as the same float.
+    pub(super) fn rises(self, rises: [f64; 2], out: &mut Vec<u8>) {
+        for rise in rises {
+            self.plain(rise.to_string().as_bytes(), out);
+        }
+    }
+
+    #[inline]
+    pub(super) fn end_row(
+        self,
+        certain: bool,
+        label: &[u8],
+        key: &[u8],
+        columns: &Columns,
+        out: &mut Vec<u8>,
+    ) {
+        self.plain(if certain { b"true" } else { b"false" }, out);
+        out.extend_from_slice(label);
+        self.compound(key, columns.keys.len(), out);
+        end_line(out);
     }
 
     #[inline]

@@ -1,12 +1,13 @@
-//! The chart as JSON.
+//! Answers as JSON.
 
 use std::borrow::Cow;
 use std::io::{self, Write};
 
 use serde::Serialize;
+use topsketch::Label;
 
 use super::Answer;
-use crate::time;
+use crate::{RisingAnswer, rising, time};
 
 /// The most frequent keys, with what is proved about them and about all the others.
 #[derive(Serialize)]
@@ -64,6 +65,67 @@ pub struct Row<'a> {
     pub previous_rank: Option<Option<usize>>,
 }
 
+/// The keys that are proved to have risen in share, from a baseline to now.
+#[derive(Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Rising<'a> {
+    /// Null for all groups together.
+    pub group: Option<String>,
+    /// The group's true bytes, if they are not UTF-8.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group_hex: Option<String>,
+    /// The start of now, and the end of the baseline.
+    pub start: Option<String>,
+    /// Not included.
+    pub end: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline_start: Option<String>,
+    /// `gain` is `now − expected`, and `relative` is `√now − √expected`.
+    pub rank: &'static str,
+    /// The sum of all weights now.
+    pub total: u64,
+    pub baseline_total: u64,
+    /// No key outside the rows has a greater true rise.
+    pub unlisted_max: f64,
+    /// If the rows are the keys that may have risen by more than a number: that number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f64>,
+    /// Whether no unlisted key can exceed the threshold.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub complete: Option<bool>,
+    /// Why there are no rows, if a side has no events.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<&'static str>,
+    /// The malformed records of a file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<u64>,
+    /// Whether a file was cut or its reading interrupted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partial: Option<bool>,
+    /// By `rise_lower` descending, then by key.
+    pub rows: Vec<RisingRow<'a>>,
+}
+
+/// A key, with the bounds of its true count now, of that in the baseline, and of its true rise.
+#[derive(Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct RisingRow<'a> {
+    #[cfg_attr(feature = "openapi", schema(value_type = String))]
+    pub key: Cow<'a, str>,
+    /// The key's true bytes, if they are not UTF-8.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_hex: Option<String>,
+    pub lower: u64,
+    pub upper: u64,
+    pub baseline_lower: u64,
+    /// At 0, the key is new.
+    pub baseline_upper: u64,
+    pub rise_lower: f64,
+    pub rise_upper: f64,
+    /// No unlisted key can have risen more or, with a threshold, its true rise exceeds that.
+    pub certain: bool,
+}
+
 /// `bytes` as text and, where that loses some, in hexadecimal.
 pub fn text_and_hex(bytes: &[u8]) -> (Cow<'_, str>, Option<String>) {
     match str::from_utf8(bytes) {
@@ -88,14 +150,19 @@ pub fn write_line(out: &mut impl Write, object: &impl Serialize) -> io::Result<(
     out.write_all(b"\n")
 }
 
+/// A label's group, that group in hexadecimal, its start and its end.
+fn spelt(label: &Label) -> [Option<String>; 4] {
+    let (group, group_hex) = label.group.as_deref().map(text_and_hex).unzip();
+    let (start, end) = label.slice.map(|(start, end)| (time::show(start), time::show(end))).unzip();
+    [group.map(Cow::into_owned), group_hex.flatten(), start, end]
+}
+
 impl<'a> From<&'a Answer> for Chart<'a> {
     fn from(answer: &'a Answer) -> Self {
-        let (group, group_hex) = answer.label.group.as_deref().map(text_and_hex).unzip();
-        let (start, end) =
-            answer.label.slice.map(|(start, end)| (time::show(start), time::show(end))).unzip();
+        let [group, group_hex, start, end] = spelt(&answer.label);
         Self {
-            group: group.map(Cow::into_owned),
-            group_hex: group_hex.flatten(),
+            group,
+            group_hex,
             start,
             end,
             total: answer.total,
@@ -114,5 +181,45 @@ impl<'a> From<&'a super::Row> for Row<'a> {
     fn from(&super::Row { ref key, count, lower, upper, certain }: &'a super::Row) -> Self {
         let (key, key_hex) = text_and_hex(key);
         Self { key, key_hex, count, lower, upper, certain, previous_rank: None }
+    }
+}
+
+impl<'a> From<&'a RisingAnswer> for Rising<'a> {
+    fn from(answer: &'a RisingAnswer) -> Self {
+        let [group, group_hex, start, end] = spelt(&answer.label);
+        Self {
+            group,
+            group_hex,
+            start,
+            end,
+            baseline_start: answer.baseline_start.map(time::show),
+            rank: answer.rank.name(),
+            total: answer.total,
+            baseline_total: answer.baseline_total,
+            unlisted_max: answer.unlisted_max,
+            threshold: answer.threshold,
+            complete: answer.is_complete(),
+            note: answer.note(),
+            skipped: Some(answer.skipped).filter(|&records| records > 0),
+            partial: answer.partial.then_some(true),
+            rows: answer.rows.iter().map(RisingRow::from).collect(),
+        }
+    }
+}
+
+impl<'a> From<&'a rising::RisingRow> for RisingRow<'a> {
+    fn from(row: &'a rising::RisingRow) -> Self {
+        let (key, key_hex) = text_and_hex(&row.key);
+        Self {
+            key,
+            key_hex,
+            lower: row.lower,
+            upper: row.upper,
+            baseline_lower: row.baseline_lower,
+            baseline_upper: row.baseline_upper,
+            rise_lower: row.rise_lower,
+            rise_upper: row.rise_upper,
+            certain: row.certain,
+        }
     }
 }

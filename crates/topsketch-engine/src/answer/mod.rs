@@ -2,8 +2,12 @@
 
 pub mod delimited;
 pub mod json;
+pub mod panels;
+mod printable;
+pub mod rising_table;
 pub mod table;
 
+pub use printable::{Doubts, Printable};
 use smallvec::SmallVec;
 use topsketch::{Chart, Label};
 

@@ -1,6 +1,7 @@
 //! A chart for a person.
 
 use console::{measure_text_width, truncate_str};
+use topsketch::Label;
 
 use super::{Answer, Columns, Row};
 use crate::text::{Align, Grid, grouped, key_for_terminal, percent, plural, split_key};
@@ -11,59 +12,56 @@ const LEAST_KEY_WIDTH: usize = 16;
 
 /// `screen` is the width to fit in, if there is one.
 pub fn render(answer: &Answer, columns: &Columns, screen: Option<usize>) -> String {
-    let mut text = title(answer, columns);
-    if !answer.rows.is_empty() {
-        text += &rows(answer, &columns.keys, screen.unwrap_or(usize::MAX));
+    let (mut text, screen) = (title(&answer.label, columns), screen.unwrap_or(usize::MAX));
+    if let Some(first) = answer.rows.first() {
+        // On a terminal, the bar gives way to long keys, and then the keys are cut.
+        let mut grid = rows(answer, &columns.keys, screen);
+        let width = screen.saturating_sub(grid.width() + 1).min(BAR_WIDTH);
+        grid.column("", Align::Left, answer.rows.iter().map(|row| bar(row, first.count, width)));
+        text += &grid.render();
     }
     text + &closing(answer)
 }
 
-fn title(answer: &Answer, columns: &Columns) -> String {
-    let fields = answer.label.group.iter().flat_map(|group| split_key(group, columns.groups.len()));
+pub(super) fn title(label: &Label, columns: &Columns) -> String {
+    let fields = label.group.iter().flat_map(|group| split_key(group, columns.groups.len()));
     let group = fields.map(|field| key_for_terminal(&field));
-    let times = answer
-        .label
-        .slice
-        .map(|(start, end)| format!("{} to {}", time::show(start), time::show(end)));
+    let times =
+        label.slice.map(|(start, end)| format!("{} to {}", time::show(start), time::show(end)));
     let parts: Vec<_> = group.chain(times).collect();
     if parts.is_empty() { String::new() } else { parts.join(", ") + "\n" }
 }
 
-fn rows(answer: &Answer, keys: &[String], screen: usize) -> String {
+pub(super) fn rows(answer: &Answer, keys: &[String], screen: usize) -> Grid {
     let each = |cell: &dyn Fn(&Row) -> String| answer.rows.iter().map(cell).collect::<Vec<_>>();
-    let numbers = |grid: &mut Grid| {
-        grid.column("count", Align::Right, each(&|row| grouped(row.count)));
-        if answer.rows.iter().any(|row| row.lower < row.upper) {
-            grid.column(
-                "bounds",
-                Align::Right,
-                each(&|row| {
-                    if row.lower < row.upper { range(row.lower, row.upper) } else { String::new() }
-                }),
-            );
-        }
-        grid.column(
-            "share",
-            Align::Right,
-            each(&|row| percent(row.count as f64 / answer.total as f64)),
-        );
-    };
-    let mut grid = Grid::default();
-    let mark = |row: &Row| if row.certain { "" } else { "? " };
-    grid.column(
-        "#",
-        Align::Right,
-        answer.rows.iter().zip(1..).map(|(row, rank)| format!("{}{rank}", mark(row))),
-    );
+    let mut numbers = Grid::default();
+    numbers.column("count", Align::Right, each(&|row| grouped(row.count)));
+    if answer.rows.iter().any(|row| row.lower < row.upper) {
+        let bounds = |row: &Row| {
+            if row.lower < row.upper { range(row.lower, row.upper) } else { String::new() }
+        };
+        numbers.column("bounds", Align::Right, each(&bounds));
+    }
+    let share = |row: &Row| percent(row.count as f64 / answer.total as f64);
+    numbers.column("share", Align::Right, each(&share));
+    ranked(answer.rows.iter().map(|row| (&row.key[..], row.certain)), keys, numbers, screen)
+}
 
-    // On a terminal, the bar gives way to long keys, and then the keys are cut.
-    let mut alone = Grid::default();
-    numbers(&mut alone);
-    let fields: Vec<_> = answer.rows.iter().map(|row| split_key(&row.key, keys.len())).collect();
+/// Puts each row's rank and key before its `numbers`. A row is its key and whether it is certain.
+pub(super) fn ranked<'a>(
+    rows: impl Iterator<Item = (&'a [u8], bool)> + Clone,
+    keys: &[String],
+    numbers: Grid,
+    screen: usize,
+) -> Grid {
+    let mut grid = Grid::default();
+    let mark = |((_, certain), rank)| format!("{}{rank}", if certain { "" } else { "? " });
+    grid.column("#", Align::Right, rows.clone().zip(1usize..).map(mark));
+    let fields: Vec<_> = rows.map(|(key, _)| split_key(key, keys.len())).collect();
     for (at, heading) in keys.iter().enumerate() {
         let cells =
             fields.iter().map(|fields| key_for_terminal(fields.get(at).map_or(&[], |field| field)));
-        let share = screen.saturating_sub(grid.width() + alone.width()) / (keys.len() - at);
+        let share = screen.saturating_sub(grid.width() + numbers.width()) / (keys.len() - at);
         let most = share.saturating_sub(2).max(LEAST_KEY_WIDTH);
         let cut = |cell: String| {
             if measure_text_width(&cell) > most {
@@ -74,10 +72,8 @@ fn rows(answer: &Answer, keys: &[String], screen: usize) -> String {
         };
         grid.column(&key_for_terminal(heading.as_bytes()), Align::Left, cells.map(cut));
     }
-    numbers(&mut grid);
-    let width = screen.saturating_sub(grid.width() + 1).min(BAR_WIDTH);
-    grid.column("", Align::Left, each(&|row| bar(row, answer.rows[0].count, width)));
-    grid.render()
+    grid.append(numbers);
+    grid
 }
 
 /// Solid as far as the count is proved, and shaded from there to the estimate.
@@ -90,14 +86,18 @@ fn bar(row: &Row, greatest: u64, width: usize) -> String {
         + &if whole / 8 > proved / 8 { "░".repeat(whole / 8 - proved / 8) } else { end.into() }
 }
 
-fn range(least: u64, most: u64) -> String {
+pub(super) fn range(least: u64, most: u64) -> String {
     if least == most { grouped(least) } else { format!("{}–{}", grouped(least), grouped(most)) }
+}
+
+pub(super) fn totals(answer: &Answer) -> String {
+    let partial = if answer.partial { " in the part that was read" } else { "" };
+    format!("Total {}{partial}.", grouped(answer.total))
 }
 
 /// The total, what the rest adds up to, and what is proved.
 pub fn closing(answer: &Answer) -> String {
-    let partial = if answer.partial { " in the part that was read" } else { "" };
-    let total = format!("Total {}{partial}.", grouped(answer.total));
+    let total = totals(answer);
     if answer.total == 0 {
         return total + " Nothing was counted.\n";
     }

@@ -19,7 +19,7 @@ use topsketch::{KeyType, Label};
 pub use window::AnyWindow;
 
 use crate::table::Counter;
-use crate::{Answer, Batch, Limit};
+use crate::{Answer, Batch, Limit, RisingAnswer, RisingQuery};
 
 pub type AnySummary = Box<dyn DynSummary>;
 
@@ -73,6 +73,14 @@ pub trait DynSummary: Any + Send + Sync {
     fn add_batch(&mut self, batch: Batch) -> Result<()>;
     fn estimate(&self, parts: &[&dyn DynSummary], key: Key) -> Result<Estimate>;
     fn answer(&self, parts: &[&dyn DynSummary], label: Label, limit: Limit) -> Result<Answer>;
+    /// The parts of either side may have any type that `merge` takes.
+    fn rising(
+        &self,
+        now: &[&dyn DynSummary],
+        baseline: &[&dyn DynSummary],
+        label: Label,
+        query: RisingQuery,
+    ) -> Result<RisingAnswer>;
     /// Text and bytes go together, and an empty summary takes any type of key.
     fn merge(&mut self, other: &dyn DynSummary) -> Result<()>;
     /// Refuses a summary of its own type that `merge` would.

@@ -14,7 +14,7 @@ use super::{
     AnySummary, AnyWindow, DynSummary, Estimate, Facts, Key, Keys, ListsNoKeys, Typed, UnlikeKeys,
 };
 use crate::spec::{Spec, TopSpec};
-use crate::{Answer, Batch, Limit, with_key_type};
+use crate::{Answer, Batch, Limit, RisingAnswer, RisingQuery, with_key_type};
 
 /// An empty summary.
 pub fn build(spec: &Spec, key_type: KeyType) -> Result<AnySummary> {
@@ -52,6 +52,15 @@ pub trait Concrete: Summary<Key: Typed> {
     fn empty_for<K: Typed + ?Sized>(&self) -> Result<AnySummary>;
 
     fn draw(_sum: &Sum<Self>, _label: Label, _limit: Limit) -> Result<Answer> {
+        Err(ListsNoKeys.into())
+    }
+
+    fn compare(
+        _now: &[&Self],
+        _baseline: &[&Self],
+        _label: Label,
+        _query: RisingQuery,
+    ) -> Result<RisingAnswer> {
         Err(ListsNoKeys.into())
     }
 }
@@ -95,6 +104,15 @@ impl<K: Typed + ?Sized> Concrete for TopK<K> {
     fn draw(sum: &Sum<Self>, label: Label, limit: Limit) -> Result<Answer> {
         let above = limit.threshold(sum.total()).map(|threshold| sum.above(threshold));
         Ok(Answer::new(label, above.unwrap_or_else(|| sum.chart(limit.rows())), K::to_text))
+    }
+
+    fn compare(
+        now: &[&Self],
+        baseline: &[&Self],
+        label: Label,
+        query: RisingQuery,
+    ) -> Result<RisingAnswer> {
+        query.answer(label, now, baseline)
     }
 }
 
@@ -195,6 +213,20 @@ impl<S: Concrete> DynSummary for S {
 
     fn answer(&self, parts: &[&dyn DynSummary], label: Label, limit: Limit) -> Result<Answer> {
         S::draw(&sum(parts)?, label, limit)
+    }
+
+    fn rising(
+        &self,
+        now: &[&dyn DynSummary],
+        baseline: &[&dyn DynSummary],
+        label: Label,
+        query: RisingQuery,
+    ) -> Result<RisingAnswer> {
+        let parts = now.iter().chain(baseline);
+        ensure!(parts.clone().all(|part| part.facts().algorithm.is_some()), ListsNoKeys);
+        let parts = parts.map(|&part| alike::<S>(part)).collect::<Result<Vec<_>>>()?;
+        let parts = Vec::from_iter(parts.iter().map(Cow::as_ref));
+        S::compare(&parts[..now.len()], &parts[now.len()..], label, query)
     }
 
     fn merge(&mut self, other: &dyn DynSummary) -> Result<()> {

@@ -15,6 +15,10 @@ impl Grid {
         self.columns.push((align, [heading.into()].into_iter().chain(cells).collect()));
     }
 
+    pub fn append(&mut self, other: Self) {
+        self.columns.extend(other.columns);
+    }
+
     fn widths(&self) -> impl Iterator<Item = usize> {
         self.columns
             .iter()

@@ -26,16 +26,15 @@ const MOST_NULS: u64 = 4 << 30;
 
 pub struct Found {
     pub format: Format,
-    /// Decompressed, and if it is text, in UTF-8.
+    /// In UTF-8, if it is text.
     pub stream: Stream,
     /// Whether only the first lines tell the format.
     pub guessed: bool,
-    pub compressed: bool,
 }
 
-pub fn detect(stream: Stream, request: &Request) -> Result<Found> {
+/// The `stream` has been decompressed.
+pub fn detect(mut stream: Stream, request: &Request) -> Result<Found> {
     let (source, options, names) = (request.source, request.options, &request.field_names());
-    let (mut stream, compressed) = containers::decompressed(stream)?;
     let extension = source.extension().and_then(|extension| by_extension(&extension));
     let given = options.given_format()?;
     let binary = match given {
@@ -43,7 +42,7 @@ pub fn detect(stream: Stream, request: &Request) -> Result<Found> {
         given => given,
     };
     if let Some(format @ (Format::Parquet | Format::Pcap)) = binary {
-        return Ok(Found { format, stream, guessed: false, compressed });
+        return Ok(Found { format, stream, guessed: false });
     }
     if given != Some(Format::Lines) {
         containers::refuse_unreadable(&mut stream)?;
@@ -53,7 +52,7 @@ pub fn detect(stream: Stream, request: &Request) -> Result<Found> {
             containers::without_leading_nuls(stream, source.size().unwrap_or(0).max(MOST_NULS))?;
     }
     let mut stream = stream.decoded(options.encoding)?;
-    let has_fields = options.named_fields().next().is_some();
+    let has_fields = !options.reads_no_field();
     let (format, guessed) = match given
         .or(options.describes_a_table().then_some(Format::Csv))
         .or(extension)
@@ -86,7 +85,7 @@ pub fn detect(stream: Stream, request: &Request) -> Result<Found> {
             bail!(r"its lines end with a carriage return alone; pipe it in through tr '\r' '\n'");
         }
     }
-    Ok(Found { format, stream, guessed, compressed })
+    Ok(Found { format, stream, guessed })
 }
 
 fn by_magic(stream: &mut Stream, extension: Option<Format>) -> Result<Option<Format>> {
@@ -128,6 +127,10 @@ fn by_first_lines(stream: &mut Stream, names: &[&str]) -> Format {
         |share| logs::looks_like(head, names, share) || logs::looks_like_logfmt(head, names, share);
     let is_column = |name| csv::has_column(head, name);
     if logs::looks_like(head, names, Share::Half) {
+        Format::Log
+    } else if names.is_empty() && json::looks_like(head) {
+        Format::Json
+    } else if names.is_empty() && is_log(Share::Half) {
         Format::Log
     } else if names.iter().all(|name| position(name).is_some()) {
         if csv::looks_like(head) { Format::Csv } else { Format::Lines }

@@ -14,7 +14,8 @@ use crate::stream::Stream;
 use crate::{marks, words};
 
 pub fn read(stream: Stream, request: &Request) -> Result<Report> {
-    let plan = request.plan(Schema::new(&|field| Position::parse(field).is_some()))?;
+    let plan = request
+        .plan(Schema::new(&|field| Position::parse(field).is_some(), &|| vec!["0".into()]))?;
     let (job, options) = (request.job(&plan), request.options);
     let column = |column: &Column| match *column {
         Column::Whole => Ok(Position::Line),

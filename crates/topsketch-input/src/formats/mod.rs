@@ -9,8 +9,11 @@ mod logs;
 mod parquet;
 mod pcap;
 
+use std::io::Read;
+
 use anyhow::{Context, Result};
 
+use crate::containers;
 use crate::missing::Missing;
 use crate::options::Format;
 use crate::parallel::Request;
@@ -24,8 +27,14 @@ pub fn read(request: &Request, missing: &mut Missing) -> Result<Report> {
 
 fn read_stream(stream: Stream, request: &Request, missing: &mut Missing) -> Result<Report> {
     let Request { source, options, progress, .. } = request;
+    let (mut stream, compressed) = containers::decompressed(stream)?;
+    if options.takes_saved && stream.starts_with(containers::SAVED_MAGIC) {
+        let mut saved = Vec::new();
+        stream.read_to_end(&mut saved)?;
+        return Ok(Report { saved: vec![(source.to_string(), saved)], ..Report::default() });
+    }
     let found = detect::detect(stream, request)?;
-    if source.is_later_part() && (found.compressed || found.format == Format::Pcap) {
+    if source.is_later_part() && (compressed || found.format == Format::Pcap) {
         return Ok(Report::default());
     }
     let mut report = match found.format {
@@ -34,7 +43,7 @@ fn read_stream(stream: Stream, request: &Request, missing: &mut Missing) -> Resu
         Format::Json => json::read(found.stream, request, missing),
         Format::Log => logs::read(found.stream, request, missing),
         #[cfg(feature = "parquet")]
-        Format::Parquet => parquet::read(found.stream, request, found.compressed),
+        Format::Parquet => parquet::read(found.stream, request, compressed),
         #[cfg(not(feature = "parquet"))]
         Format::Parquet => {
             anyhow::bail!("it is Parquet, and this build lacks the `parquet` feature")

@@ -8,8 +8,9 @@ Row(key='be', count=2, lower=2, upper=2, certain=True)
 """
 
 from ._chart import Bounds, Chart, Charts, Row
-from ._files import PartialError, top
+from ._files import PartialError, rising, top
 from ._native import VERSION as __version__
+from ._rising import Rising, RisingCharts, RisingRow
 from ._summaries import CountMin, TopK, loads
 from ._window import Window
 
@@ -19,14 +20,18 @@ __all__ = [
     "Charts",
     "CountMin",
     "PartialError",
+    "Rising",
+    "RisingCharts",
+    "RisingRow",
     "Row",
     "TopK",
     "Window",
     "__version__",
     "loads",
+    "rising",
     "top",
 ]
 
 # Pickles name a class by its module, and only this one is kept for good.
-for _public in (Bounds, Chart, Charts, CountMin, PartialError, Row, TopK, Window, loads, top):
-    _public.__module__ = __name__
+for _name in set(__all__) - {"__version__"}:
+    globals()[_name].__module__ = __name__

@@ -1,4 +1,4 @@
-"""The options and the paths of `top`."""
+"""The options and the paths of `top` and `rising`."""
 
 import glob
 import os
@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from typing import Literal, TypeAlias, TypedDict
 
 from . import _native
+from ._rising import Rank
 from ._summaries import Algorithm
 from ._values import Size
 
@@ -38,11 +39,8 @@ class InputOptions(TypedDict, total=False):
     strict: bool
 
 
-class Options(InputOptions, total=False):
-    k: int | None
-    above: int | str | None
-    exact: bool
-    save: OnePath | None
+class CountingOptions(InputOptions, total=False):
+    distinct: Field | None
     threads: int | None
     max_memory: Size | None
     memory: Size | None
@@ -55,12 +53,35 @@ class Options(InputOptions, total=False):
     seed: int | None
 
 
+class Options(CountingOptions, total=False):
+    k: int | None
+    above: int | str | None
+    exact: bool
+    save: OnePath | None
+
+
 class SplitOptions(Options, total=False):
     by: Field | Sequence[Field] | None
     window: str | timedelta | None
     every: str | timedelta | None
     per: Literal["hour", "day", "week", "month", "year"] | None
     lateness: str | timedelta | None
+    max_summaries: int | None
+
+
+class RisingQuery(TypedDict, total=False):
+    k: int | None
+    above: float | str | None
+    rank: Rank | None
+
+
+class RisingOptions(CountingOptions, RisingQuery, total=False):
+    at: str | date | timedelta | None
+    focus: str | None
+
+
+class GroupedRisingOptions(RisingOptions, total=False):
+    by: Field | Sequence[Field] | None
     max_summaries: int | None
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from datetime import datetime, timedelta
 from typing import Any
 
-from . import _columns, _native, _values
+from . import _columns, _native, _options, _values
 from ._chart import Bounds, Chart, drawn
 from ._columns import Column
+from ._rising import Rank, Rising, drawn_rising
 from ._summaries import CountMin, TopK, loads
 from ._values import Duration, Key, KeyType, Time
 
@@ -61,6 +62,20 @@ class Window:
         return drawn(
             self._ring.chart(_values.threshold(threshold), self._since(last)), self.key_type
         )
+
+    def rising(self, k: int | None = None, *, last: Duration | None = None, baseline: Duration | None = None, above: float | str | None = None, rank: Rank = "gain") -> Rising:
+        """The keys that rose in share in the `last` so many slices, from the `baseline` before.
+
+        By default those are a sixth of the window, and the rest of it.
+        """
+        sixth = max(self._length // self._every // 6, 1) * self._every
+        length = self._whole_slices("last", last, sixth, self._length)
+        rest = self._length - length
+        before = self._whole_slices("baseline", baseline, rest, rest)
+        query = _options.keywords({"k": k, "above": above, "rank": rank}, ("k", "above", "rank"))
+        start = self._since(None) + rest
+        found = self._ring.rising(query, start - before, start)
+        return drawn_rising(found, self.key_type, _values.as_datetime(start - before))
 
     def estimate(self, key: Key, *, last: Duration | None = None) -> int:
         """The best guess at the count of `key`."""
@@ -140,8 +155,11 @@ class Window:
 
     def _since(self, last: Duration | None) -> int:
         self._time(None)
-        length = self._length if last is None else _values.duration("last", last)
-        if length > self._length or length % self._every:
-            every, window = (timedelta(milliseconds=ms) for ms in (self._every, self._length))
-            raise ValueError(f"last must be a whole number of slices of {every}, up to {window}")
-        return self._ring.times()[1] - length
+        return self._ring.times()[1] - self._whole_slices("last", last, self._length, self._length)
+
+    def _whole_slices(self, name: str, given: Duration | None, default: int, most: int) -> int:
+        length = default if given is None else _values.duration(name, given)
+        if length > most or length % self._every:
+            every, limit = (timedelta(milliseconds=ms) for ms in (self._every, most))
+            raise ValueError(f"{name} must be a whole number of slices of {every}, up to {limit}")
+        return length

@@ -5,7 +5,6 @@
 //! - otherwise, a count of every key, part by part from temporary files.
 
 mod exact_top;
-mod spill;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -13,7 +12,6 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, ensure};
 use exact_top::ExactTop;
 use hashbrown::HashMap;
-use spill::{Buffers, Spill};
 use topsketch::Label;
 use topsketch_engine::slicing::{Slice, Slicer};
 use topsketch_engine::spec::Spelling;
@@ -21,7 +19,10 @@ use topsketch_engine::table::{Table, label};
 use topsketch_engine::{Answer, Events, Limit, Top};
 use topsketch_input::Sink;
 
-use crate::{Control, Input, Split, lock};
+use crate::spill::{Buffers, Room, Spill};
+use crate::{Control, Distinct, Input, Split, lock};
+
+const ROOM: Room = Room { threads: 1, bytes: 12 << 20 };
 
 pub type Answers = BTreeMap<Label, Answer>;
 
@@ -45,38 +46,49 @@ pub fn charts(
     let (tasks, mut tops): (Vec<_>, Vec<_>) =
         first.iter().map(|(.., top)| plan(top, limit, &mut candidates)).unzip();
     if !tasks.iter().all(|task| matches!(task, Task::Nothing)) {
-        let spill = Spill::new(spelling);
+        let spill = Spill::new(spelling.of("exact"));
         let charts = first
             .iter()
             .zip(0..)
             .map(|(&(slice, group, _), at)| ((slice, &group[..]), at))
             .collect();
-        let sink = |_| Recount {
+        let recount = || Recount {
             tasks: &tasks,
             charts: &charts,
-            slicer: Slicer::new(split.periods.clone()),
             counts: vec![0; candidates],
             totals: vec![0; tasks.len()],
-            buffers: spill.buffers(),
+            spill: &spill,
+            buffers: Buffers::default(),
+            name: Vec::new(),
             spelling,
         };
-        let sinks: Vec<_> = (0..input.options.threads.get()).map(sink).map(Mutex::new).collect();
+        let sink = |_| SecondPass {
+            recount: recount(),
+            slicer: Slicer::new(split.periods.clone()),
+            distinct: split.distinct(),
+        };
+        let shares = if input.options.distinct.is_some() { 1 } else { input.options.threads.get() };
+        let sinks: Vec<_> = (0..shares).map(sink).map(Mutex::new).collect();
         control.scan(input, &sinks)?;
-        let mut sinks: Vec<_> = sinks.iter().map(lock).collect();
         if control.progress.is_stopped() {
             return Ok(None);
         }
+        let mut sinks: Vec<_> = sinks.iter().map(lock).collect();
+        sinks.iter_mut().try_for_each(|sink| sink.finish())?;
         for (chart, (.., top)) in first.iter().enumerate() {
-            let total: u128 = sinks.iter().map(|sink| u128::from(sink.totals[chart])).sum();
+            let total: u128 = sinks.iter().map(|sink| u128::from(sink.recount.totals[chart])).sum();
             ensure!(total == top.total().into(), spelling.fill(CHANGED));
             if let Task::Recount(keys) = &tasks[chart] {
                 for (key, &at) in keys {
-                    tops[chart].offer(key, sinks.iter().map(|sink| sink.counts[at]).sum());
+                    tops[chart].offer(key, sinks.iter().map(|sink| sink.recount.counts[at]).sum());
                 }
             }
         }
-        sinks.iter_mut().try_for_each(|sink| sink.buffers.flush())?;
-        spill.count(&control.progress, &mut |chart, key, count| tops[chart].offer(key, count))?;
+        spill.count(ROOM, &control.progress, &mut |name, count| {
+            let (chart, key) = name.split_first_chunk().context("a temporary file was altered")?;
+            tops[u32::from_le_bytes(*chart) as usize].offer(key, count);
+            Ok(())
+        })?;
     }
     let answers = first
         .iter()
@@ -115,33 +127,71 @@ struct Recount<'a> {
     tasks: &'a [Task],
     /// Each chart's number, by slice and group.
     charts: &'a HashMap<(Slice, &'a [u8]), usize>,
-    slicer: Slicer,
     counts: Vec<u64>,
     totals: Vec<u64>,
-    buffers: Buffers<'a>,
+    spill: &'a Spill,
+    buffers: Buffers,
+    /// In the spill, a key's name starts with its chart's number.
+    name: Vec<u8>,
     spelling: Spelling,
 }
 
-impl Sink for Recount<'_> {
-    fn accept(&mut self, events: &Events) -> Result<()> {
+impl Recount<'_> {
+    #[inline]
+    fn add(&mut self, slice: Slice, group: &[u8], key: &[u8], weight: u64) -> Result<()> {
         let changed = || self.spelling.fill(CHANGED);
-        for (at, key) in events.keys.iter().enumerate() {
-            let chart = if self.tasks.len() == 1 {
-                0
-            } else {
-                let slice = self.slicer.slice(events.time(at))?;
-                *self.charts.get(&(slice, events.group(at))).with_context(changed)?
-            };
-            let weight = events.weight(at);
-            self.totals[chart] = self.totals[chart].checked_add(weight).with_context(changed)?;
-            match &self.tasks[chart] {
-                Task::Nothing => {}
-                Task::Recount(keys) => {
-                    if let Some(&at) = keys.get(key) {
-                        self.counts[at] += weight;
-                    }
+        let chart = if self.tasks.len() == 1 {
+            0
+        } else {
+            *self.charts.get(&(slice, group)).with_context(changed)?
+        };
+        self.totals[chart] = self.totals[chart].checked_add(weight).with_context(changed)?;
+        match &self.tasks[chart] {
+            Task::Nothing => {}
+            Task::Recount(keys) => {
+                if let Some(&at) = keys.get(key) {
+                    self.counts[at] += weight;
                 }
-                Task::Spill => self.buffers.push(chart, key, weight)?,
+            }
+            Task::Spill => {
+                self.name.clear();
+                self.name.extend_from_slice(&u32::try_from(chart)?.to_le_bytes());
+                self.name.extend_from_slice(key);
+                self.spill.push(&mut self.buffers, &self.name, weight)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+struct SecondPass<'a> {
+    recount: Recount<'a>,
+    slicer: Slicer,
+    distinct: Option<Distinct>,
+}
+
+impl SecondPass<'_> {
+    fn finish(&mut self) -> Result<()> {
+        let recount = &mut self.recount;
+        if let Some(distinct) = self.distinct.take() {
+            distinct.finish(|slice, group: &[u8], key: &[u8]| recount.add(slice, group, key, 1))?;
+        }
+        recount.spill.flush(&mut recount.buffers)
+    }
+}
+
+impl Sink for SecondPass<'_> {
+    fn accept(&mut self, events: &Events) -> Result<()> {
+        let recount = &mut self.recount;
+        for (at, key) in events.keys.iter().enumerate() {
+            let slice = self.slicer.slice(events.time(at))?;
+            match &mut self.distinct {
+                Some(distinct) => {
+                    distinct.push(slice, events, at, |slice, group: &[u8], key: &[u8]| {
+                        recount.add(slice, group, key, 1)
+                    })?
+                }
+                None => recount.add(slice, events.group(at), key, events.weight(at))?,
             }
         }
         Ok(())

@@ -8,11 +8,11 @@ use topsketch_engine::answer::json::{self, text_and_hex};
 use topsketch_engine::slicing::aligned;
 use topsketch_engine::table::{Slices, label, within};
 use topsketch_engine::units::show_duration;
-use topsketch_engine::{Answer, Limit, MAX_ROWS, Top, time};
+use topsketch_engine::{Answer, Limit, MAX_ROWS, RisingAnswer, RisingQuery, Top, time};
 use utoipa::ToSchema;
 
 use super::StoredChart;
-use crate::error::{Result, invalid};
+use crate::error::{Reason, Result, invalid};
 
 /// Each row costs a lookup in each slice. This allows 10,000 rows of the most slices.
 const MAX_LOOKUPS: usize = 100_800_000;
@@ -23,6 +23,15 @@ pub struct Range {
     pub group: Option<Vec<u8>>,
     pub window: Option<i64>,
     pub end: Option<i64>,
+    /// Whether it is the now of a rise, whose default is a sixth of the window.
+    pub is_recent: bool,
+}
+
+/// Which rising keys to list, and the length of the baseline. `None` is the rest of the window.
+#[derive(Clone, Copy)]
+pub struct Comparison {
+    pub query: RisingQuery,
+    pub baseline: Option<i64>,
 }
 
 /// One group's slices, which it shares with the chart until either changes.
@@ -32,8 +41,9 @@ pub struct Snapshot {
     start: i64,
     end: i64,
     every: i64,
-    /// Whether the slice before `start` is still kept.
-    has_previous: bool,
+    /// The start of the oldest slice that is kept, and the length of the chart's window.
+    first: i64,
+    window: i64,
 }
 
 /// One key's count, in all and slice by slice.
@@ -61,10 +71,18 @@ pub struct Reading {
     pub total: u64,
 }
 
+impl Range {
+    pub fn recent(self) -> Self {
+        Self { is_recent: true, ..self }
+    }
+}
+
 impl StoredChart {
     pub fn snapshot(&self, range: &Range, now: i64) -> Result<Snapshot> {
         let (settings, now) = (self.head.settings, now.max(self.head.now));
-        let (every, window) = (settings.every, range.window.unwrap_or(settings.window));
+        let every = settings.every;
+        let sixth = (settings.window / every / 6).max(1) * every;
+        let window = range.window.unwrap_or(if range.is_recent { sixth } else { settings.window });
         if window <= 0 || window % every > 0 || window > settings.window {
             let [every, most] = [every, settings.window].map(show_duration);
             return Err(invalid(format!("window must be whole slices of {every}, at most {most}")));
@@ -85,7 +103,8 @@ impl StoredChart {
             start,
             end,
             every,
-            has_previous: start > first,
+            first,
+            window: settings.window,
         })
     }
 
@@ -108,26 +127,73 @@ impl Snapshot {
         Ok(Sum::new(within(&self.slices, start..end).map(|(_, top)| &**top))?)
     }
 
-    fn most_rows(&self) -> usize {
-        (MAX_LOOKUPS / ((self.end - self.start) / self.every) as usize).min(MAX_ROWS)
+    /// The most rows of an answer from the slices since `start`. It refuses a greater `k`.
+    fn most_rows(&self, start: i64, k: Option<usize>) -> Result<usize> {
+        let most = (MAX_LOOKUPS / ((self.end - start) / self.every) as usize).min(MAX_ROWS);
+        if k.is_some_and(|k| k > most) {
+            return Err(invalid(format!("k must be at most {most} for so many slices")));
+        }
+        Ok(most)
+    }
+
+    fn label(&self) -> Label {
+        Label::new(Some((self.start, self.end)), self.group.clone())
     }
 
     fn answer(&self, limit: Limit) -> Result<Answer> {
-        if matches!(limit, Limit::Top(k) if k > self.most_rows()) {
+        let most_rows =
+            self.most_rows(self.start, matches!(limit, Limit::Top(_)).then(|| limit.rows()))?;
+        Ok(draw(self.label(), &self.sum(self.start, self.end)?, limit, most_rows))
+    }
+
+    /// Compares the range with the stretch before it. A side with no events gives no rows, and a note.
+    pub fn rising_or_note(
+        &self,
+        Comparison { query, baseline }: Comparison,
+    ) -> Result<RisingAnswer> {
+        let (every, kept) = (self.every, self.start - self.first);
+        let rest = (self.window - (self.end - self.start)).min(kept).max(every);
+        let length = baseline.unwrap_or(rest);
+        if length <= 0 || length % every > 0 {
             return Err(invalid(format!(
-                "k must be at most {} for so many slices",
-                self.most_rows()
+                "baseline must be whole slices of {}",
+                show_duration(every)
             )));
         }
-        let label = Label::new(Some((self.start, self.end)), self.group.clone());
-        Ok(draw(label, &self.sum(self.start, self.end)?, limit, self.most_rows()))
+        if length > kept {
+            let [start, first] = [self.start, self.first].map(time::show);
+            return Err(invalid(format!(
+                "a baseline of {} before {start} reaches outside what is kept, which starts at {first}",
+                show_duration(length)
+            )));
+        }
+        let from = self.start - length;
+        let k = query.k.min(self.most_rows(from, query.above.is_none().then_some(query.k))?);
+        let side = |times| Vec::from_iter(within(&self.slices, times).map(|(_, top)| &**top));
+        let answer = RisingQuery { k, ..query }.answer(
+            self.label(),
+            &side(self.start..self.end),
+            &side(from..self.start),
+        )?;
+        Ok(RisingAnswer { baseline_start: Some(from), ..answer })
+    }
+
+    /// The same, but it is an error if a side of the whole chart has no events.
+    pub fn rising(&self, comparison: Comparison) -> Result<RisingAnswer> {
+        let answer = self.rising_or_note(comparison)?;
+        let Some(note) = answer.note().filter(|_| self.group.is_none()) else { return Ok(answer) };
+        let [from, start, end] =
+            [answer.baseline_start.unwrap_or(self.start), self.start, self.end].map(time::show);
+        Err(Reason::Conflict.because(format!(
+            "{note}: the baseline is from {from}, and now is from {start} to {end}"
+        )))
     }
 
     /// Each row's rank in the same chart one slice earlier.
     fn previous_ranks(&self, answer: &Answer, limit: Limit) -> Result<Vec<Option<usize>>> {
         let earlier = self.sum(self.start - self.every, self.end - self.every)?;
-        let rows = if self.has_previous {
-            draw(Label::default(), &earlier, limit, self.most_rows()).rows
+        let rows = if self.start > self.first {
+            draw(Label::default(), &earlier, limit, self.most_rows(self.start, None)?).rows
         } else {
             Vec::new()
         };

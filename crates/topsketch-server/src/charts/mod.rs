@@ -10,7 +10,7 @@ mod tables;
 mod words;
 
 pub use all::Charts;
-pub use answers::{KeyAnswer, Range, Snapshot};
+pub use answers::{Comparison, KeyAnswer, Range, Snapshot};
 pub use chart::{GroupInfo, Head, StoredChart};
 pub use delivery::{Batch, Counts, Delivery, Summaries};
 pub use receipts::{Claim, EdgeInfo, Receipt};

@@ -1,13 +1,14 @@
 //! The values that clients write, which mean the same on every port.
 
 use anyhow::Context;
-use topsketch_engine::Limit;
-use topsketch_engine::MAX_ROWS;
+use topsketch_engine::rising::Threshold;
+use topsketch_engine::spec::Spelling;
 use topsketch_engine::text::quoted;
 use topsketch_engine::time::{TimeReader, Times};
 use topsketch_engine::units::parse_duration;
+use topsketch_engine::{Limit, MAX_ROWS, RisingQuery};
 
-use super::Range;
+use super::{Comparison, Range};
 use crate::error::{Result, invalid};
 
 impl Range {
@@ -28,6 +29,25 @@ impl Range {
             group: group.filter(|group| !group.is_empty()),
             window: window.map(parse_duration).transpose().context("window").map_err(invalid)?,
             end: end.map(moment).transpose().context("end").map_err(invalid)?,
+            is_recent: false,
+        })
+    }
+}
+
+impl Comparison {
+    pub fn parse([k, above, rank, baseline]: [Option<String>; 4]) -> Result<Self> {
+        let k = k.map(|k| parse_limit(Some(&k), None)).transpose()?.map(Limit::rows);
+        let above =
+            above.as_deref().map(Threshold::parse).transpose().context("above").map_err(invalid)?;
+        let rank = rank.as_deref().map(str::parse).transpose()?.unwrap_or_default();
+        Ok(Self {
+            query: RisingQuery::new(k, above, rank, Spelling::Keywords)?,
+            baseline: baseline
+                .as_deref()
+                .map(parse_duration)
+                .transpose()
+                .context("baseline")
+                .map_err(invalid)?,
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Charts, and one key's counts.
+//! Charts, rising keys, and one key's counts.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -9,12 +9,13 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde_json::json;
-use topsketch_engine::Limit;
-use topsketch_engine::answer::json::Chart;
+use topsketch_engine::answer::json::{Chart, Rising};
 use topsketch_wire::Problem;
 
 use super::App;
-use super::parameters::{KeyParameters, LimitParameters, Parameters, RangeParameters};
+use super::parameters::{
+    KeyParameters, LimitParameters, Parameters, RangeParameters, RisingParameters,
+};
 use super::reply::Named;
 use crate::charts::{KeyAnswer, Range, Snapshot};
 use crate::error::Result;
@@ -61,7 +62,56 @@ pub async fn stream(
     Named(name): Named,
     Parameters(range, limit): Parameters<LimitParameters>,
 ) -> Result<impl IntoResponse> {
-    let (ending, watch) = (app.ending.clone(), Watch { app, name, range, limit: limit.limit()? });
+    let limit = limit.limit()?;
+    follow(app, name, range, move |snapshot| snapshot.top(limit, |chart| json!(chart).to_string()))
+        .await
+}
+
+/// The keys that are proved to have risen in share, from a baseline to the recent `window`.
+///
+/// If either has no events, the reply is 409 for all groups together, and for one group has a `note`.
+#[utoipa::path(get, path = "/v1/charts/{name}/rising", operation_id = "get_rising",
+    params(("name" = String, Path), RangeParameters, RisingParameters),
+    responses((status = OK, body = Rising), (status = "default", body = Problem)))]
+pub async fn rising(
+    State(app): State<App>,
+    Named(name): Named,
+    Parameters(range, parameters): Parameters<RisingParameters>,
+) -> Result<Response> {
+    let comparison = parameters.comparison()?;
+    answer(&app, name, range.recent(), move |snapshot| {
+        Ok(Json(Rising::from(&snapshot.rising(comparison)?)).into_response())
+    })
+    .await
+}
+
+/// The rising keys as server-sent events. While a side has no events, each has no rows and a `note`.
+#[utoipa::path(get, path = "/v1/charts/{name}/rising/stream", operation_id = "stream_rising",
+    params(("name" = String, Path), RangeParameters, RisingParameters),
+    responses((status = OK, body = Rising, content_type = "text/event-stream"), (status = "default", body = Problem)))]
+pub async fn stream_rising(
+    State(app): State<App>,
+    Named(name): Named,
+    Parameters(range, parameters): Parameters<RisingParameters>,
+) -> Result<impl IntoResponse> {
+    let comparison = parameters.comparison()?;
+    let draw = move |snapshot: Snapshot| {
+        Ok(json!(Rising::from(&snapshot.rising_or_note(comparison)?)).to_string())
+    };
+    follow(app, name, range.recent(), draw).await
+}
+
+trait Draw: Fn(Snapshot) -> Result<String> + Copy + Send + Sync + 'static {}
+impl<F: Fn(Snapshot) -> Result<String> + Copy + Send + Sync + 'static> Draw for F {}
+
+/// Sends what `draw` gives, and again whenever that changes.
+async fn follow(
+    app: App,
+    name: String,
+    range: Range,
+    draw: impl Draw,
+) -> Result<impl IntoResponse> {
+    let (ending, watch) = (app.ending.clone(), Watch { app, name, range, draw });
     let first = watch.draw().await?;
     let start = stream::iter([Event::default().data(&first)]);
     let changes = stream::unfold(Some((watch, first)), |state| async {
@@ -82,18 +132,16 @@ pub async fn stream(
     Ok(Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new()))
 }
 
-struct Watch {
+struct Watch<D> {
     app: App,
     name: String,
     range: Range,
-    limit: Limit,
+    draw: D,
 }
 
-impl Watch {
+impl<D: Draw> Watch<D> {
     async fn draw(&self) -> Result<String> {
-        let limit = self.limit;
-        let draw = move |snapshot: Snapshot| snapshot.top(limit, |chart| json!(chart).to_string());
-        answer(&self.app, self.name.clone(), self.range.clone(), draw).await
+        answer(&self.app, self.name.clone(), self.range.clone(), self.draw).await
     }
 }
 

@@ -98,6 +98,8 @@ fn router(app: App) -> Router {
         .routes(routes!(answers::top))
         .routes(routes!(answers::query))
         .routes(routes!(answers::stream))
+        .routes(routes!(answers::rising))
+        .routes(routes!(answers::stream_rising))
         .routes(routes!(operation::metrics))
         .split_for_parts();
     let (open, open_api) =

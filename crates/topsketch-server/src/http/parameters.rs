@@ -11,7 +11,7 @@ use utoipa::IntoParams;
 
 use super::App;
 use super::reply::Asked;
-use crate::charts::{Range, parse_limit};
+use crate::charts::{Comparison, Range, parse_limit};
 use crate::error::{RequestError, Result, invalid};
 
 #[derive(Deserialize, IntoParams)]
@@ -21,7 +21,7 @@ pub struct RangeParameters {
     group: Option<String>,
     /// A group that is not UTF-8, in hexadecimal.
     group_hex: Option<String>,
-    /// Whole slices, such as `15m`. The default is the chart's window.
+    /// Whole slices, such as `15m`. The default is the chart's window, and for rising keys a sixth of it.
     window: Option<String>,
     /// A time, or a duration before now, rounded up to a slice's end. The default is the end of the
     /// current slice.
@@ -37,6 +37,23 @@ pub struct LimitParameters {
     k: Option<String>,
     /// Instead of the top k, every tracked key that may exceed this count, or a share such as `1%`.
     above: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct RisingParameters {
+    /// The most rows, from 1 to 1,000,000. The default is 10.
+    #[param(value_type = Option<usize>)]
+    k: Option<String>,
+    /// Instead of the top k, every key that may have risen by more than this, or than a share of now
+    /// such as `1%`.
+    above: Option<String>,
+    /// `gain`, the default, or `relative`.
+    rank: Option<String>,
+    /// The length of the stretch before `window` to compare it with, in whole slices. The default is
+    /// the rest of the chart's window.
+    baseline: Option<String>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -88,6 +105,12 @@ impl RangeParameters {
 impl LimitParameters {
     pub fn limit(self) -> Result<Limit> {
         parse_limit(self.k.as_deref(), self.above.as_deref())
+    }
+}
+
+impl RisingParameters {
+    pub fn comparison(self) -> Result<Comparison> {
+        Comparison::parse([self.k, self.above, self.rank, self.baseline])
     }
 }
 

@@ -80,6 +80,7 @@ fn feed(url: &str, region: usize, stop: &AtomicBool) -> Result<()> {
     let settings = Settings {
         charts: vec![CHART.into()],
         id: Some(REGIONS[region].into()),
+        is_distinct: false,
         interval: 2 * TICK,
         timeout: Duration::from_secs(10),
         max_unsent: 64 << 20,

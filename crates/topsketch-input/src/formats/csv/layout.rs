@@ -7,10 +7,13 @@ use bstr::{ByteSlice, ByteVec};
 use topsketch_engine::text::{listed, quoted};
 
 use super::syntax::Syntax;
-use crate::names::{find_name, position};
+use crate::names::{clear_name, find_name, position};
 use crate::options::Options;
 
 const DELIMITERS: [u8; 4] = [b',', b'\t', b';', b'|'];
+
+/// Checking a name takes a look at every other, so a very wide table is not listed whole.
+const MOST_LISTED_COLUMNS: usize = 100;
 
 struct Row {
     cells: Vec<String>,
@@ -205,6 +208,15 @@ impl Table {
 
     pub fn names(&self) -> String {
         listed(self.rows[self.first_full_row()].cells.iter().map(|name| name.trim()))
+    }
+
+    /// A field for each column.
+    pub fn fields(&self, has_header: bool) -> Vec<String> {
+        let Some(header) = self.rows.get(self.first_full_row()) else { return Vec::new() };
+        let name = |at: usize| {
+            if has_header { clear_name(at, &header.cells) } else { (at + 1).to_string() }
+        };
+        (0..header.cells.len()).take(MOST_LISTED_COLUMNS).map(name).collect()
     }
 
     /// Says which of `fields` this table lacks.

@@ -107,7 +107,7 @@ fn plan<'a>(
     request.plan(Schema {
         holds_json: memchr::memchr2(b'{', b'[', head).is_some(),
         separators,
-        ..Schema::new(&has)
+        ..Schema::new(&has, &|| tables[0].fields(request.options.header))
     })
 }
 
@@ -135,7 +135,7 @@ fn find_layout<'a>(
                 false => bail!("its first 100 lines are empty"),
             }
         }
-        if options.named_fields().next().is_none() {
+        if options.reads_no_field() {
             bail!(
                 "choose the key's column with {}; the columns are {}",
                 options.spell("field"),

@@ -91,14 +91,15 @@ pub fn read(mut stream: Stream, request: &Request, missing: &mut Missing) -> Res
     let prefix = prefix(head);
     let by_lines = options.records.is_none() && (prefix.is_some() || is_by_lines(head));
     let known = Known::in_first_records(head, by_lines, prefix.as_ref());
-    if options.named_fields().next().is_none() && !known.paths.is_empty() {
+    if options.reads_no_field() && !known.paths.is_empty() {
         bail!(
             "choose the key's field with {}; the fields are {}",
             options.spell("field"),
             listed(known.paths)
         );
     }
-    let plan = request.plan(Schema::new(&|field| known.paths.contains(known.path(field))))?;
+    let has = |field: &str| known.paths.contains(known.path(field));
+    let plan = request.plan(Schema::new(&has, &|| known.scalars()))?;
     let hint = known.array_of_objects.as_ref().map(|path| {
         format!(
             ". If the records are the elements of {path}, give {} {path}",
@@ -117,6 +118,9 @@ pub fn read(mut stream: Stream, request: &Request, missing: &mut Missing) -> Res
 #[derive(Default)]
 struct Known {
     paths: BTreeSet<String>,
+    /// The paths in the order of their first use, and those that ever held an array or an object.
+    in_order: Vec<String>,
+    containers: BTreeSet<String>,
     array_of_objects: Option<String>,
 }
 
@@ -144,15 +148,27 @@ impl Known {
         // A path repeats the names around it, so very long ones would take far more than their record.
         for (name, value) in members(object).filter(|_| before.len() < 1 << 10) {
             let path = format!("{before}{}", name.as_bstr());
-            match value {
-                [b'{', ..] => self.collect(&format!("{path}."), value),
-                [b'[', rest @ ..] if rest.trim_ascii_start().starts_with(b"{") => {
-                    self.array_of_objects.get_or_insert(path.clone());
-                    self.paths.insert(path);
-                }
-                _ => _ = self.paths.insert(path),
+            if let [b'{' | b'[', ..] = value {
+                self.containers.insert(path.clone());
+            }
+            if let [b'{', ..] = value {
+                self.collect(&format!("{path}."), value);
+                continue;
+            }
+            if value
+                .strip_prefix(b"[")
+                .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"{"))
+            {
+                self.array_of_objects.get_or_insert(path.clone());
+            }
+            if self.paths.insert(path.clone()) {
+                self.in_order.push(path);
             }
         }
+    }
+
+    fn scalars(&self) -> Vec<String> {
+        self.in_order.iter().filter(|path| !self.containers.contains(*path)).cloned().collect()
     }
 
     /// A field without the start that JSONPath or jq would give it, unless that is part of a name.

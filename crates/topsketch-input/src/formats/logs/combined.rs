@@ -10,7 +10,9 @@ use memchr::{memchr_iter, memrchr};
 use topsketch_engine::text::{listed, quoted};
 
 use super::unfit;
-use super::usual::{first_address, is_host, method_and_url, query, split_at, split_quoted};
+use super::usual::{
+    first_address, is_host, method_and_url, overview, query, split_at, split_quoted,
+};
 use crate::address::{self, first_host};
 use crate::blocks::Block;
 use crate::extract::{Output, Parser};
@@ -52,7 +54,8 @@ fn find(field: &str) -> Option<Field> {
 }
 
 pub fn read(mut stream: Stream, request: &Request) -> Result<Report> {
-    let plan = request.plan(Schema { time: Some("time"), ..Schema::new(&has) })?;
+    let plan =
+        request.plan(Schema { time: Some("time"), ..Schema::new(&has, &|| overview(has, &[])) })?;
     let column = |column: &Column| match *column {
         Column::Whole => Ok(Field::Numbered(Position::Line)),
         Column::Field(field) => find(field).ok_or_else(|| {
@@ -210,7 +213,9 @@ impl<'a> Entry<'a> {
             |text: &[u8]| text == b"-" || !text.is_empty() && text.iter().all(u8::is_ascii_digit);
         let sound =
             !matches!(client, [] | [b'{' | b' ', ..]) && is_number(status) && is_number(bytes);
-        sound.then_some(Self { client, time, request, status, bytes, rest })
+        // In `[prefix] "clients" - - [time]`, the time is still to come.
+        let is_prefix = status == b"-" && bytes == b"-" && rest.starts_with(b"[");
+        (sound && !is_prefix).then_some(Self { client, time, request, status, bytes, rest })
     }
 
     fn path(&self) -> &'a [u8] {

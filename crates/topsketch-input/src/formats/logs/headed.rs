@@ -88,8 +88,10 @@ impl Dialect {
             .map(|line| self.names(line))
             .collect();
         let has = |field: &str| headers.iter().any(|names| Value::find(field, names).is_some());
-        let plan = request
-            .plan(Schema { time: Some("time").filter(|time| has(time)), ..Schema::new(&has) })?;
+        let plan = request.plan(Schema {
+            time: Some("time").filter(|time| has(time)),
+            ..Schema::new(&has, &|| usual::overview(has, &headers[0]))
+        })?;
         if let Some(field) = plan.fields().find(|field| !has(field)) {
             return usual::refuse(field, &headers[0]);
         }

@@ -59,7 +59,11 @@ pub fn read(mut stream: Stream, request: &Request, missing: &mut Missing) -> Res
         .collect();
     let has = |field: &str| known.contains(field);
     let time = ["time", "ts", "timestamp"].into_iter().find(|name| has(name));
-    let plan = request.plan(Schema { time, holds_json: true, ..Schema::new(&has) })?;
+    let plan = request.plan(Schema {
+        time,
+        holds_json: true,
+        ..Schema::new(&has, &|| known.iter().cloned().collect())
+    })?;
     missing.expect(&plan, &known, "");
     let names = plan.columns.iter().map(|column| column.name().unwrap_or("0"));
     let fields =

@@ -151,8 +151,10 @@ impl Template {
 
     pub fn read(self, stream: Stream, request: &Request) -> Result<Report> {
         let has = |field: &str| self.has(field);
-        let plan = request
-            .plan(Schema { time: Some("time").filter(|time| has(time)), ..Schema::new(&has) })?;
+        let plan = request.plan(Schema {
+            time: Some("time").filter(|time| has(time)),
+            ..Schema::new(&has, &|| usual::overview(has, &self.names))
+        })?;
         let getter = |column: &Column| match *column {
             Column::Whole => Ok(Getter::Numbered(Position::Line)),
             Column::Field(field) => usual::find(field, &self.names)

@@ -81,6 +81,15 @@ pub fn find(field: &str, names: &[String]) -> Option<Getter> {
     })
 }
 
+/// What matters in an access log. A log of anything else has its own `names` instead.
+pub fn overview(has: impl Fn(&str) -> bool, names: &[String]) -> Vec<String> {
+    if !(has("ip") && has("path")) {
+        return names.iter().filter(|name| has(name)).cloned().collect();
+    }
+    let fields = ["ip", "ip|net", "path|route", "status", "agent"].into_iter();
+    fields.filter(|field| field.contains('|') || has(field)).map(String::from).collect()
+}
+
 pub fn refuse<T>(field: &str, names: &[String]) -> Result<T> {
     let mut usual = Vec::from_iter(
         USUAL.iter().map(|(name, ..)| *name).filter(|name| find(name, names).is_some()),

@@ -29,7 +29,7 @@ use topsketch_engine::text::{listed, quoted};
 use values::Values;
 
 use crate::extract::{Output, Parser};
-use crate::names::{after_name, find_name, position};
+use crate::names::{after_name, clear_name, find_name, position};
 use crate::parallel::{Next, Reader, Request};
 use crate::plan::{Column, Schema};
 use crate::progress::Progress;
@@ -55,7 +55,8 @@ pub fn read(stream: Stream, request: &Request, compressed: bool) -> Result<Repor
         anyhow::Ok(find_name(field, &names)?.or(position(field).filter(|&at| at < names.len())))
     };
     let has = |field: &str| place(field).map_or(true, |at| at.is_some_and(|at| is_flat(&at)));
-    let plan = request.plan(Schema { holds_json: true, ..Schema::new(&has) })?;
+    let usual = || (0..names.len()).filter(is_flat).map(|at| clear_name(at, &names)).collect();
+    let plan = request.plan(Schema { holds_json: true, ..Schema::new(&has, &usual) })?;
     let (mut leaves, mut wanted) = (Vec::new(), Vec::new());
     for column in &plan.columns {
         let field = match *column {

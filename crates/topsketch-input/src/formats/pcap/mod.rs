@@ -34,7 +34,8 @@ const FIELDS: [(&str, Writer); 8] = [
 
 pub fn read(stream: Stream, request: &Request) -> Result<Report> {
     let has = |field: &str| FIELDS.iter().any(|(name, _)| name.eq_ignore_ascii_case(field));
-    let plan = request.plan(Schema { has_own_times: true, ..Schema::new(&has) })?;
+    let usual = || ["src", "dst", "dport", "proto"].map(String::from).into();
+    let plan = request.plan(Schema { has_own_times: true, ..Schema::new(&has, &usual) })?;
     let job = request.job(&plan);
     let names = || listed(FIELDS.map(|(name, _)| name));
     let writer = |column: &Column| match *column {

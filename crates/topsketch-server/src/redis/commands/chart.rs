@@ -1,13 +1,16 @@
 //! `CHART.*`: the charts that HTTP serves, with the same options and the same fields.
 
 use serde_json::json;
+use topsketch_engine::answer::json::Rising;
 use topsketch_engine::text::quoted;
 use topsketch_engine::time::Times;
 use topsketch_input::parse_weight;
 
 use super::database::charge;
 use super::is;
-use crate::charts::{Batch, Delivery, Range, Settings, SettingsRequest, Snapshot, parse_limit};
+use crate::charts::{
+    Batch, Comparison, Delivery, Range, Settings, SettingsRequest, Snapshot, parse_limit,
+};
 use crate::error::{Result, invalid};
 use crate::redis::replies::Outcome;
 use crate::redis::request::Words;
@@ -119,28 +122,38 @@ impl Adds {
 pub fn top(turn: &mut Turn, words: Words) -> Outcome {
     let [k, above, range @ ..] = options(words.skip(1), ["k", "above", "group", "window", "end"])?;
     let limit = parse_limit(k.map(text).as_deref(), above.map(text).as_deref())?;
-    answer(turn, &words[0], range, move |snapshot| snapshot.top(limit, |chart| json!(chart)))
+    let range = parse_range(range, turn.now)?;
+    answer(turn, &words[0], &range, move |snapshot| snapshot.top(limit, |chart| json!(chart)))
+}
+
+pub fn rising(turn: &mut Turn, words: Words) -> Outcome {
+    let [group, window, end, rest @ ..] =
+        options(words.skip(1), ["group", "window", "end", "k", "above", "rank", "baseline"])?;
+    let comparison = Comparison::parse(rest.map(|value| value.map(text)))?;
+    let range = parse_range([group, window, end], turn.now)?.recent();
+    answer(turn, &words[0], &range, move |snapshot| {
+        Ok(json!(Rising::from(&snapshot.rising(comparison)?)))
+    })
 }
 
 pub fn query(turn: &mut Turn, words: Words) -> Outcome {
     let (key, range) = (words[1].to_vec(), options(words.skip(2), ["group", "window", "end"])?);
-    answer(turn, &words[0], range, move |snapshot| Ok(json!(snapshot.query(&key)?)))
+    let range = parse_range(range, turn.now)?;
+    answer(turn, &words[0], &range, move |snapshot| Ok(json!(snapshot.query(&key)?)))
+}
+
+fn parse_range([group, window, end]: [Option<&[u8]>; 3], now: i64) -> Result<Range> {
+    Range::parse(group.map(Vec::from), window.map(text).as_deref(), end.map(text).as_deref(), now)
 }
 
 fn answer(
     turn: &mut Turn,
     chart: &[u8],
-    [group, window, end]: [Option<&[u8]>; 3],
+    range: &Range,
     work: impl FnOnce(Snapshot) -> Result<serde_json::Value> + Send + 'static,
 ) -> Outcome {
-    let range = Range::parse(
-        group.map(Vec::from),
-        window.map(text).as_deref(),
-        end.map(text).as_deref(),
-        turn.now,
-    )?;
     charge(Some(&mut turn.work), ANSWER_WORK)?;
-    let snapshot = turn.service.read(&text(chart), |chart, now| chart.snapshot(&range, now))?;
+    let snapshot = turn.service.read(&text(chart), |chart, now| chart.snapshot(range, now))?;
     turn.out.defer(Box::new(|| work(snapshot)));
     Ok(())
 }

@@ -89,6 +89,7 @@ static COMMANDS: &[Command] = {
         Command::new("chart.create", 1, 7, Turn(chart::create)).writing(),
         Command::new("chart.delete", 1, 1, Turn(chart::delete)).writing(),
         Command::new("chart.top", 1, 9, Turn(chart::top)),
+        Command::new("chart.rising", 1, 15, Turn(chart::rising)),
         Command::new("chart.query", 2, 8, Turn(chart::query)),
         Command::new("chart.info", 1, 1, Turn(chart::info)),
         Command::new("del", 1, ANY, Keys(keys::delete)).writing(),

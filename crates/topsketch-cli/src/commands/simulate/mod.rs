@@ -1,14 +1,15 @@
-//! `simulate`: seeded plays.
+//! `simulate`: seeded plays, or requests.
+
+mod log;
 
 use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::{Args, value_parser};
+use topsketch_engine::spec::usage;
 use topsketch_engine::time::{self, Times};
 use topsketch_engine::units::parse_duration;
 use topsketch_input::simulate::{Ranks, country, push_track};
-
-use topsketch_engine::spec::usage;
 
 const DEFAULT_START: i64 = 1_772_359_200_000;
 
@@ -45,24 +46,44 @@ pub struct Arguments {
     /// 2026-03-01T10:00:00Z]
     #[arg(long, value_name = "T", value_parser = |text: &str| Times::default().parse_moment(text, topsketch_input::now()))]
     start: Option<i64>,
+
+    /// Print an access log instead, in which --keys and --skew are those of the clients
+    #[arg(long, conflicts_with = "groups")]
+    log: bool,
+
+    /// In the log's last sixth, 750 addresses from three networks start to request /export/<id>/pdf
+    #[arg(long, requires = "log")]
+    incident: bool,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let &Arguments { events, keys, skew, seed, groups, duration, start } = arguments;
+    let &Arguments { events, keys, skew, seed, groups, duration, start, log, incident } = arguments;
     let ranks = |keys, skew, seed| {
         Ranks::new(keys, skew, seed).ok_or_else(|| usage("--skew must be from 0 to 100"))
     };
     let (mut tracks, mut countries) =
         (ranks(keys, skew, seed)?, ranks(groups.unwrap_or(1), 1.0, !seed)?);
-    let is_table = groups.is_some() || duration.is_some() || start.is_some();
+    let mut log = log.then(|| log::Log::new(tracks.clone(), seed));
+    let is_table = log.is_none() && (groups.is_some() || duration.is_some() || start.is_some());
     let mut text = Vec::from(if is_table { "time,country,track\n" } else { "" });
     let mut clock = (i64::MIN, String::new());
     for event in 0..events {
+        if text.len() >= 64 << 10 {
+            io::stdout().write_all(&text)?;
+            text.clear();
+        }
+        let second = || {
+            let elapsed =
+                i128::from(duration.unwrap_or(3_600_000)) * i128::from(event) / i128::from(events);
+            (start.unwrap_or(DEFAULT_START) + elapsed as i64).div_euclid(1000)
+        };
+        if let Some(log) = &mut log {
+            log.push_line(second(), incident && event >= events - events / 6, &mut text)?;
+            continue;
+        }
         let mut rank = tracks.draw();
         if is_table {
-            let elapsed = (i128::from(duration.unwrap_or(3_600_000)) * i128::from(event)
-                / i128::from(events)) as i64;
-            let second = (start.unwrap_or(DEFAULT_START) + elapsed).div_euclid(1000);
+            let second = second();
             if second != clock.0 {
                 clock = (second, time::show(1000 * second));
             }
@@ -75,10 +96,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         }
         push_track(rank, &mut text);
         text.push(b'\n');
-        if text.len() >= 64 << 10 {
-            io::stdout().write_all(&text)?;
-            text.clear();
-        }
     }
     Ok(io::stdout().write_all(&text)?)
 }

@@ -1,0 +1,91 @@
+//! `rising`: the keys whose share rose.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use topsketch_engine::rising::Threshold;
+use topsketch_engine::spec::Spelling;
+use topsketch_engine::units::parse_size;
+use topsketch_engine::{Limit, RisingAnswer, RisingQuery};
+use topsketch_scan::{RisingJob, RisingOptions, SplitOptions};
+
+use crate::arguments::{InputArguments, SideArguments, SummaryArguments};
+use crate::monitor::Monitor;
+use crate::output::{OutputArguments, Printer};
+
+#[derive(Args)]
+#[command(after_help = "\
+Give one of --at, --focus and --baseline. Saved summaries may stand in for files.
+
+Examples:
+  topsketch rising access.log -f 'ip|net' --at 14:05
+  topsketch rising access.log -f 'path|route' --focus 'status>=500'
+  topsketch rising today.csv --baseline yesterday.csv -f track --by country --rank relative
+  topsketch rising access.log -f ip --since 1h --at 10m --above 5% --fail-if-any")]
+pub struct Arguments {
+    #[command(flatten)]
+    sides: SideArguments,
+
+    /// Compare the input with this file, folder or saved summary. Repeat it for several
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["at", "focus"])]
+    baseline: Vec<PathBuf>,
+
+    /// The most rows, up to 1000000 [default: 10]
+    #[arg(short, value_name = "N", value_parser = |text: &str| Limit::top(text).map(Limit::rows))]
+    k: Option<usize>,
+
+    /// Instead of the top k, every key that may have risen by more than this, or than a share of now such as 1%
+    #[arg(long, value_name = "N|P%", value_parser = Threshold::parse, conflicts_with = "k")]
+    above: Option<Threshold>,
+
+    /// Exit with 3 if any row is certain to have risen by more than the threshold
+    #[arg(long, requires = "above")]
+    fail_if_any: bool,
+
+    /// Count a key once for each different value of this field, in each group and on each side
+    #[arg(long, value_name = "F", allow_hyphen_values = true)]
+    distinct: Option<String>,
+
+    #[command(flatten)]
+    output: OutputArguments,
+
+    #[command(flatten)]
+    input: InputArguments,
+
+    /// Compare within each value of this field. Repeat it for a compound group
+    #[arg(long, value_name = "F", allow_hyphen_values = true, help_heading = "Groups")]
+    by: Vec<String>,
+
+    /// The most summaries to hold, two for each group [default: 100000]
+    #[arg(long, value_name = "N", help_heading = "Groups")]
+    max_summaries: Option<usize>,
+
+    /// The most memory for all summaries together, as in top
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = "Groups")]
+    max_memory: Option<usize>,
+
+    #[command(flatten)]
+    summary: SummaryArguments,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let Arguments { sides, k, above, distinct, by, max_summaries, max_memory, .. } = arguments;
+    let query = RisingQuery::new(k, above, sides.rank, Spelling::Flags)?;
+    let options = RisingOptions {
+        query,
+        sides: sides.options(arguments.baseline),
+        split: SplitOptions { by, distinct, max_summaries, max_memory, ..SplitOptions::default() },
+        summary: arguments.summary.spec(),
+    };
+    let mut job = RisingJob::new(arguments.input.open()?, options)?;
+    let monitor = Monitor::new(job.columns())?;
+    let (answers, report) = job.answers(&monitor.control)?;
+    let mut printer =
+        Printer::new::<RisingAnswer>(arguments.output.format(), job.columns(), query.k)
+            .alerting(arguments.fail_if_any);
+    printer.print(&answers)?;
+    printer.finish(&job.remedy())?;
+    monitor.conclude(report)?;
+    printer.check_alert()
+}

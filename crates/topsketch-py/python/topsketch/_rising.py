@@ -1,0 +1,88 @@
+"""A chart of the keys that rose."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, TypeAlias
+
+from . import _native, _values
+from ._listing import Listing, Listings, times
+from ._values import Key, KeyType
+
+Rank: TypeAlias = Literal["gain", "relative"]
+
+_TYPES = {
+    **dict.fromkeys(("lower", "upper", "baseline_lower", "baseline_upper"), "int64"),
+    **dict.fromkeys(("rise_lower", "rise_upper"), "float64"),
+    "certain": "bool",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class RisingRow:
+    """A key, with the bounds of its true count now, of that in the baseline, and of its true rise.
+
+    It is `certain` if no unlisted key can have risen more or, with a threshold, if its rise exceeds
+    that.
+    """
+
+    key: Key
+    lower: int
+    upper: int
+    baseline_lower: int
+    baseline_upper: int
+    rise_lower: float
+    rise_upper: float
+    certain: bool
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Rising(Listing[RisingRow]):
+    """The keys that are proved to have risen in share. No other rose more than `unlisted_max`."""
+
+    rows: list[RisingRow]
+    rank: Rank
+    total: int
+    baseline_total: int
+    unlisted_max: float
+    threshold: float | None = None
+    group: Key | None = None
+    start: datetime | None = None
+    end: datetime | None = None
+    baseline_start: datetime | None = None
+    skipped: int = 0
+    partial: bool = False
+    key_type: KeyType | None = field(default=None, compare=False)
+
+    _types = _TYPES
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the command line and the service give as JSON. Every key is text there."""
+        rising: dict[str, Any] = json.loads(_native.rising_json(self._spelt()))
+        return rising
+
+    def __repr__(self) -> str:
+        return _native.rising_texts(self._spelt())[0].rstrip()
+
+    def _closing(self) -> str:
+        return _native.rising_texts(self._spelt())[1]
+
+    def _spelt(self) -> dict[str, Any]:
+        start = self.baseline_start and _values.moment(self.baseline_start)
+        return super()._spelt() | {"baseline_start": start}
+
+
+class RisingCharts(Listings[Rising]):
+    """What rose in each group, by `group`."""
+
+    _types = _TYPES
+    _labels = ("group",)
+
+
+def drawn_rising(chart: dict[str, Any], key_type: KeyType | None, baseline_start: datetime | None = None) -> Rising:
+    """A chart from the native module."""
+    rows, period = [RisingRow(*row) for row in chart.pop("rows")], times(chart)
+    chart["baseline_start"] = baseline_start
+    return Rising(rows=rows, key_type=key_type, **period, **chart)

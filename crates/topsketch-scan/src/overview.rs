@@ -1,0 +1,132 @@
+//! The job that charts several fields in one pass.
+
+use anyhow::{Result, ensure};
+use topsketch::{Label, Sum};
+use topsketch_engine::answer::panels::Panel;
+use topsketch_engine::spec::{TopSpec, usage};
+use topsketch_engine::{Answer, Limit, RisingAnswer, RisingQuery, Top};
+use topsketch_input::{MAX_USUAL_FIELDS, Report};
+
+use crate::lanes::{self, FieldCounts};
+use crate::remedy::remedy;
+use crate::sides::{Divider, Side, SideOptions, Sides, Span};
+use crate::{Control, Input};
+
+/// A field's values are nearly all different if it has at least so many, and this share of them differ.
+const LEAST_VALUES: u64 = 20;
+const DIFFERENT_SHARE: f64 = 0.8;
+
+pub struct OverviewOptions {
+    /// With no sides, only its `k` counts.
+    pub query: RisingQuery,
+    pub sides: SideOptions,
+    pub memory: Option<usize>,
+}
+
+pub struct OverviewJob {
+    input: Input,
+    sides: Option<Sides>,
+    query: RisingQuery,
+    empty: Top,
+}
+
+pub struct Overview<A> {
+    pub panels: Vec<Panel<A>>,
+    /// The fields whose values are nearly all different.
+    pub uncharted: Vec<String>,
+    pub report: Report,
+}
+
+impl OverviewJob {
+    pub fn new(
+        mut input: Input,
+        OverviewOptions { query, sides, memory }: OverviewOptions,
+    ) -> Result<Self> {
+        input.options.each_field = true;
+        let sides = Sides::new(sides, &mut input)?;
+        let empty = TopSpec { memory, ..TopSpec::default() }
+            .for_rows(query.k, 1 << 20)
+            .build()
+            .map_err(usage)?;
+        Ok(Self { input, sides, query, empty })
+    }
+
+    pub fn has_sides(&self) -> bool {
+        self.sides.is_some()
+    }
+
+    pub fn remedy(&self) -> String {
+        remedy(&self.empty, false, false, self.input.options.times.spelling)
+    }
+
+    /// The most frequent values of each field.
+    pub fn biggest(&self, control: &Control) -> Result<Overview<Answer>> {
+        self.run(control, |[_, all], skipped, partial| {
+            let answer = Limit::Top(self.query.k).answer(Label::default(), &Sum::new(all)?);
+            Ok(Answer { skipped, partial, ..answer })
+        })
+    }
+
+    /// Those that rose most.
+    pub fn rising(&self, control: &Control) -> Result<Overview<RisingAnswer>> {
+        self.run(control, |sides, skipped, partial| {
+            let [baseline, now] = sides.each_ref().map(Vec::from_iter);
+            Ok(RisingAnswer {
+                skipped,
+                partial,
+                ..self.query.answer(Label::default(), &now, &baseline)?
+            })
+        })
+    }
+
+    /// `draw` takes a field's sides, the malformed records, and whether only a part was read.
+    fn run<A>(
+        &self,
+        control: &Control,
+        draw: impl Fn(&[Vec<Top>; 2], u64, bool) -> Result<A>,
+    ) -> Result<Overview<A>> {
+        let (options, mut span) = (&self.input.options, Span::default());
+        let divider = self.sides.as_ref().map_or(Divider::All(Side::Now), |sides| sides.divider);
+        let (fields, mut report) =
+            lanes::count((&self.input, control), &self.empty, divider, &mut span)?;
+        let (names, spelling) = (options.key_fields(), options.times.spelling);
+        ensure!(
+            !names.is_empty() || report.keyless == 0,
+            spelling.fill("the input has no fields that could be found; name some with {field}, or chart whole lines with `topsketch top`")
+        );
+        if let Some(sides) = &self.sides {
+            let has_events = |side: usize| fields.iter().any(|field| !field.sides[side].is_empty());
+            sides.check([0, 1].map(has_events), span, (&self.input, control), &mut report)?;
+        }
+        if options.fields.is_empty() && names.len() > MAX_USUAL_FIELDS {
+            let (all, flag) = (names.len(), spelling.of("field"));
+            report.notes.push(format!(
+                "only the first {MAX_USUAL_FIELDS} of {all} fields were read; {flag} names others"
+            ));
+        }
+        let (mut panels, mut uncharted) = (Vec::new(), Vec::new());
+        let partial = control.is_interrupted() || !report.cut.is_empty();
+        let nothing = FieldCounts::default();
+        for (at, name) in names.iter().enumerate() {
+            let field = fields.get(at).unwrap_or(&nothing);
+            if is_nearly_all_different(field)? {
+                uncharted.push(name.clone());
+            } else if !options.fields.is_empty() || field.variety.values > 0 {
+                let answer = draw(&field.sides, report.malformed.count, partial)?;
+                panels.push(Panel { field: name.clone(), answer });
+            }
+        }
+        Ok(Overview { panels, uncharted, report })
+    }
+}
+
+/// A value that stands out among the different ones makes the field worth a chart after all.
+fn is_nearly_all_different(FieldCounts { sides, variety }: &FieldCounts) -> Result<bool> {
+    let different = variety.different();
+    if variety.values < LEAST_VALUES || different < DIFFERENT_SHARE * variety.values as f64 {
+        return Ok(false);
+    }
+    let chart = Sum::new(sides.iter().flatten())?.chart(1);
+    let share = chart.rows().first().map_or(0.0, |row| row.lower as f64 / chart.total() as f64);
+    Ok(share < 0.01 || share <= 2.0 / different)
+}

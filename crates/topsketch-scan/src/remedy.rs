@@ -1,0 +1,25 @@
+//! What a user can try when a chart leaves doubt.
+
+use topsketch::Algorithm;
+use topsketch_engine::Top;
+use topsketch_engine::spec::Spelling;
+use topsketch_engine::units::show_size;
+
+/// For a job whose summaries are like `empty`.
+pub fn remedy(empty: &Top, was_shrunk: bool, may_be_exact: bool, spelling: Spelling) -> String {
+    let or_exact =
+        if may_be_exact { spelling.fill(", or {exact} for exact counts") } else { String::new() };
+    let step = match (empty.algorithm(), empty.memory()) {
+        (Algorithm::HeavyKeeper, _) => {
+            return "heavy-keeper proves nothing; the default algorithm does.".into();
+        }
+        (Algorithm::CountMin, _) => return "Try a wider sketch, or the default algorithm.".into(),
+        _ if was_shrunk => spelling.fill("a greater {max_memory}"),
+        (_, Some(memory @ ..=0x2000_0000)) => {
+            format!("{} {}", spelling.of("memory"), show_size(8 * memory).replace(' ', ""))
+        }
+        (_, Some(_)) => spelling.fill("a smaller {k}"),
+        (_, None) => spelling.fill("more {counters}"),
+    };
+    format!("Try {step}{or_exact}.")
+}
