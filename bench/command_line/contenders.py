@@ -16,6 +16,12 @@ from workloads import TOPSKETCH
 ROUNDS = int(os.environ.get("ROUNDS", 5))
 DATABASES = ["DuckDB", "ClickHouse"]
 SORT = "LC_ALL=C sort | uniq -c | sort -rn | head"
+CLICKHOUSE_LAYOUTS = {
+    ".txt": "TabSeparatedRaw, 'track String'",
+    ".csv": "CSVWithNames, 'track String'",
+    ".jsonl": "JSONEachRow, 'track String'",
+    ".parquet": "Parquet",
+}
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class Lap:
     mebibytes: float
     keys: list[str]
     # Each key's lower and upper, where the tool gives them.
-    bounds: list[tuple[int, int]] | None = None
+    bounds: list[tuple[float, float]] | None = None
 
 
 @dataclass(frozen=True)
@@ -64,25 +70,43 @@ def measured(command: list[str], out: IO[bytes] | int = subprocess.PIPE) -> tupl
     return Lap(seconds, int(done.stderr.split()[-1]) / 1024, []), done.stdout
 
 
-def topsketch(path: Path, *options: str, threads: int = 2) -> Contender:
+def topsketch(path: Path, *options: str, threads: int = 2, job: str = "top") -> Contender:
     def run() -> Lap:
-        command = [TOPSKETCH, "top", str(path), "-o", "json", "--threads", str(threads), *options]
+        command = [TOPSKETCH, job, str(path), "-o", "json", "--threads", str(threads), *options]
         lap, output = measured(command)
-        rows = json.loads(output)["rows"]
-        bounds = [(row["lower"], row["upper"]) for row in rows]
+        rows = [row for line in output.splitlines() for row in json.loads(line)["rows"]]
+        of = "rise_" if job == "rising" else ""
+        bounds = [(row[f"{of}lower"], row[f"{of}upper"]) for row in rows]
         return replace(lap, keys=[row["key"] for row in rows], bounds=bounds)
 
     return Contender("topsketch", run)
 
 
-def database(name: str, method: str, path: Path) -> Contender:
+def queried(name: str, method: str, *queries: str) -> Contender:
+    """Each query gives rows of a key and, if it is exact, that key's figure."""
+
     def run() -> Lap:
-        script = str(Path(__file__).with_name("database.py"))
-        lap, output = measured([sys.executable, script, name, method, str(path)])
-        seconds, keys = json.loads(output)
-        return replace(lap, seconds=seconds, keys=keys)
+        script = str(Path(__file__).with_name("query.py"))
+        lap, output = measured([sys.executable, script, name, *queries])
+        seconds, rows = json.loads(output)
+        bounds = [(float(row[1]), float(row[1])) for row in rows if len(row) > 1]
+        return replace(lap, seconds=seconds, keys=[str(row[0]) for row in rows], bounds=bounds)
 
     return Contender(f"{name}, {method}", run)
+
+
+def database(name: str, method: str, path: Path) -> Contender:
+    if name == "DuckDB":
+        plain = "header = false, columns = {'track': 'varchar'}, auto_detect = false, quote = ''"
+        table = f"read_csv('{path}', {plain})" if path.suffix == ".txt" else f"'{path}'"
+        approximate = "unnest(approx_top_k(track, 10))"
+    else:
+        table = f"file('{path}', {CLICKHOUSE_LAYOUTS[path.suffix]})"
+        approximate = "arrayJoin(topK(10)(track))"
+    exact = f"select track from {table} group by track order by count(*) desc limit 10"
+    return queried(
+        name, method, exact if method == "exact" else f"select {approximate} from {table}"
+    )
 
 
 def pipeline(name: str, command: str, path: Path, repeats: bool = False) -> Contender:

@@ -8,7 +8,7 @@ so that its memory can be measured.
 import sys
 import time
 
-from database import THREADS
+from query import THREADS
 
 TOP = 50
 

@@ -17,6 +17,7 @@ from pathlib import Path
 import duckdb
 import groups
 import numpy as np
+import trends
 import workloads
 from contenders import (
     DATABASES,
@@ -134,6 +135,9 @@ JOBS: dict[str, Callable[[], None]] = {
     "functions": functions,
     "scaling": scaling,
     "groups": groups.all_rows,
+    "rising": trends.rising,
+    "distinct": trends.distinct,
+    "overview": trends.overview,
 }
 CHOICES = JOBS | {f"groups:{name}": row for name, row in groups.ROWS.items()}
 

@@ -7,6 +7,7 @@ mod parsers;
 mod peers;
 mod race;
 mod recall;
+mod rising;
 mod skews;
 mod top_k;
 
@@ -16,6 +17,7 @@ use clap::{Parser, ValueEnum};
 enum Part {
     Accuracy,
     Recall,
+    Rising,
     TopK,
     Unkind,
     CountMin,
@@ -37,6 +39,7 @@ fn main() -> anyhow::Result<()> {
         match part {
             Part::Accuracy => accuracy::run(),
             Part::Recall => recall::run(),
+            Part::Rising => rising::run(),
             Part::TopK => top_k::leaders(),
             Part::Unkind => top_k::unkind(),
             Part::CountMin => count_min::run(),

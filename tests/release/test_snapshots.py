@@ -15,7 +15,7 @@ import pytest
 import topsketch
 import topsketch.spark
 from support import BINARY, ROOT, ask, serving
-from topsketch._options import SplitOptions
+from topsketch._options import GroupedRisingOptions, SplitOptions
 
 
 def help_pages():
@@ -63,6 +63,7 @@ def python_api():
         return f"{name}{inspect.Signature(bare)}"
 
     lines = [f"option {name}" for name in SplitOptions.__annotations__]
+    lines += [f"option of rising {name}" for name in GroupedRisingOptions.__annotations__]
     for module in topsketch, topsketch.spark:
         for name in module.__all__:
             thing = getattr(module, name)

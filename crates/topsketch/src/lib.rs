@@ -24,6 +24,9 @@
 //! time, a [`Sum`] reads several as one, and a [`Bundle`] saves them with their groups and slices.
 //! [`Rising`] compares two of them, and proves which keys gained in share.
 //!
+//! [`TopK::rising`] and [`Sum::rising`] list the keys whose share rose since a baseline, with the same kind
+//! of proof.
+//!
 //! # Hot keys from many threads
 //!
 //! Give each thread a summary of its own, and merge them. Nothing is shared while they count, and

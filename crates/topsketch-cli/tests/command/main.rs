@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod distinct;
 mod exact;
 mod experiments;
 mod fields;
@@ -10,10 +11,12 @@ mod inputs;
 mod logs;
 mod manual;
 mod output;
+mod overview;
 mod packets;
 mod parquet_files;
 mod real_data;
 mod redis;
+mod rising;
 mod saved;
 mod service;
 mod support;

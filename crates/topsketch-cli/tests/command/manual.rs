@@ -56,7 +56,7 @@ fn the_recipes_print_what_the_page_shows() {
 
 #[test]
 fn the_other_pages_examples_print_what_they_show() {
-    for page in ["README.md", "docs/windows.md", "docs/saved.md"] {
+    for page in ["README.md", "docs/rising.md", "docs/windows.md", "docs/saved.md"] {
         check_examples(page, &Folder::new());
     }
 }

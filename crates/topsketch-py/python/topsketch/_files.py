@@ -40,10 +40,16 @@ def top(paths: Paths, **options: Any) -> Chart | Charts:
 @overload
 def rising(now: TopK, baseline: TopK, **options: Unpack[RisingQuery]) -> Rising: ...
 @overload
-def rising(now: Paths, baseline: Paths | None = None, **options: Unpack[RisingOptions]) -> Rising: ...
+def rising(
+    now: Paths, baseline: Paths | None = None, **options: Unpack[RisingOptions]
+) -> Rising: ...
 @overload
-def rising(now: Paths, baseline: Paths | None = None, **options: Unpack[GroupedRisingOptions]) -> RisingCharts: ...
-def rising(now: TopK | Paths, baseline: TopK | Paths | None = None, **options: Any) -> Rising | RisingCharts:
+def rising(
+    now: Paths, baseline: Paths | None = None, **options: Unpack[GroupedRisingOptions]
+) -> RisingCharts: ...
+def rising(
+    now: TopK | Paths, baseline: TopK | Paths | None = None, **options: Any
+) -> Rising | RisingCharts:
     """The keys that are proved to have risen in share, from `baseline` to `now`.
 
     The two are summaries, or else files. It lists the top `k`, or those that may have risen by

@@ -129,7 +129,9 @@ class Listings(list[L]):
 
 def times(chart: dict[str, Any]) -> dict[str, Any]:
     """Takes the `start` and `end` out of a chart from the native module."""
-    return dict(zip(("start", "end"), map(_values.as_datetime, chart.pop("times") or ()), strict=False))
+    return dict(
+        zip(("start", "end"), map(_values.as_datetime, chart.pop("times") or ()), strict=False)
+    )
 
 
 def _cell(value: float) -> str:
@@ -150,7 +152,9 @@ def _more(count: int, things: str) -> str:
     return f"<p>… and {count:,} more {things}.</p>" if count > 0 else ""
 
 
-def _columns(charts: Sequence[Listing[Any]], types: dict[str, str], needed: tuple[str, ...] = ()) -> dict[str, list[Any]]:
+def _columns(
+    charts: Sequence[Listing[Any]], types: dict[str, str], needed: tuple[str, ...] = ()
+) -> dict[str, list[Any]]:
     labels = {
         name: [getattr(chart, name) for chart in charts for _ in chart]
         for name in ("start", "end", "group")
@@ -172,7 +176,9 @@ def _pandas(columns: dict[str, list[Any]], types: dict[str, str]) -> pandas.Data
     return table if len(table) else table.astype(dict.fromkeys(columns, "object") | types)
 
 
-def _arrow(columns: dict[str, list[Any]], types: dict[str, str], key_type: KeyType | None) -> pyarrow.Table:
+def _arrow(
+    columns: dict[str, list[Any]], types: dict[str, str], key_type: KeyType | None
+) -> pyarrow.Table:
     import pyarrow
 
     times = dict.fromkeys(("start", "end"), pyarrow.timestamp("us", "UTC"))

@@ -81,7 +81,9 @@ class RisingCharts(Listings[Rising]):
     _labels = ("group",)
 
 
-def drawn_rising(chart: dict[str, Any], key_type: KeyType | None, baseline_start: datetime | None = None) -> Rising:
+def drawn_rising(
+    chart: dict[str, Any], key_type: KeyType | None, baseline_start: datetime | None = None
+) -> Rising:
     """A chart from the native module."""
     rows, period = [RisingRow(*row) for row in chart.pop("rows")], times(chart)
     chart["baseline_start"] = baseline_start

@@ -63,7 +63,15 @@ class Window:
             self._ring.chart(_values.threshold(threshold), self._since(last)), self.key_type
         )
 
-    def rising(self, k: int | None = None, *, last: Duration | None = None, baseline: Duration | None = None, above: float | str | None = None, rank: Rank = "gain") -> Rising:
+    def rising(
+        self,
+        k: int | None = None,
+        *,
+        last: Duration | None = None,
+        baseline: Duration | None = None,
+        above: float | str | None = None,
+        rank: Rank = "gain",
+    ) -> Rising:
         """The keys that rose in share in the `last` so many slices, from the `baseline` before.
 
         By default those are a sixth of the window, and the rest of it.

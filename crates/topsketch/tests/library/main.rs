@@ -6,6 +6,7 @@ mod classics;
 mod count_min;
 mod faults;
 mod properties;
+mod rising;
 mod saved;
 mod spark;
 mod support;

@@ -312,3 +312,52 @@ fn a_wrong_method_is_refused_in_json_and_makes_no_metric() {
     read_until(&mut server.connect("MADEUP /v1/charts HTTP/1.1\r\nHost: localhost\r\n\r\n"), "}");
     assert!(!server.metrics().contains("MADEUP"));
 }
+
+#[test]
+fn rising_keys_compare_the_last_slices_with_those_before() {
+    let server = Server::with_chart("", DAYS);
+    let mut stream =
+        server.connect("GET /v1/charts/c/rising/stream HTTP/1.1\r\nhost: localhost\r\n\r\n");
+    read_until(&mut stream, "data: ");
+    assert!(read_until(&mut stream, "\n\n").contains("the baseline has no events"));
+    server.send("GET", "c/rising", "").refuses(409, "the baseline has no events");
+    let event = |key, weight, days: i64, group| json!({ "key": key, "weight": weight, "time": now() - days * DAY, "group": group });
+    server
+        .add(json!([
+            event("a", 6, 3, "DE"),
+            event("b", 2, 1, "DE"),
+            event("b", 3, 0, "DE"),
+            event("c", 1, 0, "FR")
+        ]))
+        .is(200);
+
+    let rises = |query: &str| {
+        let chart = server.get(&format!("c/rising?{query}"));
+        let rows = chart["rows"].as_array().unwrap().iter();
+        Value::from_iter(rows.map(|row| json!([row["key"], row["rise_lower"]])))
+    };
+    assert_eq!(rises(""), json!([["b", 2.0], ["c", 1.0]]));
+    assert_eq!(rises("above=25%25"), json!([["b", 2.0]]));
+    assert_eq!(rises("rank=relative&k=1"), json!([["c", 1.0]]));
+    assert_eq!(rises("baseline=2d"), json!([["c", 1.0]]));
+    assert_eq!(rises("window=2d"), json!([["b", 5.0], ["c", 1.0]]));
+    assert_eq!(rises("end=1d&group=DE"), json!([["b", 2.0]]));
+    assert_eq!(
+        server.get("c/rising?group=FR")["note"],
+        "the baseline has no events, so no share can be compared"
+    );
+    read_until(&mut stream, "data: ");
+    assert_eq!(
+        serde_json::from_str::<Value>(&read_until(&mut stream, "\n\n")).unwrap(),
+        server.get("c/rising")
+    );
+    for (query, cause) in [
+        ("baseline=1h", "whole slices of 1d"),
+        ("baseline=8d", "outside what is kept"),
+        ("rank=most", "gain or relative"),
+        ("k=1&above=1", "not both"),
+        ("above=-1", "above"),
+    ] {
+        server.send("GET", &format!("c/rising?{query}"), "").refuses(400, cause);
+    }
+}

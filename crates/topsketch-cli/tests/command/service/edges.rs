@@ -302,3 +302,22 @@ fn a_server_on_loopback_is_reached_past_any_proxy() {
         .quiet();
     assert_eq!(server.total(), 1);
 }
+
+#[test]
+fn distinct_values_count_once_also_when_a_push_is_taken_up_again() {
+    let (server, folder) = (Server::with_chart("", ""), Folder::new());
+    let time = now();
+    let mut text = String::from("time,track,user\n");
+    let mut push = |plays: &[&str]| {
+        text.extend(plays.iter().map(|play| format!("{},{play}\n", time)));
+        folder.write("a.csv", &text);
+        let tally = folder
+            .run(&server.push("a.csv -f track --time time --distinct user --id one"))
+            .ok()
+            .object();
+        json!([tally["accepted"], tally["duplicate"], server.total()])
+    };
+    assert_eq!(push(&["a,1", "a,1", "a,2", "b,1"]), json!([3, 0, 3]));
+    assert_eq!(push(&["a,2", "b,2"]), json!([1, 3, 4]));
+    assert_eq!(push(&["b,2"]), json!([0, 4, 4]));
+}
