@@ -21,7 +21,7 @@ const MOST_BYTES: usize = MAX_BODY_BYTES / 2;
 const MOST_STAGED_BYTES: usize = 2 << 20;
 
 /// A deferred event adds at most so many times its size to a summary.
-const GROWTH: u64 = 4;
+const GROWTH: u64 = 12;
 
 /// The future starts this much sooner here, to allow for what is not known of the server's clock.
 const CLOCK_ERROR_MS: i64 = 5_000;

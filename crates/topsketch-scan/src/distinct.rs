@@ -14,10 +14,10 @@ use topsketch_engine::table::{Counter, StagedTable};
 use topsketch_input::Progress;
 
 use crate::counts::Counts;
-use crate::spill::{Buffers, Room, Spill};
+use crate::spill::{ALTERED, Buffers, Room, Spill, push_number, take_counted, take_number};
 
 /// The most that pairs take in memory. Settling takes as much again.
-pub const MOST_PAIR_BYTES: usize = 64 << 20;
+pub const MOST_PAIR_BYTES: usize = 32 << 20;
 
 const MOST_THREADS: usize = 4;
 
@@ -37,8 +37,8 @@ pub fn into_table<S: Counter>(table: &mut StagedTable<S>) -> impl Pass {
 }
 
 struct Pairs {
-    /// It starts the name of each pair, and no other slice that is held has it.
-    number: u32,
+    /// It starts the name of each pair, and no other slice has it.
+    number: u64,
     /// `None` once they are in the files.
     held: Option<Counts>,
     spilled_bytes: u64,
@@ -46,7 +46,7 @@ struct Pairs {
 
 pub struct Distinct {
     slices: BTreeMap<Slice, Pairs>,
-    last_number: u32,
+    last_number: u64,
     held_bytes: usize,
     most_bytes: usize,
     threads: usize,
@@ -105,7 +105,7 @@ impl Distinct {
     #[inline]
     fn insert(&mut self, slice: Slice, events: &Events, at: usize, weight: u64) -> Result<bool> {
         let pairs = self.slices.entry(slice).or_insert_with(|| {
-            self.last_number = self.last_number.wrapping_add(1);
+            self.last_number += 1;
             Pairs { number: self.last_number, held: Some(Counts::default()), spilled_bytes: 0 }
         });
         write_name(pairs.number, events, at, &mut self.name);
@@ -184,7 +184,7 @@ impl Distinct {
         let room = Room { threads: self.threads, bytes: self.most_bytes / MOST_THREADS };
         // What was read before Ctrl-C still counts, so nothing stops this.
         spill.count(room, &Progress::default(), &mut |name, weight| {
-            let (number, group, key) = read_name(name).context("a temporary file was altered")?;
+            let (number, group, key) = read_name(name).context(ALTERED)?;
             let Some((slice, spilled_bytes)) = slices.get_mut(&number) else { return Ok(()) };
             if weight == DEFERRED {
                 pass(*slice, group, key)?;
@@ -199,24 +199,21 @@ impl Distinct {
     }
 }
 
-/// A pair's name is its slice's number and the lengths of its group and key, then those two and its value.
+/// A pair's name is its slice's number, its group and its key, each after its length, and its value.
 #[inline]
-fn write_name(number: u32, events: &Events, at: usize, name: &mut Vec<u8>) {
-    let (group, key) = (events.group(at), events.keys.get(at));
+fn write_name(number: u64, events: &Events, at: usize, name: &mut Vec<u8>) {
     name.clear();
-    let head = [number, group.len() as u32, key.len() as u32].map(u32::to_le_bytes);
-    name.extend_from_slice(head.as_flattened());
-    name.extend_from_slice(group);
-    name.extend_from_slice(key);
+    push_number(number, name);
+    for text in [events.group(at), events.keys.get(at)] {
+        push_number(text.len() as u64, name);
+        name.extend_from_slice(text);
+    }
     name.extend_from_slice(events.values.get(at));
 }
 
 #[inline]
-fn read_name(name: &[u8]) -> Option<(u32, &[u8], &[u8])> {
-    let (head, rest) = name.split_first_chunk::<12>()?;
-    let word = |at: usize| u32::from_le_bytes(head.as_chunks().0[at]);
-    let (group, rest) = rest.split_at_checked(word(1) as usize)?;
-    Some((word(0), group, rest.get(..word(2) as usize)?))
+fn read_name(mut name: &[u8]) -> Option<(u64, &[u8], &[u8])> {
+    Some((take_number(&mut name)?, take_counted(&mut name)?, take_counted(&mut name)?))
 }
 
 #[cfg(test)]

@@ -1,61 +1,70 @@
-//! Counts more names than fit in memory. Each goes to one of many files by its hash, and each file is
-//! then counted alone, or split again if it has too many names.
+//! Counts more names than fit in memory. Each goes to one of many parts of a file by its hash, and each
+//! part is then counted alone, or split again if it has too many names.
 //!
-//! The files have no names, so the system removes them however the process ends.
+//! The file has no name, so the system removes it however the process ends.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::Mutex;
+use std::sync::mpsc::sync_channel;
 
 use anyhow::{Context, Result};
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
-use topsketch_engine::parallel;
 use topsketch_input::Progress;
 
 use crate::counts::Counts;
 use crate::lock;
 
-const PARTS: usize = 64;
-const BUFFER_BYTES: usize = 16 << 10;
+/// With so many, a part of ten million names is counted within a core's cache.
+const PARTS: usize = 256;
+const BLOCK_BYTES: usize = 16 << 10;
 
 /// A part's counts must have room for the longest names, or splitting it would never end.
 const LEAST_COUNT_BYTES: usize = 4 << 20;
 
-/// A record is its weight, its name's length and its name.
-const HEAD_BYTES: usize = 12;
+pub const ALTERED: &str = "a temporary file was altered";
 
 pub struct Spill {
     /// How often its names have been split before. This seeds the hash, so that they fall apart
     /// differently each time, and the same way on every run.
     depth: u64,
     secrets: RapidSecrets,
-    parts: [Mutex<Option<File>>; PARTS],
-    /// The option that needs the files, as the user writes it.
+    blocks: Mutex<Blocks>,
+    /// The option that needs the file, as the user writes it.
     option: String,
 }
 
+/// A block is records of one part, and then the place of that part's previous block. A record is its
+/// weight, its name's length and its name.
+struct Blocks {
+    file: Option<File>,
+    len: u64,
+    last: Vec<Place>,
+}
+
+/// A block's start and length. Both are 0 where there is none.
+type Place = [u64; 2];
+
 /// One thread's way into a spill. It must be flushed.
-pub struct Buffers([Vec<u8>; PARTS]);
+pub struct Buffers(Box<[Vec<u8>; PARTS]>);
 
 impl Default for Buffers {
     fn default() -> Self {
-        Self([const { Vec::new() }; PARTS])
+        Self(Box::new([const { Vec::new() }; PARTS]))
     }
 }
 
-/// What counting may use: so many threads, each with so many bytes. Growth can briefly double those.
+/// What counting may use: so many threads beside the caller's, each with so many bytes. Growth can
+/// briefly double those.
 #[derive(Clone, Copy)]
 pub struct Room {
     pub threads: usize,
     pub bytes: usize,
 }
 
-/// One thread's part: its counts, or the spill into which it was split.
-#[derive(Default)]
-struct Part {
-    file: Option<File>,
-    counts: Counts,
-    overflow: Option<Spill>,
+enum Part {
+    Counted(Counts),
+    Split(Box<Spill>),
 }
 
 impl Spill {
@@ -64,8 +73,8 @@ impl Spill {
     }
 
     fn at_depth(depth: u64, option: String) -> Self {
-        let parts = [const { Mutex::new(None) }; PARTS];
-        Self { depth, secrets: RapidSecrets::seed(depth), parts, option }
+        let blocks = Blocks { file: None, len: 0, last: vec![[0; 2]; PARTS] }.into();
+        Self { depth, secrets: RapidSecrets::seed(depth), blocks, option }
     }
 
     #[inline]
@@ -77,10 +86,11 @@ impl Spill {
     pub fn push(&self, buffers: &mut Buffers, name: &[u8], weight: u64) -> Result<()> {
         let part = self.part_of(name);
         let buffer = &mut buffers.0[part];
-        buffer.extend_from_slice(&weight.to_le_bytes());
-        buffer.extend_from_slice(&(name.len() as u32).to_le_bytes());
+        push_number(weight, buffer);
+        push_number(name.len() as u64, buffer);
         buffer.extend_from_slice(name);
-        if buffer.len() >= BUFFER_BYTES { self.write(part, buffer) } else { Ok(()) }
+        // The margin mostly keeps a buffer from doubling.
+        if buffer.len() >= BLOCK_BYTES - 256 { self.write(part, buffer) } else { Ok(()) }
     }
 
     pub fn flush(&self, buffers: &mut Buffers) -> Result<()> {
@@ -88,13 +98,9 @@ impl Spill {
         filled.try_for_each(|(part, buffer)| self.write(part, buffer))
     }
 
+    #[cold]
     fn write(&self, part: usize, buffer: &mut Vec<u8>) -> Result<()> {
-        let mut file = lock(&self.parts[part]);
-        let mut write = || match &mut *file {
-            Some(file) => file.write_all(buffer),
-            None => file.insert(tempfile::tempfile()?).write_all(buffer),
-        };
-        write().with_context(|| {
+        lock(&self.blocks).append(part, buffer).with_context(|| {
             let folder = std::env::temp_dir();
             format!(
                 "{} cannot write its temporary files in {} (TMPDIR)",
@@ -103,64 +109,114 @@ impl Spill {
             )
         })?;
         buffer.clear();
-        buffer.shrink_to(2 * BUFFER_BYTES);
+        buffer.shrink_to(BLOCK_BYTES);
         Ok(())
     }
 
-    /// Gives each name once, with its count, and leaves the spill empty.
+    /// Gives each name once, with its count. Other threads count the next parts meanwhile.
     pub fn count(
         &self,
         room: Room,
         progress: &Progress,
         counted: &mut dyn FnMut(&[u8], u64) -> Result<()>,
     ) -> Result<()> {
-        let mut parts = Vec::from_iter((0..room.threads).map(|_| Part::default()));
-        for files in self.parts.chunks(room.threads).take_while(|_| !progress.is_stopped()) {
-            parts.iter_mut().zip(files).for_each(|(part, file)| part.file = lock(file).take());
-            parallel::for_each(&mut parts, room.threads, |part| self.load(part, room.bytes))?;
-            for part in &mut parts {
-                part.counts.iter().try_for_each(|(name, count)| counted(name, count))?;
-                part.counts.clear();
-                if let Some(overflow) = part.overflow.take() {
-                    part.counts = Counts::default();
-                    overflow.count(Room { threads: 1, ..room }, progress, counted)?;
+        std::thread::scope(|scope| {
+            let start = |first| {
+                let (sender, parts) = sync_channel(0);
+                let mut own = (first..PARTS).step_by(room.threads);
+                scope.spawn(move || {
+                    own.try_for_each(|part| sender.send(self.load(part, room.bytes)).ok())
+                });
+                parts
+            };
+            let threads = Vec::from_iter((0..room.threads).map(start));
+            for thread in threads.iter().cycle().take(PARTS).take_while(|_| !progress.is_stopped())
+            {
+                match thread.recv()?? {
+                    Part::Counted(counts) => {
+                        counts.iter().try_for_each(|(name, count)| counted(name, count))?
+                    }
+                    Part::Split(spill) => spill.count(room, progress, counted)?,
                 }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
-    fn load(&self, Part { file, counts, overflow }: &mut Part, most_bytes: usize) -> Result<()> {
-        let Some(mut file) = file.take() else { return Ok(()) };
-        file.rewind()?;
-        let mut records = BufReader::with_capacity(4 * BUFFER_BYTES, file);
-        let (mut name, mut buffers) = (Vec::new(), Buffers::default());
-        let deeper = || Self::at_depth(self.depth + 1, self.option.clone());
+    fn load(&self, part: usize, most_bytes: usize) -> Result<Part> {
+        let (mut counts, mut block, mut buffers) =
+            (Counts::default(), Vec::new(), Buffers::default());
+        let mut overflow = None::<Box<Self>>;
         let mut move_out = |counts: &mut Counts, spill: &Self| {
             counts.iter().try_for_each(|(name, count)| spill.push(&mut buffers, name, count))?;
             counts.clear();
             spill.flush(&mut buffers)
         };
-        while let Some(weight) = read_record(&mut records, &mut name)? {
-            if counts.add(&name, weight) && counts.bytes() > most_bytes.max(LEAST_COUNT_BYTES) {
-                move_out(counts, overflow.get_or_insert_with(deeper))?;
+        let mut place = lock(&self.blocks).last[part];
+        while place[1] > 0 {
+            place = lock(&self.blocks).read(place, &mut block)?;
+            let mut records = &block[..];
+            while !records.is_empty() {
+                let weight = take_number(&mut records).context(ALTERED)?;
+                counts.add(take_counted(&mut records).context(ALTERED)?, weight);
+            }
+            if counts.bytes() > most_bytes.max(LEAST_COUNT_BYTES) {
+                let deeper = || Self::at_depth(self.depth + 1, self.option.clone()).into();
+                move_out(&mut counts, overflow.get_or_insert_with(deeper))?;
             }
         }
-        overflow.as_ref().map_or(Ok(()), |spill| move_out(counts, spill))
+        let Some(spill) = overflow else { return Ok(Part::Counted(counts)) };
+        move_out(&mut counts, &spill).map(|()| Part::Split(spill))
+    }
+}
+
+impl Blocks {
+    fn append(&mut self, part: usize, records: &mut Vec<u8>) -> io::Result<()> {
+        records.extend(self.last[part].map(u64::to_le_bytes).as_flattened());
+        match &mut self.file {
+            Some(file) => file.write_all(records),
+            None => self.file.insert(tempfile::tempfile()?).write_all(records),
+        }?;
+        self.last[part] = [self.len, records.len() as u64];
+        self.len += records.len() as u64;
+        Ok(())
+    }
+
+    /// Reads a block's `records`, and gives the place of the one before it.
+    fn read(&mut self, [start, len]: Place, records: &mut Vec<u8>) -> Result<Place> {
+        let file = self.file.as_mut().context(ALTERED)?;
+        records.resize(len as usize, 0);
+        file.seek(SeekFrom::Start(start))?;
+        file.read_exact(records)?;
+        let (rest, place) = records.split_last_chunk::<16>().context(ALTERED)?;
+        let place = [0, 1].map(|at| u64::from_le_bytes(place.as_chunks().0[at]));
+        records.truncate(rest.len());
+        Ok(place)
+    }
+}
+
+/// Nearly every number here is small, and then takes one byte.
+#[inline]
+pub fn push_number(number: u64, out: &mut Vec<u8>) {
+    out.push(number.min(255) as u8);
+    if number >= 255 {
+        out.extend(number.to_le_bytes());
     }
 }
 
 #[inline]
-fn read_record(records: &mut BufReader<File>, name: &mut Vec<u8>) -> io::Result<Option<u64>> {
-    if records.fill_buf()?.is_empty() {
-        return Ok(None);
+pub fn take_number(bytes: &mut &[u8]) -> Option<u64> {
+    match *bytes.split_off_first()? {
+        255 => Some(u64::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?)),
+        small => Some(small.into()),
     }
-    let mut head = [0; HEAD_BYTES];
-    records.read_exact(&mut head)?;
-    let [weight @ .., a, b, c, d] = head;
-    name.resize(u32::from_le_bytes([a, b, c, d]) as usize, 0);
-    records.read_exact(name)?;
-    Ok(Some(u64::from_le_bytes(weight)))
+}
+
+/// Takes a length, and so many bytes.
+#[inline]
+pub fn take_counted<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let len = take_number(bytes)?;
+    bytes.split_off(..len as usize)
 }
 
 #[cfg(test)]
@@ -170,9 +226,9 @@ mod tests {
     #[test]
     fn a_part_with_too_many_names_is_split_again() {
         let (spill, mut buffers) = (Spill::new("--exact".into()), Buffers::default());
-        let names = (0u32..).map(|n| [&n.to_le_bytes()[..], &[0; 50_000]].concat());
+        let names = (0u32..).map(|n| [&n.to_le_bytes()[..], &[0; 10_000]].concat());
         let in_first_part = names.filter(|name| spill.part_of(name) == 0);
-        let mut names: Vec<_> = in_first_part.take(LEAST_COUNT_BYTES / 50_000 + 50).collect();
+        let mut names: Vec<_> = in_first_part.take(LEAST_COUNT_BYTES / 10_000 + 50).collect();
         names.iter().chain(&names).for_each(|name| spill.push(&mut buffers, name, 3).unwrap());
         spill.flush(&mut buffers).unwrap();
 

@@ -40,7 +40,7 @@ pub struct Arguments {
     above: Option<Threshold>,
 
     /// Exit with 3 if any row is certain to have risen by more than the threshold
-    #[arg(long, requires = "above")]
+    #[arg(long, requires = "above", conflicts_with = "k")]
     fail_if_any: bool,
 
     /// Count a key once for each different value of this field, in each group and on each side

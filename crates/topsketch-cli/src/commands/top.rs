@@ -25,7 +25,7 @@ pub struct Arguments {
     limit: LimitArguments,
 
     /// Exit with 3 if any row is certain to be above the threshold
-    #[arg(long, requires = "above")]
+    #[arg(long, requires = "above", conflicts_with = "k")]
     fail_if_any: bool,
 
     /// Count a key once for each different value of this field, in each group and slice

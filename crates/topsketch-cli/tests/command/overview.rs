@@ -43,7 +43,7 @@ fn it_finds_the_fields_of_every_format() {
         ("a.pcap", &["src", "dst", "dport", "proto"][..]),
         ("semicolons", &["name", "2", "size"]),
         ("semicolons -f size -f 'name|lower'", &["size", "name|lower"]),
-        ("objects", &["ok", "user.name"]),
+        ("objects", &["user.name", "ok"]),
         ("pairs", &["level", "msg"]),
         ("lines", &["0"]),
     ] {

@@ -19,10 +19,10 @@ use topsketch_engine::table::{Table, label};
 use topsketch_engine::{Answer, Events, Limit, Top};
 use topsketch_input::Sink;
 
-use crate::spill::{Buffers, Room, Spill};
+use crate::spill::{ALTERED, Buffers, Room, Spill, push_number, take_number};
 use crate::{Control, Distinct, Input, Split, lock};
 
-const ROOM: Room = Room { threads: 1, bytes: 12 << 20 };
+const ROOM: Room = Room { threads: 2, bytes: 6 << 20 };
 
 pub type Answers = BTreeMap<Label, Answer>;
 
@@ -84,9 +84,9 @@ pub fn charts(
                 }
             }
         }
-        spill.count(ROOM, &control.progress, &mut |name, count| {
-            let (chart, key) = name.split_first_chunk().context("a temporary file was altered")?;
-            tops[u32::from_le_bytes(*chart) as usize].offer(key, count);
+        spill.count(ROOM, &control.progress, &mut |mut name, count| {
+            let chart = take_number(&mut name).context(ALTERED)?;
+            tops[chart as usize].offer(name, count);
             Ok(())
         })?;
     }
@@ -155,7 +155,7 @@ impl Recount<'_> {
             }
             Task::Spill => {
                 self.name.clear();
-                self.name.extend_from_slice(&u32::try_from(chart)?.to_le_bytes());
+                push_number(chart as u64, &mut self.name);
                 self.name.extend_from_slice(key);
                 self.spill.push(&mut self.buffers, &self.name, weight)?;
             }

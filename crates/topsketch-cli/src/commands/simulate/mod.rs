@@ -52,7 +52,7 @@ pub struct Arguments {
     log: bool,
 
     /// In the log's last sixth, 750 addresses from three networks start to request /export/<id>/pdf
-    #[arg(long, requires = "log")]
+    #[arg(long, requires = "log", conflicts_with = "groups")]
     incident: bool,
 }
 
