@@ -115,7 +115,7 @@ impl<'a> Plan<'a> {
             "at most {MAX_COLUMNS} fields can be read at once"
         );
         check_one_array(&columns, schema)?;
-        check_each_field(options, schema)?;
+        check_repeats(options, schema)?;
         if columns.is_empty() {
             columns.push(Column::Whole);
         }
@@ -250,12 +250,19 @@ fn choose_fields(options: &Options, schema: &Schema) {
     }
 }
 
-/// An array's elements each repeat the rest of their record, which would multiply the other fields' counts.
-fn check_each_field(options: &Options, schema: &Schema) -> Result<()> {
+/// An array's elements each repeat the rest of their record. That would multiply the counts of other
+/// fields' charts, or put one key on both sides.
+fn check_repeats(options: &Options, schema: &Schema) -> Result<()> {
     let is_array = |field: &str| {
         let name = Field::parse(field, schema.has).name;
         name.contains("[]") && !(schema.has)(name)
     };
+    if options.focus.as_ref().is_some_and(|focus| is_array(focus.field()))
+        && !options.key_fields().iter().any(|field| is_array(field))
+    {
+        let why = "{focus} tests each element of an array apart, so one record would count on both sides; test one element, as in tags[0]";
+        return Err(usage(options.times.spelling.fill(why)));
+    }
     let mut fields = options.key_fields().iter().filter(|_| options.each_field);
     match (
         options.named_fields().find(|field| is_array(field)),

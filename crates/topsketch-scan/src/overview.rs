@@ -4,11 +4,12 @@ use anyhow::{Result, ensure};
 use topsketch::{Label, Sum};
 use topsketch_engine::answer::panels::Panel;
 use topsketch_engine::spec::{TopSpec, usage};
+use topsketch_engine::text::{grouped, quoted};
 use topsketch_engine::{Answer, Limit, RisingAnswer, RisingQuery, Top};
 use topsketch_input::{MAX_USUAL_FIELDS, Report};
 
 use crate::lanes::{self, FieldCounts};
-use crate::remedy::remedy;
+use crate::remedy::{remedy, remedy_for_ties};
 use crate::sides::{Divider, Side, SideOptions, Sides, Span};
 use crate::{Control, Input};
 
@@ -34,6 +35,8 @@ pub struct Overview<A> {
     pub panels: Vec<Panel<A>>,
     /// The fields whose values are nearly all different.
     pub uncharted: Vec<String>,
+    /// What to try if a panel leaves doubt.
+    pub remedy: String,
     pub report: Report,
 }
 
@@ -53,10 +56,6 @@ impl OverviewJob {
 
     pub fn has_sides(&self) -> bool {
         self.sides.is_some()
-    }
-
-    pub fn remedy(&self) -> String {
-        remedy(&self.empty, false, false, self.input.options.times.spelling)
     }
 
     /// The most frequent values of each field.
@@ -99,9 +98,9 @@ impl OverviewJob {
             sides.check([0, 1].map(has_events), span, (&self.input, control), &mut report)?;
         }
         if options.fields.is_empty() && names.len() > MAX_USUAL_FIELDS {
-            let (all, flag) = (names.len(), spelling.of("field"));
+            let flag = spelling.of("field");
             report.notes.push(format!(
-                "only the first {MAX_USUAL_FIELDS} of {all} fields were read; {flag} names others"
+                "only the first {MAX_USUAL_FIELDS} fields were read; {flag} names others"
             ));
         }
         let (mut panels, mut uncharted) = (Vec::new(), Vec::new());
@@ -112,11 +111,31 @@ impl OverviewJob {
             if is_nearly_all_different(field)? {
                 uncharted.push(name.clone());
             } else if !options.fields.is_empty() || field.variety.values > 0 {
+                if let ([[], only] | [only, []], Some(_)) =
+                    (field.sides.each_ref().map(Vec::as_slice), &self.sides)
+                    && !only.is_empty()
+                {
+                    let side = if field.sides[0].is_empty() { "now" } else { "in the baseline" };
+                    let total = grouped(Sum::new(only)?.total());
+                    report.notes.push(format!(
+                        "field {} has values only {side} ({total}), so no share can be compared",
+                        quoted(name)
+                    ));
+                }
                 let answer = draw(&field.sides, report.malformed.count, partial)?;
                 panels.push(Panel { field: name.clone(), answer });
             }
         }
-        Ok(Overview { panels, uncharted, report })
+        let is_exact = fields
+            .iter()
+            .flat_map(|field| field.sides.iter().flatten())
+            .all(|top| top.untracked_max() == 0);
+        let remedy = if is_exact {
+            remedy_for_ties(spelling)
+        } else {
+            remedy(&self.empty, false, false, spelling)
+        };
+        Ok(Overview { panels, uncharted, remedy, report })
     }
 }
 

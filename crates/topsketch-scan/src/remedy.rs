@@ -23,3 +23,8 @@ pub fn remedy(empty: &Top, was_shrunk: bool, may_be_exact: bool, spelling: Spell
     };
     format!("Try {step}{or_exact}.")
 }
+
+/// For rises whose counts are all exact.
+pub fn remedy_for_ties(spelling: Spelling) -> String {
+    spelling.fill("Those rows tie with a key that is not listed; try a greater {k}.")
+}

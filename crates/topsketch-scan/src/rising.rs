@@ -15,7 +15,7 @@ use topsketch_engine::{Events, RisingAnswer, RisingQuery, Top};
 use topsketch_input::{Report, Sink};
 
 use crate::distinct::{Distinct, into_table};
-use crate::remedy::remedy;
+use crate::remedy::{remedy, remedy_for_ties};
 use crate::saved_sides::{self, SavedPart};
 use crate::sides::{Divider, Side, SideOptions, Sides, Span};
 use crate::{Control, Input, Split, SplitOptions, lanes, unlocked};
@@ -35,6 +35,8 @@ pub struct RisingJob {
     split: Split,
     empty: Top,
     was_shrunk: bool,
+    /// Whether any summary that was counted here has forgotten keys, and whether any saved one has.
+    is_inexact: [bool; 2],
 }
 
 /// All that the input and the baseline's files gave.
@@ -65,7 +67,7 @@ impl RisingJob {
         let none = "say what to compare: give one of {at}, {baseline} and {focus}";
         let sides = Sides::new(sides, &mut input)?
             .ok_or_else(|| usage(split.limits.spelling.fill(none)))?;
-        Ok(Self { input, sides, query, split, empty, was_shrunk: false })
+        Ok(Self { input, sides, query, split, empty, was_shrunk: false, is_inexact: [false; 2] })
     }
 
     pub fn columns(&self) -> Columns {
@@ -74,13 +76,21 @@ impl RisingJob {
 
     /// What to try when an answer leaves doubt.
     pub fn remedy(&self) -> String {
-        remedy(&self.empty, self.was_shrunk, false, self.split.limits.spelling)
+        let spelling = self.split.limits.spelling;
+        match self.is_inexact {
+            [_, true] => {
+                spelling.fill("Save the summaries again with more {memory} to prove more.")
+            }
+            [true, _] => remedy(&self.empty, self.was_shrunk, false, spelling),
+            _ => remedy_for_ties(spelling),
+        }
     }
 
     /// Reads both sides, and gives an answer for each group.
     pub fn answers(&mut self, control: &Control) -> Result<(Vec<RisingAnswer>, Report)> {
         let mut counted = self.count(control)?;
         let mut report = std::mem::take(&mut counted.report);
+        self.is_inexact = counted.is_inexact();
         let (groups, options) = (counted.groups(), &self.input.options);
         let spelling = options.times.spelling;
         ensure!(
@@ -91,6 +101,13 @@ impl RisingJob {
             options.distinct.is_none() || groups.values().flatten().all(|parts| parts.len() <= 1),
             spelling.fill("distinct counts do not add up, so with {distinct} a side can have only one saved summary")
         );
+        let unapplied =
+            !options.filters.is_empty() || !counted.has_events && !options.fields.is_empty();
+        if unapplied && !counted.saved.is_empty() {
+            report.notes.push(spelling.fill(
+                "a saved summary counts as it was made: {field} and {where} do not apply to it",
+            ));
+        }
         let has_events = |side: usize| {
             groups.values().any(|parts| parts[side].iter().any(|part| part.total() > 0))
         };
@@ -184,6 +201,14 @@ impl RisingJob {
 }
 
 impl Counted {
+    fn is_inexact(&self) -> [bool; 2] {
+        let grouped = self.table.iter().flat_map(Table::sorted).map(|(.., top)| top);
+        [
+            self.whole.iter().flatten().chain(grouped).any(|top| top.untracked_max() > 0),
+            self.saved.iter().any(|part| part.summary.facts().untracked_max > Some(0)),
+        ]
+    }
+
     fn groups(&self) -> BTreeMap<&[u8], Parts<'_>> {
         let mut groups = BTreeMap::<_, Parts>::new();
         for (side, tops) in self.whole.iter().enumerate() {

@@ -21,8 +21,8 @@ const USUAL_WIDTH: usize = 100;
 #[command(
     mut_arg("fields", |field| field.help("A field to chart. Repeat it for several. Without it, those that matter in the input's format").long_help(None)),
     after_help = "\
-It charts a log's ip, ip|net, path|route, status and agent, a capture's src, dst, dport and proto, and
-otherwise every column. With --at or --focus it shows what rose in each.
+It charts a log's ip, ip|net, path|route, status and agent, a capture's src, dst, dport and proto,
+and otherwise every column. With --at or --focus it shows what rose in each.
 
 Examples:
   topsketch overview plays.csv
@@ -57,25 +57,21 @@ pub fn run(Arguments { k, sides, memory, output, input }: Arguments) -> Result<(
     let (monitor, format) = (Monitor::new(Columns::default())?, output.format());
     let report = if job.has_sides() {
         let overview = job.rising(&monitor.control)?;
-        print(&overview, format, query.k, &job.remedy()).map(|()| overview.report)
+        print(&overview, format, query.k).map(|()| overview.report)
     } else {
         let overview = job.biggest(&monitor.control)?;
-        print(&overview, format, query.k, &job.remedy()).map(|()| overview.report)
+        print(&overview, format, query.k).map(|()| overview.report)
     };
     monitor.conclude(report?)
 }
 
-fn print<A: Printable>(
-    overview: &Overview<A>,
-    format: Format,
-    k: usize,
-    remedy: &str,
-) -> Result<()> {
-    let Overview { panels, uncharted, .. } = overview;
+fn print<A: Printable>(overview: &Overview<A>, format: Format, k: usize) -> Result<()> {
+    let Overview { panels, uncharted, remedy, .. } = overview;
     let columns = Columns { groups: vec!["field".into()], ..Columns::default() };
     let mut printer = Printer::new::<A>(format, columns, k);
+    let names = uncharted.iter().map(|field| if field == "0" { "the lines" } else { field });
     let uncharted =
-        (!uncharted.is_empty()).then(|| format!("nearly all different: {}", listed(uncharted)));
+        (!uncharted.is_empty()).then(|| format!("nearly all different: {}", listed(names)));
     if format == Format::Table {
         let mut table = panels::side_by_side(panels, screen_width().unwrap_or(USUAL_WIDTH));
         table.extend((!panels.is_empty()).then_some('\n'));

@@ -80,3 +80,20 @@ fn a_column_of_different_values_is_named_and_not_charted() {
         ["id"]
     );
 }
+
+#[test]
+fn a_field_of_json_may_come_late_or_hold_odd_values() {
+    let record = |n| match n {
+        ..50 => r#"{"service":"api","message":"ok"}"#,
+        _ => r#"{"service":"db","message":{"of":["a"]},"error":"timeout"}"#,
+    };
+    let folder = Folder::with("a.jsonl", Vec::from_iter((0..150).map(record)).join("\n"));
+    let charts = folder.run("topsketch overview a.jsonl").quiet().exact();
+    assert_eq!(charts, "100 service db, 50 service api, 50 message ok, 100 error timeout");
+    folder
+        .run("topsketch overview a.jsonl --focus service=db")
+        .ends(0, "\"error\" has values only now (100)");
+    folder
+        .run("topsketch rising a.jsonl -f service --focus 'message.of[]=a'")
+        .ends(2, "on both sides");
+}

@@ -178,3 +178,13 @@ fn an_alert_fails_only_on_a_proved_row() {
         .run("set -o pipefail; topsketch top flat --memory 16MiB --above 0 --fail-if-any | true")
         .ends(3, "");
 }
+
+#[test]
+fn the_notes_fit_saved_summaries_and_ties() {
+    let folder = plays();
+    folder.run("topsketch top before.csv -f track --save before.top").ok();
+    folder
+        .run("topsketch rising after.csv -f track --where 'ms>0' --baseline before.top")
+        .ends(0, "--where do not apply");
+    folder.run("topsketch rising <(seq 2) --baseline <(seq 3) -k 1").ends(0, "tie with a key");
+}

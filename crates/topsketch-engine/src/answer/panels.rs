@@ -9,7 +9,7 @@ use crate::text::{grouped, plural};
 
 const GAP: usize = 4;
 
-/// Long keys are cut to keep a panel within this, or within the screen if only one panel fits there.
+/// Long keys are cut to keep a panel within this or half the screen, or within the screen if only one panel fits there.
 const PANEL_WIDTH: usize = 72;
 const TWO_PANELS: usize = 120;
 
@@ -66,7 +66,7 @@ pub fn side_by_side<A: Printable>(panels: &[Panel<A>], screen: usize) -> String 
     for panel in panels {
         let lines =
             |width| Vec::from_iter(panel.panel(&panel.field, width).lines().map(String::from));
-        let (narrow, start) = (lines(PANEL_WIDTH.min(screen)), width(&band) + GAP);
+        let (narrow, start) = (lines(PANEL_WIDTH.max(screen / 2).min(screen)), width(&band) + GAP);
         if band.is_empty() || start + width(&narrow) > screen {
             text.extend(band.iter().map(|line| format!("{line}\n")));
             text.extend((!band.is_empty()).then_some('\n'));

@@ -15,6 +15,7 @@ use records::Records;
 use topsketch_engine::text::listed;
 
 use super::lines::LineEnds;
+use crate::MAX_USUAL_FIELDS;
 use crate::json::path::members;
 use crate::json::scanner::Scanner;
 use crate::missing::Missing;
@@ -90,7 +91,7 @@ pub fn read(mut stream: Stream, request: &Request, missing: &mut Missing) -> Res
     let head = stream.head().text;
     let prefix = prefix(head);
     let by_lines = options.records.is_none() && (prefix.is_some() || is_by_lines(head));
-    let known = Known::in_first_records(head, by_lines, prefix.as_ref());
+    let known = Known::in_first_records(head, by_lines, prefix.as_ref(), options.each_field);
     if options.reads_no_field() && !known.paths.is_empty() {
         bail!(
             "choose the key's field with {}; the fields are {}",
@@ -99,7 +100,7 @@ pub fn read(mut stream: Stream, request: &Request, missing: &mut Missing) -> Res
         );
     }
     let has = |field: &str| known.paths.contains(known.path(field));
-    let plan = request.plan(Schema::new(&has, &|| known.scalars()))?;
+    let plan = request.plan(Schema::new(&has, &|| known.scalars.clone()))?;
     let hint = known.array_of_objects.as_ref().map(|path| {
         format!(
             ". If the records are the elements of {path}, give {} {path}",
@@ -118,14 +119,18 @@ pub fn read(mut stream: Stream, request: &Request, missing: &mut Missing) -> Res
 #[derive(Default)]
 struct Known {
     paths: BTreeSet<String>,
-    /// The paths in the order of their first use, and those that ever held an array or an object.
-    in_order: Vec<String>,
-    containers: BTreeSet<String>,
+    /// The paths that held neither an array nor an object in some record, in the order of that.
+    scalars: Vec<String>,
     array_of_objects: Option<String>,
 }
 
 impl Known {
-    fn in_first_records(head: &[u8], by_lines: bool, prefix: Option<&Prefix>) -> Self {
+    fn in_first_records(
+        head: &[u8],
+        by_lines: bool,
+        prefix: Option<&Prefix>,
+        takes_all: bool,
+    ) -> Self {
         let element =
             |(piece, _)| if let Piece::Record(span) = piece { Some(&head[span]) } else { None };
         let records: Vec<_> = match by_lines {
@@ -139,7 +144,7 @@ impl Known {
         records
             .into_iter()
             .filter(|record| is_object(record))
-            .take(10)
+            .take(if takes_all { usize::MAX } else { 10 })
             .for_each(|record| known.collect("", record));
         known
     }
@@ -148,9 +153,6 @@ impl Known {
         // A path repeats the names around it, so very long ones would take far more than their record.
         for (name, value) in members(object).filter(|_| before.len() < 1 << 10) {
             let path = format!("{before}{}", name.as_bstr());
-            if let [b'{' | b'[', ..] = value {
-                self.containers.insert(path.clone());
-            }
             if let [b'{', ..] = value {
                 self.collect(&format!("{path}."), value);
                 continue;
@@ -161,14 +163,13 @@ impl Known {
             {
                 self.array_of_objects.get_or_insert(path.clone());
             }
-            if self.paths.insert(path.clone()) {
-                self.in_order.push(path);
+            // One more than are charted shows that there are more.
+            let is_wanted = self.scalars.len() <= MAX_USUAL_FIELDS && !value.starts_with(b"[");
+            if is_wanted && !self.scalars.contains(&path) {
+                self.scalars.push(path.clone());
             }
+            self.paths.insert(path);
         }
-    }
-
-    fn scalars(&self) -> Vec<String> {
-        self.in_order.iter().filter(|path| !self.containers.contains(*path)).cloned().collect()
     }
 
     /// A field without the start that JSONPath or jq would give it, unless that is part of a name.

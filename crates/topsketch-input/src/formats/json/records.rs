@@ -84,6 +84,10 @@ impl Records {
                 (_, written) if written.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'-')) => {
                     Text::Written(span.start, span.end)
                 }
+                // One odd value must not take its record out of the other fields' charts.
+                (_, [b'{' | b'[', ..]) if out.plan.options.usual_fields.get().is_some() => {
+                    Text::Written(0, 0)
+                }
                 (Column::Field(field), written) => {
                     let start = self.decoded.len();
                     path::decode(field, written, &mut self.decoded)?;
