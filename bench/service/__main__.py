@@ -4,12 +4,16 @@ import sys
 
 import charts
 import commands
+import stress
 
 JOBS = {
     "memory": charts.memory,
     "ingest": charts.ingest,
     "query": charts.query,
     "edge": charts.edge,
+    "sends": charts.sends,
+    "stalls": stress.stalls,
+    "neighbours": stress.neighbours,
     "redis": commands.run,
 }
 

@@ -29,36 +29,44 @@ def check(chart: Any, keys: list[str]) -> None:
     assert all(row["lower"] <= truth[row["key"]] <= row["upper"] for row in chart["rows"])
 
 
-def memory() -> None:
-    print("\n## 200 groups with 60 full slices of 32 KiB\n")
+def fill(server: Server) -> None:
+    """Backfills the chart `plays` with 60 full slices for each of 200 groups."""
     tracks = load.plays(1, 200 * 4000).tracks
     minute = load.csv(((f"g{at % 200}", track) for at, track in enumerate(tracks)), "@")
+    with subprocess.Popen(
+        push(server.port), stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
+    ) as edge:
+        assert edge.stdin
+        edge.stdin.writelines(minute.replace(b"@", b"%d" % at) for at in load.minutes())
+    assert edge.returncode == 0
+
+
+def memory() -> None:
+    print("\n## 200 groups with 60 full slices of 32 KiB\n")
     with folder() as data:
         with topsketch("--data", data) as server:
             Http(server).call("PUT", "plays")
-            edge = subprocess.Popen(
-                push(server.port), stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
-            )
-            assert edge.stdin
-            edge.stdin.writelines(minute.replace(b"@", b"%d" % at) for at in load.minutes())
-            edge.stdin.close()
-            assert edge.wait() == 0
+            fill(server)
             before = Http(server).call("GET", "plays")
             assert before["used_bytes"] > 200 * 60 * (30 << 10), "the slices are not full"
             peak = server.peak_mebibytes()
             print(f"{before['used_bytes'] >> 20} MiB of summaries, {peak:.0f} MiB resident", end="")
             print(f" at the peak (target under 512 MiB: {verdict(peak < 512)})")
+        restarts = []
         for ending in ["kill -9", "SIGTERM"]:
             start = time.perf_counter()
             subprocess.run(f"cat '{data}'/* > /dev/null", shell=True, check=True)
             read = time.perf_counter()
             with topsketch("--data", data) as server:
-                cat, restart = read - start, time.perf_counter() - read
                 assert Http(server).call("GET", "plays")["accepted"] == before["accepted"]
+                cat, restart = read - start, time.perf_counter() - read
+                restarts.append(restart)
                 print(f"restart after {ending}: {restart:.2f} s; cat {cat:.3f} s;", end="")
                 print(f" {restart / cat:.0f}x; {server.peak_mebibytes():.0f} MiB")
                 server.process.terminate()
                 server.process.wait()
+    ratio = restarts[0] / restarts[1]
+    print(f"a kill takes {ratio:.2f}x as long (target at most 2x: {verdict(ratio <= 2)})")
 
 
 def ingest() -> None:
@@ -168,3 +176,19 @@ def edge() -> None:
     ratio = plain / sum(sent)
     print(f"{sum(sent):,} bytes with HTTP's own; as JSON Lines {plain:,}")
     print(f"{ratio:.0f}x (target 100x: {verdict(ratio >= 100)})")
+
+
+def sends() -> None:
+    print("\n## 1,500 sends of 2,000 events at skew 0.7, into one slice of 32 KiB\n")
+    simulate = [TOPSKETCH, "simulate", "--events", "3000000", "--skew", "0.7"]
+    tracks = subprocess.run(simulate, capture_output=True, text=True, check=True).stdout.split()
+    with topsketch("--in-memory") as server:
+        Http(server).call("PUT", "plays", b'{"window":"7d","every":"7d"}')
+        second = int(time.time())
+        for at in range(0, len(tracks), 2000):
+            text = load.csv((("US", track) for track in tracks[at : at + 2000]), second)
+            subprocess.run(push(server.port), input=text, stdout=subprocess.DEVNULL, check=True)
+        chart = Http(server).call("GET", "plays/top?k=50&group=US")
+    check(chart, tracks)
+    certain = sum(row["certain"] for row in chart["rows"])
+    print(f"{certain} of 50 rows are certain (target 48: {verdict(certain >= 48)})")

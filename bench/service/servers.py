@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-TOPSKETCH = str(ROOT / "target/release/topsketch")
+TOPSKETCH = os.environ.get("TOPSKETCH", str(ROOT / "target/release/topsketch"))
 WORK = ROOT / "bench/work"
 
 
@@ -60,8 +60,8 @@ def running(command: list[str], stderr: int | None = None) -> Iterator[subproces
 
 
 @contextmanager
-def topsketch(*options: str) -> Iterator[Server]:
-    command = [TOPSKETCH, "serve", "--http", "127.0.0.1:0", "--log-level", "off", *options]
+def topsketch(*options: str, binary: str = TOPSKETCH) -> Iterator[Server]:
+    command = [binary, "serve", "--http", "127.0.0.1:0", "--log-level", "off", *options]
     with running(command, subprocess.PIPE) as process:
         assert process.stderr
         yield Server(process, int(process.stderr.readline().rpartition(":")[2]))

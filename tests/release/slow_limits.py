@@ -82,23 +82,26 @@ def test_a_stream_whose_client_has_left_frees_its_connection():
         ask(port, "PUT", "/v1/charts/c")
         sleep(1)
         assert "200 OK" in converse(port, [HEALTH.replace("healthz", "v1/charts/c/stream")], 0)
-        sleep(32)
+        sleep(3)
         assert ask(port, "GET", "/healthz")[0] == 200
 
 
 @pytest.mark.parametrize(("seconds", "status"), [(8, "200"), (13, "503")])
-def test_an_export_waits_for_the_one_before(http, seconds, status):
+def test_an_export_waits_for_one_of_the_eight_before(http, seconds, status):
     ask(http, "PUT", "/v1/charts/large", '{"memory": "4MiB"}')
     for group in range(100):
         event = json.dumps({"key": "x" * (MIB // 2), "group": group})
         ask(http, "POST", "/v1/charts/large/events", event)
     export = HEALTH.replace("healthz", "v1/charts/large/sketches")
-    with ThreadPoolExecutor() as pool, connect(http) as first:
-        first.sendall(export.encode())
-        assert b"200 OK" in first.recv(20)
+    with ThreadPoolExecutor() as pool, ExitStack() as stack:
+        readers = [stack.enter_context(connect(http)) for _ in range(8)]
+        for reader in readers:
+            reader.sendall(export.encode())
+            assert b"200 OK" in reader.recv(20)
         second = pool.submit(converse, http, [export.replace("large", "c")], 0)
         for _ in range(seconds):
-            first.recv(2 * MIB)
+            for reader in readers:
+                reader.recv(2 * MIB)
             sleep(1)
     assert second.result().split()[1] == status
 

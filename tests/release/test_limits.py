@@ -99,6 +99,7 @@ def check_requests(port, limit, make, refusal):
     ("slices", 10_080, lambda n: chart({"window": f"{n}m", "every": "1m"}), "slices"),
     ("memory", 4 * MIB, lambda n: chart({"memory": str(n)}), "4MiB"),
     ("least memory", -1024, lambda n: chart({"memory": str(-n)}), "1KiB"),
+    ("own limit", -65536, lambda n: chart({"max_memory": str(-n)}), "64KiB"),
     ("rows", 10**6, lambda n: ("GET", f"/v1/charts/c/top?k={n}", None, {}), "1000000"),
     ("body", 32 * MIB, lambda n: events(event().ljust(n)), "32 MiB"),
     ("key", MIB, lambda n: events(event(key="x" * n)), "1 MiB"),
@@ -143,6 +144,24 @@ def test_a_bundles_memory(tmp_path):
     with serving("http") as port:
         ask(port, "PUT", "/v1/charts/c")
         check_requests(port, 128 * MIB // each, make, "128 MiB")
+
+
+@both_sides(
+    ("partitions", 4096, lambda n: "".join(f"a {at} 0\n" for at in range(n)), "4096 partitions"),
+    ("name", 1024, lambda n: f"a {'x' * n} 0\n", "1024 bytes"),
+)
+def test_positions(limit, make, refusal):
+    with serving("http") as port:
+        ask(port, "PUT", "/v1/charts/c")
+
+        def push(size):
+            options = f"--server http://127.0.0.1:{port} --chart c -f 1 --partition 2 --offset 3"
+            words = [*CAPPED, BINARY, "push", *options.split(), "--id", str(size)]
+            return subprocess.run(words, input=make(size), capture_output=True, text=True)
+
+        within, past = push(limit), push(limit + 1)
+        assert within.returncode == 0, within.stderr
+        assert past.returncode == 1 and refusal in past.stderr, past.stderr
 
 
 def text(content):

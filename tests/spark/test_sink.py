@@ -60,6 +60,8 @@ def test_times_groups_and_weights(spark, server):
     push = sink(server, "plays", "track", by="country", weight="ms", time=at, run="backfill")
     with pytest.warns(match="late.*weighing 30"), pytest.warns(match="future.*weighing 40"):
         push(df, 0)
+    with pytest.warns(match="'backfill' has had batch 0 already"), pytest.warns(match="future"):
+        push(df, 0)
     assert counts(server) == {"7": 7, "8": 1}
     assert counts(server, "group=DE&window=5m") == {"8": 1}
     with pytest.raises(ConnectionError, match="other"):

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 use std::net::IpAddr;
-use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
@@ -11,10 +11,10 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde::de::DeserializeOwned;
 use topsketch_engine::time::Times;
-use topsketch_wire::{Ack, ChartInfo, Problem, RunInfo, Runs, Stamp};
+use topsketch_wire::{Ack, ChartInfo, PROTOCOL, Positions, Problem, RunInfo, Runs, Stamp};
 use ureq::http::{Response, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
-use ureq::{Agent, Body, Proxy, RequestBuilder};
+use ureq::{Agent, Body, Proxy, ProxyProtocol, RequestBuilder};
 
 const SLOW_BYTES_A_SECOND: u64 = 16 << 10;
 
@@ -24,11 +24,15 @@ pub struct Client {
     token: Option<String>,
     /// How far the server's clock is ahead of ours, in milliseconds.
     offset: AtomicI64,
+    /// Whether its last reply said that it keeps positions and can leave groups out.
+    is_recent: AtomicBool,
 }
 
 pub enum Failure {
     /// It may pass: the request should be made again.
     Away(Error),
+    /// A certificate or a proxy stands in the way. At the start that is a mistake, and later it may pass.
+    Barred(Error),
     NoChart(Error),
     /// This payload would take the chart past a limit.
     OverLimit(Error),
@@ -51,7 +55,7 @@ impl Client {
         let seconds = |seconds| Some(Duration::from_secs(seconds));
         let config = Agent::config_builder()
             .tls_config(TlsConfig::builder().root_certs(roots).build())
-            .proxy(Proxy::try_from_env().filter(|_| !url.parse().is_ok_and(is_loopback)))
+            .proxy(proxy(&url.parse()?)?)
             .http_status_as_error(false)
             .max_redirects(0)
             // The server closes a connection that has been idle for 10 seconds.
@@ -65,12 +69,17 @@ impl Client {
             url: url.trim_end_matches('/').into(),
             token,
             offset: 0.into(),
+            is_recent: false.into(),
         })
     }
 
     /// The server's time.
     pub fn now(&self) -> i64 {
         topsketch_input::now() + self.offset.load(Relaxed)
+    }
+
+    pub(crate) fn is_recent(&self) -> bool {
+        self.is_recent.load(Relaxed)
     }
 
     pub fn url(&self) -> &str {
@@ -112,6 +121,7 @@ impl Client {
                 }
                 Err(
                     Failure::Away(error)
+                    | Failure::Barred(error)
                     | Failure::Conflict(error)
                     | Failure::OverLimit(error)
                     | Failure::Fatal(error),
@@ -127,6 +137,20 @@ impl Client {
 
     pub(crate) fn runs(&self, chart: &str, edge: &str) -> Result<Vec<RunInfo>, Failure> {
         self.get(&format!("{chart}/edges/{edge}")).map(|Runs { runs }| runs)
+    }
+
+    pub(crate) fn positions(&self, chart: &str, edge: &str) -> Result<Positions, Failure> {
+        self.get(&format!("{chart}/edges/{edge}/positions"))
+    }
+
+    pub(crate) fn take_over(
+        &self,
+        chart: &str,
+        edge: &str,
+        run: &str,
+    ) -> Result<Positions, Failure> {
+        let url = format!("{}/v1/charts/{chart}/edges/{edge}/positions?run={run}", self.url);
+        self.read(self.signed(self.agent.post(url)).send_empty())
     }
 
     pub(crate) fn send(&self, chart: &str, stamp: &Stamp, gzipped: &[u8]) -> Result<Ack, Failure> {
@@ -155,11 +179,11 @@ impl Client {
         &self,
         reply: Result<Response<Body>, ureq::Error>,
     ) -> Result<T, Failure> {
-        let away =
-            |error| Failure::Away(Error::new(error).context(format!("cannot reach {}", self.url)));
+        let away = |error| self.unreachable(&error);
         let mut reply = reply.map_err(away)?;
         let (status, body) = (reply.status(), reply.body_mut().read_to_vec().map_err(away)?);
         if status.is_success() {
+            self.is_recent.store(reply.headers().contains_key(PROTOCOL.0), Relaxed);
             let foreign =
                 |_| Failure::Fatal(anyhow!("{} does not answer as a topsketch server", self.url));
             return serde_json::from_slice(&body).map_err(foreign);
@@ -177,6 +201,25 @@ impl Client {
         })
     }
 
+    fn unreachable(&self, error: &ureq::Error) -> Failure {
+        let cause = format!("cannot reach {}: {error}", self.url);
+        let remedy = match error {
+            ureq::Error::ConnectProxyFailed(reason)
+                if ["403", "405", "407"].iter().any(|code| reason.contains(code)) =>
+            {
+                "an edge needs the proxy to allow CONNECT to the server's port, also for http. Allow that, or name the server in NO_PROXY"
+            }
+            _ if cause.contains("CaUsedAsEndEntity") => {
+                "the server's certificate says that it is an authority's. Make it again, with -addext basicConstraints=critical,CA:FALSE and -addext subjectAltName=DNS:NAME for openssl req"
+            }
+            _ if cause.contains("invalid peer certificate") => {
+                "it must name this host, and --ca-file gives the authorities to trust"
+            }
+            _ => return Failure::Away(anyhow!(cause)),
+        };
+        Failure::Barred(anyhow!("{cause}; {remedy}"))
+    }
+
     fn set_clock(&self, now: &str) {
         if let Ok(now) = Times::default().parse_moment(now, 0) {
             self.offset.store(now - topsketch_input::now(), Relaxed);
@@ -190,8 +233,21 @@ pub fn gzipped(bundle: &[u8]) -> io::Result<Vec<u8>> {
     encoder.finish()
 }
 
+/// The one that the environment names for this server. One that cannot be used must not be passed over.
+fn proxy(server: &Uri) -> Result<Option<Proxy>> {
+    let proxy =
+        Proxy::try_from_env().filter(|proxy| !is_loopback(server) && !proxy.is_no_proxy(server));
+    ensure!(
+        proxy
+            .iter()
+            .all(|proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https)),
+        "the environment names a SOCKS proxy, and an edge can use only one of HTTP; unset it, or name the server in NO_PROXY"
+    );
+    Ok(proxy)
+}
+
 /// A proxy's loopback is not ours.
-fn is_loopback(uri: Uri) -> bool {
+fn is_loopback(uri: &Uri) -> bool {
     let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }

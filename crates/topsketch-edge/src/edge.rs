@@ -1,166 +1,114 @@
-//! Takes each input's events to every chart's feed.
+//! Takes the events of one reading to each of its destinations. One that fails holds up no other.
 
-use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use anyhow::{Error, Result, anyhow, ensure};
+use anyhow::Result;
 use topsketch_engine::Events;
-use topsketch_input::{Progress, Sink, Source};
+use topsketch_input::{Bookmark, Progress, Sink, Source};
 
-use crate::client::Client;
-use crate::feed::Feed;
-use crate::outbox::Outbox;
-use crate::position::Position;
-use crate::{Settings, Tally};
+use crate::destination::Destination;
+use crate::sender::Step;
+use crate::{Outcome, Settings, Target};
+
+pub const POLL: Duration = Duration::from_millis(2);
+
+/// Once one server has answered, the others are waited for only this long.
+const HEAD_START: Duration = Duration::from_secs(1);
 
 pub struct Edge {
-    outbox: Arc<Outbox>,
-    feeds: Vec<Feed>,
+    destinations: Vec<Destination>,
     progress: Progress,
-    position: Position,
-    /// The name of the input, if none of its events has come yet.
-    starting: Option<String>,
-    is_pipe: bool,
-    /// What the names of this push's runs were made from.
-    named: Vec<u64>,
-    sent: Instant,
 }
+
+/// No server answered in time.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+pub struct Unreachable(anyhow::Error);
 
 impl Edge {
-    /// Asks the server for each chart's settings. `progress` is that of the scan that will feed it.
-    pub fn connect(client: Client, settings: Settings, progress: Progress) -> Result<Self> {
-        let ask = |chart: &str| {
-            let info = client.chart(chart)?;
-            Ok((info, settings.id.as_ref().map_or(Ok(Vec::new()), |id| client.runs(chart, id))?))
+    /// Asks each server for its charts' settings, and waits with this `patience` until one has answered.
+    /// `progress` is that of the scan that will feed it, which it stops if every destination fails.
+    pub fn connect(
+        targets: &[Target],
+        settings: &Settings,
+        patience: Duration,
+        progress: Progress,
+    ) -> Result<Self> {
+        let new = |target: &Target| {
+            Destination::new(target.clone(), settings.clone(), targets.len() == 1, progress.clone())
         };
-        let (mut feeds, start) = (Vec::new(), Instant::now());
-        let goes_on = |error: &Error, failures| {
-            let is_patient = start.elapsed() < settings.timeout && !progress.is_stopped();
-            if is_patient && failures == 0 {
-                (settings.note)(format!("{error:#}; trying again"));
+        let (mut destinations, start) = (Vec::from_iter(targets.iter().map(new)), Instant::now());
+        loop {
+            destinations.iter_mut().try_for_each(Destination::poll)?;
+            let asking = Vec::from_iter(destinations.iter().filter(|one| one.is_asking()));
+            let is_asked = |url| asking.iter().any(|one| one.target.client.url() == url);
+            let has_server = targets.iter().any(|target| !is_asked(target.client.url()));
+            if has_server
+                && (asking.iter().all(|one| one.trouble().is_some())
+                    || start.elapsed() > HEAD_START)
+            {
+                return Ok(Self { destinations, progress });
             }
-            is_patient
-        };
-        for chart in &settings.charts {
-            let (info, runs) = client.retry(chart, || ask(chart), goes_on)?;
-            feeds.push(Feed::new(info, runs, settings.is_distinct)?);
+            let trouble = asking.iter().map(|one| one.trouble()).collect::<Option<Vec<_>>>();
+            if let Some(mut troubles) =
+                trouble.filter(|_| start.elapsed() >= patience || progress.is_stopped())
+            {
+                return Err(Unreachable(troubles.remove(0)).into());
+            }
+            std::thread::sleep(if start.elapsed() > HEAD_START { 25 * POLL } else { POLL });
         }
-        let (outbox, position, sent) =
-            (Outbox::open(client, settings), Position::unique(), Instant::now());
-        Ok(Self {
-            outbox,
-            feeds,
-            progress,
-            position,
-            starting: None,
-            is_pipe: true,
-            named: Vec::new(),
-            sent,
-        })
     }
 
-    /// Sends what has been counted, if that is due. While the server is behind, the summaries stay
-    /// open and take in more.
-    pub fn tick(&mut self) -> Result<()> {
-        if self.outbox.is_empty()? && self.sent.elapsed() >= self.outbox.settings.interval {
-            self.seal_all()?;
-        }
+    /// Sends what has been counted, where that is due.
+    pub fn tick(&mut self) {
+        self.for_each(Destination::tick);
+    }
+
+    /// Where the first destination has got to in a followed file.
+    pub(crate) fn bookmark(&self, file: &str) -> Option<Bookmark> {
+        self.destinations[0].sender.as_ref()?.partitions.bookmark(file)
+    }
+
+    /// Takes the events of a followed file up to a bookmark.
+    pub(crate) fn accept_up_to(
+        &mut self,
+        batches: &[Events],
+        file: &str,
+        bookmark: &Bookmark,
+    ) -> Result<()> {
+        batches.iter().try_for_each(|events| self.accept(events))?;
+        self.for_each(|destination| destination.take(Step::Reach(file, bookmark)));
         Ok(())
     }
 
-    /// Sends the rest and waits for the server. Gives each chart's tally, however that went.
-    pub fn finish(&mut self) -> (Vec<Tally>, Result<()>) {
-        let ended = self.check_known_were_read();
+    /// Sends the rest and waits for the servers.
+    pub fn finish(mut self) -> Vec<Outcome> {
+        self.destinations.iter_mut().for_each(Destination::check_input_was_whole);
         // Reading is over, so nothing needs to wait for space.
         self.progress.stop();
-        let flushed = self.seal_all().and_then(|()| self.outbox.flush());
-        let mut tallies = self.outbox.close();
-        tallies.iter_mut().zip(&self.feeds).for_each(|(tally, feed)| tally.add(feed.tally));
-        (tallies, flushed.and(ended))
-    }
-
-    fn seal_all(&mut self) -> Result<()> {
+        self.destinations.iter_mut().for_each(Destination::seal);
         let start = Instant::now();
-        let settled = self.feeds.iter_mut().try_for_each(Feed::settle);
-        // Settling reads the temporary files, and must leave most of the time for the input.
-        self.sent = start + 4 * start.elapsed();
-        settled.and_then(|()| {
-            (0..self.feeds.len()).map(|index| self.seal(index)).fold(Ok(()), Result::and)
-        })
+        self.destinations.into_iter().map(|destination| destination.finish(start)).collect()
     }
 
-    fn seal(&mut self, index: usize) -> Result<()> {
-        let feed = &mut self.feeds[index];
-        if self.position.number <= feed.sealed || feed.known.is_some() {
-            return Ok(());
+    fn for_each(&mut self, work: impl FnMut(&mut Destination)) {
+        self.destinations.iter_mut().for_each(work);
+        if self.destinations.iter().all(|destination| destination.failure.is_some()) {
+            self.progress.stop();
         }
-        self.outbox.post(feed.seal(index, &self.position)?, self.is_pipe, &self.progress)
     }
-
-    fn start_run(&mut self, input: &str, events: &Events) -> Result<()> {
-        let has_own_times = !self.progress.has_arrival_times();
-        // Nothing tells one pipe's events with no times from another's.
-        let is_named = self.outbox.settings.id.is_some() && (has_own_times || !self.is_pipe);
-        if is_named || self.position.is_named() {
-            self.seal_all()?;
-            let named =
-                || Position::named(events, Some(input).filter(|_| !has_own_times), &mut self.named);
-            self.position = is_named.then(named).unwrap_or_else(Position::unique);
-            self.feeds.iter_mut().for_each(|feed| feed.start(&self.position.run));
-        }
-        Ok(())
-    }
-
-    fn check_known_were_read(&self) -> Result<()> {
-        let is_short = self.feeds.iter().any(|feed| feed.known.is_some());
-        ensure!(!is_short || self.progress.is_stopped(), differs("is shorter"));
-        Ok(())
-    }
-}
-
-fn differs(how: &str) -> anyhow::Error {
-    anyhow!(
-        "an input starts like one that was pushed under this --id, but {how}; none of it was counted now. Another --id would count all of it, also what the two share"
-    )
 }
 
 impl Sink for Edge {
     fn begin(&mut self, source: &Source) -> Result<()> {
-        self.check_known_were_read()?;
-        (self.starting, self.is_pipe) = (Some(source.file_name()), source.size().is_none());
+        let step = Step::Begin { name: &source.file_name(), is_pipe: source.size().is_none() };
+        self.for_each(|destination| destination.take(step));
         Ok(())
     }
 
     fn accept(&mut self, events: &Events) -> Result<()> {
-        if let Some(input) = self.starting.take() {
-            self.start_run(&input, events)?;
-        }
-        let (now, by_arrival) = (self.outbox.client.now(), self.progress.has_arrival_times());
-        self.feeds.iter_mut().for_each(|feed| feed.set_time(now));
-        for at in 0..events.len() {
-            let time = if by_arrival { now } else { events.times[at] };
-            self.position.pass(events, at);
-            for index in 0..self.feeds.len() {
-                let feed = &mut self.feeds[index];
-                if feed.known.is_some() {
-                    feed.remember(events, at, time)?;
-                    ensure!(
-                        feed.pass_known(events.weight(at), &self.position),
-                        differs("then differs")
-                    );
-                    continue;
-                }
-                if let Some(cause) = feed.count(events, at, time)? {
-                    (self.outbox.settings.note)(format!(
-                        "an event is refused for {}: {cause}",
-                        feed.chart.name
-                    ));
-                }
-                if feed.is_full() {
-                    self.seal(index)?;
-                }
-            }
-        }
+        let step = Step::Events(events, self.progress.has_arrival_times().then(Instant::now));
+        self.for_each(|destination| destination.take(step));
         Ok(())
     }
 }

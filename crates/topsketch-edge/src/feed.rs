@@ -1,13 +1,16 @@
 //! One chart's summaries, from the last payload to the next.
 
 use anyhow::Result;
+use topsketch::internal::write_bundle;
 use topsketch_engine::slicing::{Arrival, LiveWindow, Slice};
 use topsketch_engine::spec::Spelling;
-use topsketch_engine::table::{StagedTable, TableLimits};
+use topsketch_engine::table::{Group, StagedTable, TableLimits, label};
 use topsketch_engine::text::quoted;
 use topsketch_engine::{Events, Top, time};
 use topsketch_scan::{Distinct, MOST_PAIR_BYTES};
-use topsketch_wire::{ChartInfo, MAX_BODY_BYTES, MAX_GROUP_BYTES, MAX_PARTS, RunInfo};
+use topsketch_wire::{
+    ChartInfo, MAX_BODY_BYTES, MAX_GROUP_BYTES, MAX_PARTS, MAX_SUMMARY_BYTES, RunInfo,
+};
 
 use crate::client::gzipped;
 use crate::position::Position;
@@ -16,6 +19,14 @@ use crate::{Tally, add};
 
 /// A summary's saved form is at most half as large again as it is in memory.
 const MOST_BYTES: usize = MAX_BODY_BYTES / 2;
+
+/// Each summary that has forgotten keys adds its floors to the slice's, so many small ones would leave few
+/// rows certain. An edge therefore counts in this many times the chart's budget, and sends exact counts
+/// if they fit in that.
+const EXACT_FACTOR: usize = 8;
+
+/// Where a payload cannot end after any event, the events up to its end may bring half of its summaries.
+const MOST_PARTS: usize = MAX_PARTS / 2;
 
 /// Staged events take more once they are counted, so few of them may wait.
 const MOST_STAGED_BYTES: usize = 2 << 20;
@@ -40,6 +51,8 @@ pub struct Feed {
     /// The weight that the run had at the start.
     first_weight: u64,
     table: StagedTable<Top>,
+    /// What a summary may take until the next payload.
+    budget: usize,
     distinct: Option<Distinct>,
     /// The server's time, and the chart's window at that time.
     now: i64,
@@ -55,13 +68,15 @@ impl Feed {
     pub fn new(chart: ChartInfo, runs: Vec<RunInfo>, is_distinct: bool) -> Result<Self> {
         anyhow::ensure!(
             (1..=chart.window_seconds).contains(&chart.every_seconds)
-                && chart.window_seconds < 1 << 40,
+                && chart.window_seconds < 1 << 40
+                && (1 << 10..=MAX_SUMMARY_BYTES).contains(&chart.memory_bytes),
             "the server gives impossible settings for chart {}",
             quoted(&chart.name)
         );
         let limits = TableLimits { staged: MOST_STAGED_BYTES, ..TableLimits::NONE };
         Ok(Self {
-            table: StagedTable::new(Top::with_memory(chart.memory_bytes)?, limits, 1),
+            table: StagedTable::new(Top::with_memory(large_budget(&chart))?, limits, 1),
+            budget: large_budget(&chart),
             distinct: is_distinct.then(|| Distinct::new(MOST_PAIR_BYTES, 1, Spelling::Flags)),
             now: 0,
             window: window_at(&chart, 0),
@@ -183,26 +198,49 @@ impl Feed {
         is_first.then(cause)
     }
 
-    /// Whether a payload should take no more.
-    pub fn is_full(&self) -> bool {
-        let summaries = self.table.table().summaries();
-        let deferred = self.distinct.as_ref().map_or(0, Distinct::deferred_bytes);
-        let growth = ((GROWTH * deferred) as usize).min(summaries * self.chart.memory_bytes);
-        self.table.bytes() + growth >= MOST_BYTES || summaries >= MAX_PARTS
+    /// Whether a payload should take no more, even with its summaries in the chart's own budget.
+    #[inline]
+    pub fn is_full(&mut self) -> Result<bool> {
+        if self.is_large() && self.budget > self.chart.memory_bytes {
+            self.budget = self.chart.memory_bytes;
+            self.table.shrink(self.budget)?;
+        }
+        Ok(self.is_large())
     }
 
-    /// Makes a payload of all since the last, for the chart of this `index`.
-    pub fn seal(&mut self, index: usize, position: &Position) -> Result<Payload> {
-        self.settle()?;
-        let (table, mut bundle) = (self.table.take()?, Vec::new());
-        table.save(&mut bundle)?;
+    #[inline]
+    fn is_large(&self) -> bool {
+        let summaries = self.table.table().summaries();
+        let deferred = self.distinct.as_ref().map_or(0, Distinct::deferred_bytes);
+        let growth = ((GROWTH * deferred) as usize).min(summaries * self.budget);
+        self.table.bytes() + growth >= MOST_BYTES || summaries >= MOST_PARTS
+    }
+
+    /// Makes a payload of all since the last, which has been settled. It starts with any `positions`.
+    pub fn seal(&mut self, position: &Position, positions: Option<Vec<u8>>) -> Result<Payload> {
+        let (table, memory) = (self.table.take()?, self.chart.memory_bytes);
+        let (positions, mut body) =
+            (positions.as_ref().map(Vec::len), positions.unwrap_or_default());
+        let save = |&(slice, group, top): &(Slice, &Group, &Top)| {
+            let mut top = top.clone();
+            if top.untracked_max() > 0 {
+                top.shrink(memory).expect("leaders shrink to any chart's budget");
+            }
+            (label(slice, group), top.to_bytes())
+        };
+        write_bundle::<_, anyhow::Error>(
+            &Top::with_memory(memory)?.to_bytes(),
+            &table.sorted(),
+            save,
+            &mut body,
+        )?;
+        self.budget = large_budget(&self.chart);
         // The bundle has checked that this does not overflow.
         let weight = table.sorted().iter().map(|(.., top)| top.total()).sum();
         self.sealed = position.number;
         let [late, refused, repeats] = self.run_left_out;
         let repeats = if repeats > 0 { format!(".{repeats}") } else { String::new() };
         Ok(Payload {
-            chart: index,
             run: position.run.clone(),
             first: self.first,
             first_weight: self.first_weight,
@@ -211,7 +249,8 @@ impl Feed {
             mark: position.digest().map(|digest| format!("{digest}.{late}.{refused}{repeats}")),
             weight,
             late: std::mem::take(&mut self.late),
-            gzipped: gzipped(&bundle)?,
+            positions,
+            gzipped: gzipped(&body)?,
         })
     }
 }
@@ -225,6 +264,10 @@ fn counter(
         *repeats -= 1;
         table.push(slice, group, (key, 1), || ())
     }
+}
+
+fn large_budget(chart: &ChartInfo) -> usize {
+    chart.memory_bytes.saturating_mul(EXACT_FACTOR).min(MAX_SUMMARY_BYTES)
 }
 
 fn window_at(chart: &ChartInfo, now: i64) -> LiveWindow {

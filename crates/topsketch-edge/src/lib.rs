@@ -1,25 +1,50 @@
 //! An edge: it summarises events by group and slice, and sends the summaries to a server, where each
 //! counts once. This crate is internal to topsketch: its API may change.
 //!
-//! Each chart has a `feed`, which seals its summaries into payloads. A payload never changes, and is
-//! numbered by its `position` in the input. They wait in a `queue`, and the `outbox` sends them in
-//! order until each is acknowledged.
+//! A `push` reads its input into an `edge`, which passes the events to each `destination`: one chart on one
+//! server. There a `sender` knows which of them the server has already, and a `feed` seals the others into
+//! payloads. A payload never changes, and is numbered by its `position` in the input. They wait in a
+//! `queue`, and the `outbox` sends them in order until each is acknowledged.
 
 mod client;
+mod destination;
 mod edge;
 mod feed;
 mod outbox;
+mod partitions;
 mod position;
+mod push;
 mod queue;
+mod sender;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use client::Client;
 pub use edge::Edge;
+pub use push::push;
+
+/// One chart on one server.
+#[derive(Clone)]
+pub struct Target {
+    pub client: Arc<Client>,
+    pub chart: String,
+}
+
+/// How an edge knows its place in the input.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    /// Each input is read from its start, and known by its first event.
+    Whole,
+    /// Files are read as they grow and rotate.
+    Followed,
+    /// Each record has its partition and offset.
+    Queued,
+}
 
 #[derive(Clone)]
 pub struct Settings {
-    pub charts: Vec<String>,
+    pub reading: Reading,
     /// Under a name, an input that was pushed before is taken up where it stopped.
     pub id: Option<String>,
     /// Whether events carry values, and each different one counts once in a slice.
@@ -34,19 +59,33 @@ pub struct Settings {
     pub note: fn(String),
 }
 
+impl Settings {
+    /// Whether the server keeps its positions.
+    fn keeps_positions(&self) -> bool {
+        self.reading != Reading::Whole && self.id.is_some()
+    }
+}
+
+/// How a push to one target went.
+pub struct Outcome {
+    pub target: Target,
+    pub tally: Tally,
+    pub ended: anyhow::Result<()>,
+}
+
 /// What became of the events for one chart. Each counts by its weight.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     pub accepted: u64,
     /// Before the window.
     pub late: u64,
-    /// Counted by an earlier push under the same id.
+    /// Counted by an earlier push under the same id, or at an offset that came before.
     pub duplicate: u64,
-    /// With a time in the future, or a group that is too long.
+    /// With a time in the future, or a group that is too long or past the server's limit.
     pub refused: u64,
     /// Given up, as the server was away for too long or at a limit.
     pub dropped: u64,
-    /// Not acknowledged. The server may have the first payload of these.
+    /// Not acknowledged, or read after the target had failed. The server may have the first payload of these.
     pub unsent: u64,
 }
 

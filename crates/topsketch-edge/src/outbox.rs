@@ -1,6 +1,7 @@
 //! The thread that sends the queue's payloads, one at a time and in order, and the waits for it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -8,23 +9,32 @@ use parking_lot::{Condvar, Mutex};
 use topsketch_input::{Progress, now};
 use topsketch_wire::Stamp;
 
-use crate::client::{Client, Failure, back_off};
-use crate::queue::{Payload, Queue};
-use crate::{Settings, Tally};
+use crate::client::{Failure, back_off};
+use crate::queue::{Overflow, Payload, Queue};
+use crate::{Settings, Tally, Target};
 
 const POLL: Duration = Duration::from_millis(100);
 
 pub struct Outbox {
-    pub client: Client,
+    pub target: Target,
     pub settings: Settings,
     queue: Mutex<Queue>,
     changed: Condvar,
+    /// Whether it failed because the server has lost positions that it had acknowledged.
+    is_set_back: AtomicBool,
 }
 
 impl Outbox {
-    pub fn open(client: Client, settings: Settings) -> Arc<Self> {
-        let queue = Queue::new(settings.clone(), client.url(), Instant::now()).into();
-        let outbox = Arc::new(Self { client, settings, queue, changed: Condvar::new() });
+    pub fn open(target: Target, settings: Settings) -> Arc<Self> {
+        let queue =
+            Queue::new(settings.clone(), target.client.url(), &target.chart, Instant::now()).into();
+        let outbox = Arc::new(Self {
+            target,
+            settings,
+            queue,
+            changed: Condvar::new(),
+            is_set_back: false.into(),
+        });
         let sender = outbox.clone();
         std::thread::spawn(move || sender.send_all());
         outbox
@@ -37,9 +47,9 @@ impl Outbox {
     }
 
     /// Queues a payload, and waits while too much is unsent.
-    pub fn post(&self, payload: Payload, is_pipe: bool, progress: &Progress) -> Result<()> {
+    pub fn post(&self, payload: Payload, overflow: Overflow, progress: &Progress) -> Result<()> {
         let mut queue = self.queue.lock();
-        queue.push(payload, is_pipe, Instant::now());
+        queue.push(payload, overflow, Instant::now());
         self.changed.notify_all();
         while !progress.is_stopped() && !queue.make_room(Instant::now())? {
             self.changed.wait_for(&mut queue, POLL);
@@ -47,9 +57,9 @@ impl Outbox {
         queue.check()
     }
 
-    /// Waits until all has been acknowledged.
-    pub fn flush(&self) -> Result<()> {
-        let (mut queue, start) = (self.queue.lock(), Instant::now());
+    /// Waits until all has been acknowledged. The timeout runs from `start`.
+    pub fn flush(&self, start: Instant) -> Result<()> {
+        let mut queue = self.queue.lock();
         while !queue.is_empty() {
             queue.check_timeout(start, Instant::now())?;
             self.changed.wait_for(&mut queue, POLL);
@@ -57,43 +67,68 @@ impl Outbox {
         queue.check()
     }
 
-    /// Stops sending, and gives each chart's tally.
-    pub fn close(&self) -> Vec<Tally> {
-        let tallies = self.queue.lock().close();
+    /// Stops sending, and gives the tally.
+    pub fn close(&self) -> Tally {
+        let tally = self.queue.lock().close();
         self.changed.notify_all();
-        tallies
+        tally
+    }
+
+    pub fn is_set_back(&self) -> bool {
+        self.is_set_back.load(Ordering::Relaxed)
     }
 
     fn next(&self) -> Option<(Arc<Payload>, Stamp)> {
         let mut queue = self.queue.lock();
         self.changed.wait_while(&mut queue, |queue| queue.is_empty() && !queue.is_closed());
+        queue.skips_groups = self.target.client.is_recent();
         queue.next(now())
     }
 
-    /// Whether the run goes on from where the server says that it is.
-    fn step_back(&self, chart: &str, stamp: &Stamp) -> bool {
-        let runs = self.client.runs(chart, stamp.edge.as_deref().unwrap_or_default());
-        runs.is_ok_and(|runs| {
-            let run = runs.iter().find(|run| Some(&run.run) == stamp.run.as_ref());
-            self.queue.lock().step_back(run.map_or(0, |run| run.number))
-        })
+    /// Asks the server what it has, after a payload did not follow that. `Ok` means that the run goes on
+    /// from there.
+    fn settle(&self, stamp: &Stamp, conflict: anyhow::Error) -> Result<(), Failure> {
+        let (Target { client, chart }, edge) =
+            (&self.target, stamp.edge.as_deref().unwrap_or_default());
+        if stamp.positions.is_none() {
+            let run = client
+                .runs(chart, edge)?
+                .into_iter()
+                .find(|run| Some(&run.run) == stamp.run.as_ref());
+            let goes_on = self.queue.lock().step_back(run.map_or(0, |run| run.number));
+            return goes_on.then_some(()).ok_or(Failure::Conflict(conflict));
+        }
+        // The names of these runs start with their times.
+        let cause = if client.positions(chart, edge)?.run > stamp.run {
+            format!("another push has taken over --id {edge} for {chart} on {}", client.url())
+        } else {
+            self.is_set_back.store(true, Ordering::Relaxed);
+            format!(
+                "{} has lost writes to {chart}, as after a restore; reading again from its positions sends what is missing",
+                client.url()
+            )
+        };
+        Err(Failure::Fatal(anyhow::anyhow!(cause)))
     }
 
     fn send_all(&self) {
         let mut failures = 0;
         while let Some((payload, stamp)) = self.next() {
-            let chart = &self.settings.charts[payload.chart];
-            let sent = self.client.send(chart, &stamp, &payload.gzipped);
-            if matches!(sent, Err(Failure::Conflict(_))) && self.step_back(chart, &stamp) {
-                continue;
-            }
-            let is_away = matches!(sent, Err(Failure::Away(_) | Failure::NoChart(_)));
-            self.queue.lock().record(sent, Instant::now(), now());
+            let sent = match self.target.client.send(&self.target.chart, &stamp, &payload.gzipped) {
+                Err(Failure::Conflict(error)) => match self.settle(&stamp, error) {
+                    Ok(()) => continue,
+                    Err(failure) => Err(failure),
+                },
+                sent => sent,
+            };
+            let mut queue = self.queue.lock();
+            queue.record(sent, Instant::now(), now());
+            failures = if queue.has_trouble() { failures + 1 } else { 0 };
+            drop(queue);
             self.changed.notify_all();
-            if is_away {
-                back_off(failures);
+            if failures > 0 {
+                back_off(failures - 1);
             }
-            failures = if is_away { failures + 1 } else { 0 };
         }
     }
 }

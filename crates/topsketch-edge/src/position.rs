@@ -27,6 +27,11 @@ impl Position {
         }
     }
 
+    /// A run under a name that no other push has.
+    pub fn called(run: String) -> Self {
+        Self { run, ..Self::unique() }
+    }
+
     /// The run of the input that starts with `events`. Where they have no times of their own, the
     /// first says little, so the file's name counts too. A name that is `taken` gets the next suffix.
     pub fn named(events: &Events, file: Option<&str>, taken: &mut Vec<u64>) -> Self {

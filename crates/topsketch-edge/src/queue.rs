@@ -11,13 +11,15 @@ use topsketch_engine::units::{show_duration, show_size};
 use topsketch_wire::{Ack, Stamp};
 
 use crate::client::Failure;
-use crate::{Settings, Tally, add};
+use crate::{Reading, Settings, Tally, add};
 
 /// A server that is silent for this long counts as away, even before the request times out.
 const SILENCE: Duration = Duration::from_secs(10);
 
+/// A payload of this weight is itself the cause if a chart's total would overflow.
+const ABSURD_WEIGHT: u64 = 1 << 62;
+
 pub struct Payload {
-    pub chart: usize,
     pub run: String,
     /// The number and the weight that the run had before this push.
     pub first: u64,
@@ -28,26 +30,53 @@ pub struct Payload {
     pub mark: Option<String>,
     pub weight: u64,
     pub late: u64,
+    /// The bytes of positions that the body starts with.
+    pub positions: Option<usize>,
     pub gzipped: Vec<u8>,
+}
+
+/// What happens once too much is unsent and the server is away.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Overflow {
+    /// A file waits for as long as the timeout.
+    Wait,
+    /// A pipe's writer must not be held up, so the oldest payloads go.
+    Drop,
+    /// What has positions loses nothing by waiting.
+    Pause,
+    /// But it must not hold up the other targets of its pipe, and can catch up after a restart.
+    GiveUp,
+}
+
+impl Overflow {
+    pub fn of(reading: Reading, is_pipe: bool, is_alone: bool) -> Self {
+        match reading {
+            Reading::Whole | Reading::Queued if !is_pipe => Self::Wait,
+            Reading::Whole => Self::Drop,
+            Reading::Queued if !is_alone => Self::GiveUp,
+            _ => Self::Pause,
+        }
+    }
 }
 
 pub struct Queue {
     settings: Settings,
     name: String,
     url: String,
+    chart: String,
     /// The first may have reached the server, so it is never dropped.
     payloads: VecDeque<Arc<Payload>>,
     bytes: usize,
-    /// By chart and name.
-    runs: HashMap<(usize, String), Run>,
-    tallies: Vec<Tally>,
+    runs: HashMap<String, Run>,
+    tally: Tally,
     /// When the first payload's turn came.
     waits_since: Instant,
     /// Why the last attempt failed.
     trouble: Option<String>,
     failure: Option<String>,
-    /// Whether the input is a pipe, whose payloads may be given up since it cannot be read again.
-    may_drop: bool,
+    overflow: Overflow,
+    /// Whether the server can leave out just the groups that are past its limit.
+    pub skips_groups: bool,
     is_closed: bool,
 }
 
@@ -60,21 +89,23 @@ struct Run {
 }
 
 impl Queue {
-    pub fn new(settings: Settings, url: &str, now: Instant) -> Self {
+    pub fn new(settings: Settings, url: &str, chart: &str, now: Instant) -> Self {
         Self {
             name: settings
                 .id
                 .clone()
                 .unwrap_or_else(|| format!("edge-{:08x}", rand::random::<u32>())),
             url: url.into(),
+            chart: chart.into(),
             payloads: VecDeque::new(),
             bytes: 0,
             runs: HashMap::new(),
-            tallies: vec![Tally::default(); settings.charts.len()],
+            tally: Tally::default(),
             waits_since: now,
             trouble: None,
             failure: None,
-            may_drop: false,
+            overflow: Overflow::Wait,
+            skips_groups: false,
             is_closed: false,
             settings,
         }
@@ -93,31 +124,46 @@ impl Queue {
         self.failure.clone().map_or(Ok(()), |failure| Err(anyhow!(failure)))
     }
 
-    pub fn push(&mut self, payload: Payload, is_pipe: bool, now: Instant) {
+    pub fn push(&mut self, payload: Payload, overflow: Overflow, now: Instant) {
         if self.is_empty() {
             self.waits_since = now;
         }
-        self.may_drop = is_pipe;
+        self.overflow = overflow;
         self.bytes += payload.gzipped.len();
         self.payloads.push_back(payload.into());
     }
 
-    /// Whether reading can go on. Past the limit, a file waits for the server. So does a pipe, unless
-    /// the server is away: its writer must not be held up, so the oldest payloads go.
+    /// Whether reading can go on. Past the limit, it waits for a server that answers.
     pub fn make_room(&mut self, now: Instant) -> Result<bool> {
         while self.bytes > self.settings.max_unsent && self.payloads.len() > 1 {
-            if !self.may_drop {
-                return self.check_timeout(self.waits_since, now).map(|()| false);
+            let is_away = self.has_trouble() || now - self.waits_since > SILENCE;
+            let cause =
+                format!("over {} was unsent (--max-unsent)", show_size(self.settings.max_unsent));
+            match self.overflow {
+                Overflow::Wait => return self.check_timeout(self.waits_since, now).map(|()| false),
+                Overflow::Drop if is_away => self.give_up(1, &cause),
+                Overflow::GiveUp if is_away && self.failure.is_none() => {
+                    self.fail(format!("{cause}, so {} is left behind; it catches up when the edge reads those offsets again", self.url));
+                }
+                _ => return self.check().map(|()| false),
             }
-            if self.trouble.is_none() && now - self.waits_since <= SILENCE {
-                return self.check().map(|()| false);
-            }
-            self.give_up(
-                1,
-                &format!("over {} was unsent (--max-unsent)", show_size(self.settings.max_unsent)),
-            );
         }
         Ok(true)
+    }
+
+    /// Whether the last attempt failed, and is to be made again.
+    pub fn has_trouble(&self) -> bool {
+        self.trouble.is_some()
+    }
+
+    pub fn fail(&mut self, cause: String) {
+        self.failure = Some(cause);
+    }
+
+    fn keep(&mut self, error: &anyhow::Error) {
+        if self.trouble.replace(format!("{error:#}")).is_none() {
+            (self.settings.note)(format!("{error:#}; keeping what is unsent, and trying again"));
+        }
     }
 
     /// Fails for good if the first payload has waited too long since `start`.
@@ -144,15 +190,16 @@ impl Queue {
             after: (time < remembered_until).then_some(number),
             mark: payload.mark.clone(),
             late: (payload.late > 0).then_some(payload.late),
+            positions: payload.positions,
+            on_limit: self.skips_groups.then(|| "skip".into()),
         };
         Some((payload, stamp))
     }
 
     /// The run of the first payload.
     fn run(&mut self) -> &mut Run {
-        let Payload { chart, ref run, first, first_weight, remembered_until, .. } =
-            *self.payloads[0];
-        self.runs.entry((chart, run.clone())).or_insert_with(|| Run {
+        let Payload { ref run, first, first_weight, remembered_until, .. } = *self.payloads[0];
+        self.runs.entry(run.clone()).or_insert_with(|| Run {
             number: first,
             remembered_until: i64::MAX,
             recent: [(first, first_weight, remembered_until)].into(),
@@ -162,16 +209,16 @@ impl Queue {
     /// A restore or a power cut can set the server's run back to the number `reached`. A file can be
     /// pushed again, but a pipe can only go on from there. Says whether it does.
     pub fn step_back(&mut self, reached: u64) -> bool {
-        if !self.may_drop || reached >= self.run().number {
+        if self.overflow == Overflow::Wait || reached >= self.run().number {
             return false;
         }
-        let (chart, run) = (self.payloads[0].chart, self.run());
+        let run = self.run();
         let kept = run.recent.partition_point(|&(number, ..)| number <= reached);
         let lost =
             run.recent.drain(kept..).map(|(_, weight, _)| weight).fold(0, u64::saturating_add);
         run.number = reached;
-        add(&mut self.tallies[chart].dropped, lost);
-        let chart = &self.settings.charts[chart];
+        add(&mut self.tally.dropped, lost);
+        let chart = &self.chart;
         (self.settings.note)(format!(
             "the server has lost {lost} events of {chart} that it had acknowledged; going on"
         ));
@@ -181,59 +228,57 @@ impl Queue {
     /// Takes the outcome of sending the first payload, at this `time` of day.
     pub fn record(&mut self, sent: Result<Ack, Failure>, now: Instant, time: i64) {
         match sent {
-            Ok(Ack { accepted, late, .. }) => {
-                let Payload { chart, number, remembered_until, .. } = *self.payloads[0];
+            Ok(Ack { accepted, late, refused, .. }) => {
+                let refused = refused.unwrap_or(0);
+                if refused > 0 && self.tally.refused == 0 {
+                    (self.settings.note)(format!(
+                        "chart {} has the server's --max-groups, so the events of new groups are refused",
+                        self.chart
+                    ));
+                }
+                let Payload { number, remembered_until, .. } = *self.payloads[0];
                 let run = self.run();
                 (run.number, run.remembered_until) = (number, remembered_until);
                 run.recent.drain(..run.recent.partition_point(|&(.., until)| until <= time));
                 run.recent.push_back((number, accepted, remembered_until));
-                self.tallies[chart].add(Tally { accepted, late, ..Tally::default() });
+                self.tally.add(Tally { accepted, late, refused, ..Tally::default() });
                 self.remove(0);
             }
-            Err(Failure::Away(error) | Failure::NoChart(error)) => {
-                if self.trouble.replace(format!("{error:#}")).is_none() {
-                    (self.settings.note)(format!(
-                        "{error:#}; keeping what is unsent, and trying again"
-                    ));
-                }
-                return;
+            Err(Failure::Away(error) | Failure::Barred(error) | Failure::NoChart(error)) => {
+                return self.keep(&error);
             }
-            Err(Failure::OverLimit(error)) if self.may_drop => {
+            Err(Failure::OverLimit(error)) if self.overflow != Overflow::Wait => {
+                // With groups left out, the limit is that on the total, which an operator can mend.
+                if self.skips_groups && self.payloads[0].weight < ABSURD_WEIGHT {
+                    return self.keep(&error);
+                }
                 self.give_up(0, &format!("{error:#}"))
             }
             Err(Failure::Conflict(error) | Failure::OverLimit(error) | Failure::Fatal(error)) => {
-                self.failure = Some(format!("{error:#}"));
-                return;
+                return self.fail(format!("{error:#}"));
             }
         }
         if self.trouble.take().is_some() {
-            (self.settings.note)("the server answers again".into());
+            (self.settings.note)(format!("{} answers again", self.url));
         }
         self.waits_since = now;
     }
 
-    /// Gives each chart's tally, and sends no more.
-    pub fn close(&mut self) -> Vec<Tally> {
+    /// Gives the tally, and sends no more.
+    pub fn close(&mut self) -> Tally {
         self.is_closed = true;
-        let mut tallies = self.tallies.clone();
+        let mut tally = self.tally;
         for payload in &self.payloads {
-            tallies[payload.chart].add(Tally {
-                unsent: payload.weight,
-                late: payload.late,
-                ..Tally::default()
-            });
+            tally.add(Tally { unsent: payload.weight, late: payload.late, ..Tally::default() });
         }
-        tallies
+        tally
     }
 
     fn give_up(&mut self, at: usize, cause: &str) {
-        let Payload { chart, weight, late, .. } = *self.payloads[at];
+        let Payload { weight, late, .. } = *self.payloads[at];
         self.remove(at);
-        self.tallies[chart].add(Tally { dropped: weight, late, ..Tally::default() });
-        (self.settings.note)(format!(
-            "dropped {weight} events for {}: {cause}",
-            self.settings.charts[chart]
-        ));
+        self.tally.add(Tally { dropped: weight, late, ..Tally::default() });
+        (self.settings.note)(format!("dropped {weight} events for {}: {cause}", self.chart));
     }
 
     fn remove(&mut self, at: usize) {

@@ -102,7 +102,7 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// Each column has an item for every key, or is empty if it does not apply.
+/// Each column but the last two has an item for every key, or is empty if it does not apply.
 #[derive(Clone, Debug, Default)]
 pub struct Events {
     pub keys: Strings,
@@ -116,6 +116,20 @@ pub struct Events {
     pub fields: Vec<u8>,
     /// Where a condition splits the events in two: whether each passes it.
     pub in_focus: Vec<bool>,
+    /// Where records come from a queue: the place of each that gave events, and its partition.
+    pub offsets: Vec<Offset>,
+    pub partitions: Strings,
+}
+
+/// A place in a partition: a record's offset, and an element of its array.
+pub type Place = (u64, usize);
+
+#[derive(Clone, Debug)]
+pub struct Offset {
+    /// Those that the record gave, or its element.
+    pub events: Range<usize>,
+    pub place: Place,
+    pub next: Place,
 }
 
 impl Events {
@@ -166,5 +180,7 @@ impl Events {
         self.values.clear();
         self.fields.clear();
         self.in_focus.clear();
+        self.offsets.clear();
+        self.partitions.clear();
     }
 }

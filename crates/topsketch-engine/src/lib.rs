@@ -19,7 +19,7 @@ pub mod time;
 pub mod units;
 
 pub use answer::{Answer, Row};
-pub use events::{Batch, Events, MAX_KEY_BYTES, Strings};
+pub use events::{Batch, Events, MAX_KEY_BYTES, Offset, Place, Strings};
 pub use query::{Limit, MAX_ROWS};
 pub use rising::{RisingAnswer, RisingQuery};
 pub use running::RunningSum;

@@ -1,7 +1,9 @@
 //! Which rising keys to list, and the answer.
 
+use std::sync::atomic::AtomicBool;
+
 use anyhow::{Context, Result, ensure};
-use topsketch::internal::{check_rising, rising};
+use topsketch::internal::{check_rising, rising, stoppable};
 use topsketch::{Label, Rank, Sum, TopK};
 
 use crate::answer::Bytes;
@@ -70,11 +72,23 @@ impl RisingQuery {
         now: &[&TopK<K>],
         baseline: &[&TopK<K>],
     ) -> Result<RisingAnswer> {
+        self.answer_until(None, label, now, baseline)
+    }
+
+    /// The same, but it ends early once `stop` is set, with an answer that must be thrown away.
+    pub fn answer_until<K: Typed + ?Sized>(
+        self,
+        stop: Option<&AtomicBool>,
+        label: Label,
+        now: &[&TopK<K>],
+        baseline: &[&TopK<K>],
+    ) -> Result<RisingAnswer> {
         let mut parts = now.iter().chain(baseline);
         if let Some(first) = parts.clone().next() {
             parts.try_for_each(|part| check_rising(first, part))?;
         }
         let (now, baseline) = (Sum::new(now.iter().copied())?, Sum::new(baseline.iter().copied())?);
+        let (now, baseline) = (stoppable(now, stop), stoppable(baseline, stop));
         let (rank, total, baseline_total) = (self.rank, now.total(), baseline.total());
         let threshold = self.above.map(|above| match above {
             Threshold::Rise(rise) => rise,

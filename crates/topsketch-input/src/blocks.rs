@@ -86,6 +86,8 @@ impl Job<'_> {
                 has_seam,
                 carry: Vec::new(),
                 lines,
+                lines_to_skip: source.lines_to_skip().unwrap_or(0),
+                is_at_line_end: true,
                 header: None,
                 end: None,
             },
@@ -102,11 +104,23 @@ struct Blocks<B> {
     /// The start of the next block.
     carry: Vec<u8>,
     lines: u64,
+    lines_to_skip: u64,
+    is_at_line_end: bool,
     header: Option<Arc<[u8]>>,
     end: Option<Next>,
 }
 
 impl<B: Boundary> Blocks<B> {
+    /// Drops the lines that were counted before. They may still name the fields.
+    fn skip(&mut self, bytes: &mut Vec<u8>) {
+        let last =
+            memchr::memchr_iter(b'\n', bytes).nth((self.lines_to_skip - self.lines - 1) as usize);
+        let skipped = &bytes[..last.map_or(bytes.len(), |end| end + 1)];
+        self.header = self.boundary.last_header(skipped).map(Into::into).or(self.header.take());
+        self.lines += count_lines(skipped);
+        bytes.drain(..skipped.len());
+    }
+
     /// Reads until `bytes` holds a whole record or the input ends, and gives the block's length.
     fn read(&mut self, bytes: &mut Vec<u8>) -> Result<usize> {
         let (record, limit) = self.boundary.limit();
@@ -153,6 +167,10 @@ impl<B: Boundary> Reader for Blocks<B> {
         let len = self.read(&mut block.bytes)?;
         self.carry.extend_from_slice(&block.bytes[len..]);
         block.bytes.truncate(len);
+        self.is_at_line_end = block.bytes.last().map_or(self.is_at_line_end, |&last| last == b'\n');
+        if self.lines < self.lines_to_skip {
+            self.skip(&mut block.bytes);
+        }
         block.header.clone_from(&self.header);
         if let Some(header) = self.boundary.last_header(&block.bytes) {
             self.header = Some(header.into());
@@ -165,5 +183,9 @@ impl<B: Boundary> Reader for Blocks<B> {
 
     fn is_drained(&self) -> bool {
         self.end.is_some()
+    }
+
+    fn lines(&self) -> Option<u64> {
+        self.is_at_line_end.then_some(self.lines)
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use topsketch_engine::text::quoted;
 use topsketch_engine::time::{TimeError, TimeReader};
 use topsketch_engine::units::digits;
-use topsketch_engine::{Events, MAX_KEY_BYTES, Strings};
+use topsketch_engine::{Events, MAX_KEY_BYTES, Offset, Strings};
 
 use crate::filter::Filter;
 use crate::functions::first_capture;
@@ -35,6 +35,8 @@ pub struct Output<'a> {
     pub plan: &'a Plan<'a>,
     pub events: Events,
     pub report: Report,
+    /// While a record is taken once for each element of an array: the element, and whether more follow.
+    pub element: (usize, bool),
     emit: Emit<'a>,
     times: TimeReader<'a>,
     arrival: i64,
@@ -55,6 +57,7 @@ impl<'a> Output<'a> {
             report,
             emit,
             times,
+            element: (0, false),
             arrival: 0,
             compound_key: Vec::new(),
             compound_group: Vec::new(),
@@ -323,6 +326,8 @@ impl<'a> Output<'a> {
         if distinct.is_some_and(|distinct| distinct.len() > MAX_KEY_BYTES) {
             return Err(RecordError::too_long("distinct value"));
         }
+        let partition = plan.partition.map(filled).transpose()?.unwrap_or_default();
+        let offset = plan.offset.map(|column| read_offset(filled(column)?)).transpose()?;
         let focus = options.focus.as_ref().zip(plan.focus);
         let in_focus =
             focus.map(|(focus, column)| self.passes(focus, value(column))).transpose()?;
@@ -378,6 +383,16 @@ impl<'a> Output<'a> {
         if let Some(in_focus) = in_focus {
             self.events.in_focus.resize(len, in_focus);
         }
+        if let Some(offset) = offset {
+            let (element, more_follow) = self.element;
+            let next = if more_follow { (offset, element + 1) } else { (offset + 1, 0) };
+            self.events.offsets.push(Offset {
+                events: before..len,
+                place: (offset, element),
+                next,
+            });
+            self.events.partitions.push(partition);
+        }
         outcome
     }
 
@@ -411,6 +426,16 @@ impl<'a> Output<'a> {
             _ => RecordError::Malformed(self.plan.options.times.explain(fault, text)),
         })
     }
+}
+
+fn read_offset(text: &[u8]) -> Result<u64, RecordError> {
+    let offset = str::from_utf8(text)
+        .ok()
+        .and_then(|text| text.parse().ok())
+        .filter(|&offset| offset < u64::MAX);
+    offset.ok_or_else(|| {
+        RecordError::Malformed(format!("the offset {} is not a whole number", quoted(text)))
+    })
 }
 
 /// Adds the keys of each field that has any, with that field's number.

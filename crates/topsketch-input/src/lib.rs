@@ -12,6 +12,7 @@ mod extract;
 mod field;
 mod filter;
 mod folder;
+mod follow;
 mod formats;
 mod functions;
 mod json;
@@ -37,6 +38,7 @@ mod words;
 pub use clock::now;
 pub use filter::Filter;
 pub use folder::files_at;
+pub use follow::{Bookmark, follow};
 pub use number::parse_weight;
 pub use options::{
     Format, Options, parse_character, parse_delimiter, parse_encoding, parse_threads,

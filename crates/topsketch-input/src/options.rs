@@ -63,6 +63,9 @@ pub struct Options {
     pub by: Vec<String>,
     /// The field whose different values are counted.
     pub distinct: Option<String>,
+    /// The fields with each record's place in a queue. A partition needs an offset.
+    pub partition: Option<String>,
+    pub offset: Option<String>,
     /// Events are marked by whether they pass this.
     pub focus: Option<Filter>,
     /// Whether a source may be saved summaries, which then go to the report.
@@ -104,6 +107,8 @@ impl Default for Options {
             weight: None,
             by: Vec::new(),
             distinct: None,
+            partition: None,
+            offset: None,
             focus: None,
             takes_saved: false,
             time: None,
@@ -177,7 +182,9 @@ impl Options {
 
     /// Every field that the options name.
     pub(crate) fn named_fields(&self) -> impl Iterator<Item = &str> {
-        let others = [&self.weight, &self.time, &self.distinct].into_iter().flatten();
+        let others = [&self.weight, &self.time, &self.distinct, &self.partition, &self.offset]
+            .into_iter()
+            .flatten();
         self.key_fields()
             .iter()
             .chain(&self.by)

@@ -37,6 +37,11 @@ pub trait Reader: Send {
     /// Whether it is known that no unit is left.
     fn is_drained(&self) -> bool;
 
+    /// The lines up to the end of the last unit, if a line ends there.
+    fn lines(&self) -> Option<u64> {
+        None
+    }
+
     /// Whether even the first unit is worth sharing the work for.
     fn has_large_units(&self) -> bool {
         false
@@ -107,6 +112,7 @@ impl Job<'_> {
         let mut out = Output::new(self.plan, &mut count);
         while self.step(&mut reader, &mut unit, &mut out)? {
             out.parse(&mut parser, &mut unit)?;
+            reader.lines().map_or(Ok(()), |lines| self.sinks[0].reached(lines))?;
             if is_shared && !reader.is_drained() {
                 drop(unit);
                 out.report.absorb(self.run_threads(reader, &parser)?);

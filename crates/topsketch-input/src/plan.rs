@@ -78,6 +78,8 @@ pub struct Plan<'a> {
     pub filters: Vec<usize>,
     pub distinct: Option<usize>,
     pub focus: Option<usize>,
+    pub partition: Option<usize>,
+    pub offset: Option<usize>,
     pub separators: Separators,
     /// Whether the first value is the key as it stands, and nothing else is asked for.
     pub is_plain: bool,
@@ -103,6 +105,8 @@ impl<'a> Plan<'a> {
         key.extend(values.all(options.key_fields().iter().take(most).map(String::as_str))?);
         let distinct = values.all(options.distinct.as_deref())?.pop();
         let focus = values.all(options.focus.as_ref().map(Filter::field))?.pop();
+        let partition = values.all(options.partition.as_deref())?.pop();
+        let offset = values.all(options.offset.as_deref())?.pop();
         let weight = values.all(options.weight.as_deref())?.pop();
         let group = values.all(options.by.iter().map(String::as_str))?;
         let filters = values.all(options.filters.iter().map(|filter| filter.field()))?;
@@ -122,7 +126,7 @@ impl<'a> Plan<'a> {
         let is_simple = key.len() == 1
             && group.len() <= 1
             && filters.is_empty()
-            && focus.is_none()
+            && focus.or(offset).is_none()
             && !options.each_field
             && !(options.words || options.capture.is_some())
             && options.since.or(options.until).is_none();
@@ -145,6 +149,8 @@ impl<'a> Plan<'a> {
             filters,
             distinct,
             focus,
+            partition,
+            offset,
             separators,
             is_plain,
             is_simple,
@@ -181,6 +187,8 @@ impl<'a> Plan<'a> {
             .chain(&self.group)
             .chain(&self.distinct)
             .chain(&self.focus)
+            .chain(&self.partition)
+            .chain(&self.offset)
             .chain(inputs);
         self.time == Some(column) && others.all(|&other| other != column)
     }

@@ -14,9 +14,15 @@ struct State {
     events: AtomicU64,
     arrival_times: AtomicBool,
     stopped: Arc<AtomicBool>,
+    parent: Option<Progress>,
 }
 
 impl Progress {
+    /// That of another scan, which stops with this one, and can also stop alone.
+    pub fn child(&self) -> Self {
+        Self(State { parent: Some(self.clone()), ..State::default() }.into())
+    }
+
     /// The bytes read, before any decompression.
     pub fn bytes(&self) -> u64 {
         self.0.bytes.load(Relaxed)
@@ -43,7 +49,7 @@ impl Progress {
     }
 
     pub fn is_stopped(&self) -> bool {
-        self.0.stopped.load(Relaxed)
+        self.0.stopped.load(Relaxed) || self.0.parent.as_ref().is_some_and(Self::is_stopped)
     }
 
     pub(crate) fn set_arrival_times(&self, arrival_times: bool) {

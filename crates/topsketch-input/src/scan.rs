@@ -49,7 +49,11 @@ pub fn scan<S: Sink>(
     }
     match check_something_was_read(&report, missing).map_err(|error| with_functions(error, options))
     {
-        Err(error) if sources.iter().any(|source| source.part().is_some()) => {
+        Err(error)
+            if sources
+                .iter()
+                .any(|source| source.part().is_some() || source.lines_to_skip().is_some()) =>
+        {
             Ok(Report { suspicion: Some(error), ..report })
         }
         outcome => outcome.map(|()| report),

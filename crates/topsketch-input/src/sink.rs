@@ -15,11 +15,17 @@ pub trait Sink: Send {
     }
 
     fn accept(&mut self, events: &Events) -> Result<()>;
+
+    /// In a scan on one thread: the events so far are those of just so many lines of the source.
+    fn reached(&mut self, _lines: u64) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub(crate) trait SharedSink: Sync {
     fn begin(&self, source: &Source) -> Result<()>;
     fn accept(&self, events: &Events) -> Result<()>;
+    fn reached(&self, lines: u64) -> Result<()>;
 }
 
 impl<S: Sink> SharedSink for Mutex<S> {
@@ -29,5 +35,9 @@ impl<S: Sink> SharedSink for Mutex<S> {
 
     fn accept(&self, events: &Events) -> Result<()> {
         self.lock().unwrap_or_else(PoisonError::into_inner).accept(events)
+    }
+
+    fn reached(&self, lines: u64) -> Result<()> {
+        self.lock().unwrap_or_else(PoisonError::into_inner).reached(lines)
     }
 }

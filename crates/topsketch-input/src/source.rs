@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
 
+use crate::follow::Growing;
 use crate::part;
 use crate::pipe::Pipe;
 use crate::progress::Progress;
@@ -33,6 +34,8 @@ enum Content {
         pinned: bool,
     },
     Spooled(SharedFile),
+    /// A file that grows, and the lines of it that were counted before.
+    Followed(Growing, u64),
 }
 
 impl Source {
@@ -49,6 +52,24 @@ impl Source {
             Content::Pipe
         };
         Ok(Self { path: Some(path.into()), content, part: None })
+    }
+
+    pub(crate) fn followed(path: &Path, file: Growing, lines_to_skip: u64) -> Self {
+        Self {
+            path: Some(path.into()),
+            content: Content::Followed(file, lines_to_skip),
+            part: None,
+        }
+    }
+
+    /// `None` unless it is followed.
+    pub(crate) fn lines_to_skip(&self) -> Option<u64> {
+        if let Content::Followed(_, lines) = self.content { Some(lines) } else { None }
+    }
+
+    /// `None` for standard input.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
     }
 
     /// Reads only the records that start within `bytes`.
@@ -90,7 +111,7 @@ impl Source {
     /// `None` for a pipe, which may never end.
     pub fn size(&self) -> Option<u64> {
         match &self.content {
-            Content::Pipe => None,
+            Content::Pipe | Content::Followed(..) => None,
             Content::File { size, .. } => Some(*size),
             Content::Spooled(file) => Some(file.size),
         }
@@ -138,13 +159,16 @@ impl Source {
                 let file = File::open(path).with_context(|| format!("cannot read {self}"))?;
                 counted(Box::new(file.take(if pinned { size } else { u64::MAX })))
             }
-            (_, path) => {
+            (content, path) => {
                 let impatient = Arc::new(AtomicBool::new(false));
-                let pipe = match path {
-                    Some(path) => {
+                let pipe = match (content.clone(), path) {
+                    (Content::Followed(file, _), _) => {
+                        Pipe::new(|| file.reader(), progress.clone(), impatient.clone())
+                    }
+                    (_, Some(path)) => {
                         Pipe::new(|| File::open(path), progress.clone(), impatient.clone())
                     }
-                    None => Pipe::new(|| Ok(io::stdin()), progress.clone(), impatient.clone()),
+                    _ => Pipe::new(|| Ok(io::stdin()), progress.clone(), impatient.clone()),
                 };
                 Stream::new(Box::new(pipe), Some(impatient))
             }
@@ -191,7 +215,7 @@ pub struct SharedFile {
 }
 
 impl SharedFile {
-    fn new(file: File) -> io::Result<Self> {
+    pub(crate) fn new(file: File) -> io::Result<Self> {
         Ok(Self { size: file.metadata()?.len(), file: Arc::new(file.into()), offset: 0 })
     }
 

@@ -1,7 +1,8 @@
 //! The trending service. This crate is internal to topsketch: its API may change.
 //!
 //! `http` and `redis` turn requests into calls on the `service`. That admits each change to the
-//! `charts` or to Redis's `keys`, and has the `store` journal it before any reply.
+//! `charts` or to Redis's `keys`, and has the `store` journal it before any reply. `queries`
+//! shares the work of answering.
 
 mod charts;
 mod config;
@@ -11,6 +12,7 @@ mod http;
 mod keys;
 mod listener;
 mod metrics;
+mod queries;
 mod records;
 mod redis;
 mod server;

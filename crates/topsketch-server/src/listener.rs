@@ -23,7 +23,7 @@ const LINGER: Duration = Duration::from_secs(2);
 const MOST_TURNED_AWAY: usize = 128;
 
 /// `serve` gives the connection back when it is done. `turn_away` words a refusal in its protocol.
-pub async fn accept<F: Future<Output = TcpStream> + Send + 'static>(
+pub async fn accept<F: Future<Output = Option<TcpStream>> + Send + 'static>(
     listener: std::net::TcpListener,
     service: &Service,
     ending: &CancellationToken,
@@ -46,7 +46,9 @@ pub async fn accept<F: Future<Output = TcpStream> + Send + 'static>(
                 (serve(stream), service.metrics.connections.clone(), ending.clone());
             tasks.spawn(async move {
                 open.inc();
-                ending.run_until_cancelled(close(serving.await)).await;
+                if let Some(stream) = serving.await {
+                    ending.run_until_cancelled(close(stream)).await;
+                }
                 open.dec();
                 drop(place);
             });
@@ -68,6 +70,17 @@ pub async fn accept<F: Future<Output = TcpStream> + Send + 'static>(
     tasks.close();
     _ = timeout(GRACE, tasks.wait()).await;
     Ok(())
+}
+
+/// A client that has left cannot be told from one that has only ended its side, as `nc` does once it has
+/// asked. So that gets this long for its answer.
+pub const AFTER_END: Duration = Duration::from_secs(1);
+
+/// Returns once the client has ended its side, unless it has sent more first.
+pub async fn client_ended(stream: &TcpStream) {
+    if stream.peek(&mut [0]).await.is_ok_and(|len| len > 0) {
+        std::future::pending().await
+    }
 }
 
 /// Closing with input unread would reset the connection, and the client could lose the last reply.

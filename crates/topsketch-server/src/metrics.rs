@@ -17,6 +17,7 @@ pub struct Metrics {
     refused_requests: By<Counter>,
     refused_events: By<Counter>,
     latency: By<Histogram>,
+    pub shrinks: By<Counter>,
     pub duplicates: Counter,
     pub store_failures: Counter,
     pub connections: Gauge,
@@ -33,6 +34,7 @@ impl Default for Metrics {
             latency: By::new_with_constructor(|| {
                 Histogram::new(exponential_buckets(0.000_25, 2.0, 15))
             }),
+            shrinks: By::default(),
             duplicates: Counter::default(),
             store_failures: Counter::default(),
             connections: Gauge::default(),
@@ -98,6 +100,11 @@ impl Metrics {
             "duplicate_requests",
             "Requests that had been counted before",
             self.duplicates.clone(),
+        );
+        all.register(
+            "shrinks",
+            "Rounds in which summaries shrank, for lack of memory",
+            self.shrinks.clone(),
         );
         all.register("groups", "Groups with a slice in memory", groups);
         all.register("used_bytes", "What counts against the limit", used);

@@ -1,24 +1,56 @@
 //! The charts as stored records, and back.
 
 use anyhow::Context;
+use serde::{Serialize, Serializer};
 use serde_bytes::Bytes;
 use topsketch_engine::Top;
 use topsketch_engine::slicing::aligned;
+use topsketch_wire::Position;
 
 use crate::charts::{
-    Batch, Charts, Claim, Counts, Delivery, Head, Receipt, Settings, StoredChart, Summaries,
+    Batch, Charts, Claim, Copies, Counts, Delivery, Event, Head, Move, Receipt, Settings,
+    StoredChart, Summaries,
 };
-use crate::store::{Dirty, Name, encoded, v1};
+use crate::store::{Dirty, Encoder, Name, encoded, v1, v2};
 
 impl From<Settings> for v1::Settings {
-    fn from(Settings { window, every, memory }: Settings) -> Self {
+    fn from(Settings { window, every, memory, .. }: Settings) -> Self {
         Self { window, every, memory }
     }
 }
 
 impl From<v1::Settings> for Settings {
     fn from(v1::Settings { window, every, memory }: v1::Settings) -> Self {
-        Self { window, every, memory }
+        Self { window, every, memory, max_memory: None }
+    }
+}
+
+impl From<Move> for v2::Change {
+    fn from(Move { edge, run, positions }: Move) -> Self {
+        Self::Move { edge, to: stored_positions(run, positions) }
+    }
+}
+
+fn stored_positions(run: String, positions: Vec<Position>) -> v2::Positions {
+    let each =
+        positions.into_iter().map(|Position { partition, offset, mark }| (partition, offset, mark));
+    v2::Positions { run, positions: each.collect() }
+}
+
+pub fn moved(edge: String, v2::Positions { run, positions }: v2::Positions) -> Move {
+    let each =
+        positions.into_iter().map(|(partition, offset, mark)| Position { partition, offset, mark });
+    Move { edge, run, positions: each.collect() }
+}
+
+/// A batch's events, which are written with no list of them being made.
+pub struct Events<'a>(&'a Batch);
+
+impl Serialize for Events<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let stored =
+            |Event { key_len, group, weight, time }| v1::Event { key_len, group, weight, time };
+        out.collect_seq(self.0.events().map(stored))
     }
 }
 
@@ -28,7 +60,7 @@ pub fn added<'a>(
     now: i64,
     claim: Option<&Claim>,
     delivery: &'a Delivery,
-) -> v1::Change<'a> {
+) -> v2::Entry<'a, Events<'a>> {
     let claim = claim.cloned().map(|Claim { id, number, after, mark }| v1::Claim {
         id,
         number,
@@ -40,17 +72,11 @@ pub fn added<'a>(
             v1::Delivery::Summaries { saved: Bytes::new(saved), late: *late }
         }
         Delivery::Events(batch) => {
-            let events = batch.events.iter().map(|event| v1::Event {
-                key_len: event.key_len,
-                group: event.group,
-                weight: event.weight,
-                time: event.time,
-            });
             let groups = batch.groups.iter().map(|group| Bytes::new(group)).collect();
-            v1::Delivery::Events { groups, keys: Bytes::new(&batch.keys), events: events.collect() }
+            v1::Delivery::Events { groups, keys: Bytes::new(&batch.keys), events: Events(batch) }
         }
     };
-    v1::Change::Add { chart, now, claim, delivery }
+    v2::Entry::Charts(v1::Change::Add { chart, now, claim, delivery })
 }
 
 fn delivered(record: v1::Delivery) -> anyhow::Result<Delivery> {
@@ -87,40 +113,55 @@ impl Charts {
                 });
                 let (chart, delivery) = (self.get_mut(chart)?, delivered(delivery)?);
                 chart.advance(now, dirty);
-                chart.count(&delivery.sort(&chart.head.settings, now)?, claim.as_ref(), dirty)?;
+                let sorted = delivery.sort(&chart.head.settings, now)?;
+                chart.count(&sorted, Copies::default(), claim.as_ref(), dirty)?;
             }
         }
         Ok(())
     }
 
-    /// An object's stored form, unless it has gone.
-    pub fn save(&self, name: &Name) -> Option<Vec<u8>> {
-        match name {
+    /// An object's stored form as it now is, unless it has gone.
+    pub fn save(&self, name: &Name) -> Option<Encoder> {
+        let bytes = match name {
             Name::Head(chart) => {
                 let Head { settings, now, counts: Counts { accepted, late } } =
                     self.0.get(chart)?.head;
-                Some(encoded(&v1::Head { settings: settings.into(), now, accepted, late }))
+                let limits = v2::Limits { max_memory: settings.max_memory };
+                encoded(&(v1::Head { settings: settings.into(), now, accepted, late }, limits))
             }
             Name::Slice(chart, group, start) => {
                 let StoredChart { head, tables, .. } = self.0.get(chart)?;
                 let slice = (*start, start + head.settings.every);
-                tables.slices(group.as_deref())?.get(&slice).map(|top| top.to_bytes())
+                let top = tables.slices(group.as_deref())?.get(&slice)?.clone();
+                return Some(Box::new(move |take| take(&top.to_bytes())));
             }
             Name::Receipt(chart, id) => {
                 let Receipt { number, mark, counts: Counts { accepted, late }, time } =
                     self.0.get(chart)?.receipts.get(id)?.clone();
-                Some(encoded(&v1::Receipt { number, mark, accepted, late, time }))
+                encoded(&v1::Receipt { number, mark, accepted, late, time })
             }
-            Name::Key(..) => None,
-        }
+            Name::Positions(chart, edge) => {
+                let held = self.0.get(chart)?.positions.of(edge);
+                encoded(&stored_positions(held.run?, held.positions))
+            }
+            Name::Refused(chart, start) => encoded(&self.0.get(chart)?.refusals.save(*start)?),
+            Name::Key(..) => return None,
+        };
+        Some(Box::new(move |take| take(&bytes)))
     }
 
     pub fn restore(&mut self, name: Name, bytes: &[u8]) -> anyhow::Result<()> {
         match name {
             Name::Head(chart) => {
-                let v1::Head { settings, now, accepted, late } = postcard::from_bytes(bytes)?;
-                let head =
-                    Head { settings: settings.into(), now, counts: Counts { accepted, late } };
+                let (v1::Head { settings, now, accepted, late }, rest) =
+                    postcard::take_from_bytes(bytes)?;
+                let v2::Limits { max_memory } =
+                    if rest.is_empty() { Default::default() } else { postcard::from_bytes(rest)? };
+                let head = Head {
+                    settings: Settings { max_memory, ..settings.into() },
+                    now,
+                    counts: Counts { accepted, late },
+                };
                 self.0.insert(chart.clone(), StoredChart::new(chart, head)?);
             }
             Name::Slice(chart, group, start) => {
@@ -135,6 +176,12 @@ impl Charts {
                     postcard::from_bytes(bytes)?;
                 let receipt = Receipt { number, mark, counts: Counts { accepted, late }, time };
                 self.get_mut(&chart)?.receipts.insert(id, receipt);
+            }
+            Name::Positions(chart, edge) => {
+                self.get_mut(&chart)?.positions.apply(moved(edge, postcard::from_bytes(bytes)?))
+            }
+            Name::Refused(chart, start) => {
+                self.get_mut(&chart)?.refusals.restore(start, postcard::from_bytes(bytes)?)
             }
             Name::Key(..) => {}
         }

@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::charts::{Settings, SettingsRequest};
 use crate::config::Config;
 use crate::service::Service;
+use crate::store::Folder;
 use crate::{http, redis};
 
 const TICK: Duration = Duration::from_millis(100);
@@ -21,7 +22,7 @@ const TICK: Duration = Duration::from_millis(100);
 /// Half of the second that a power cut may cost, which leaves the other half for the sync itself.
 const SYNC_EVERY: Duration = Duration::from_millis(500);
 
-pub struct Server(Arc<Service>);
+pub struct Server(Arc<Service>, Option<Folder>);
 
 pub struct Ports {
     pub http: TcpListener,
@@ -29,20 +30,22 @@ pub struct Ports {
 }
 
 impl Server {
-    /// Restores what is stored.
+    /// Claims the data folder, and reads nothing yet.
     pub fn open(config: Config) -> Result<Self> {
-        Ok(Self(Service::open(config)?.into()))
+        let folder = config.data.as_deref().map(Folder::claim).transpose()?;
+        Ok(Self(Service::new(config).into(), folder))
     }
 
-    /// With the usual settings.
+    /// With the usual settings, in a server that stores nothing.
     pub fn create_chart(&self, name: &str) -> Result<()> {
         let settings = Settings::new(&SettingsRequest::default())?;
         Ok(self.0.write(|writer| self.0.create(writer, name, settings)).map(drop)?)
     }
 
-    /// Serves until `stop` is set. Requests under way then finish, and all is saved.
+    /// Restores what is stored while the ports already answer, and serves until `stop` is set.
+    /// Requests under way then finish, and all is saved.
     pub fn run(self, ports: Ports, stop: &AtomicBool) -> Result<()> {
-        let (service, ending) = (self.0, CancellationToken::new());
+        let (Self(service, folder), ending) = (self, CancellationToken::new());
         let runtime = Builder::new_multi_thread().max_blocking_threads(64).enable_all().build()?;
         let repeat = |period, what, work: &dyn Fn() -> Result<()>| {
             while !stop.load(Relaxed) {
@@ -53,12 +56,14 @@ impl Server {
                 thread::sleep(period);
             }
         };
-        tracing::info!(charts = service.list().len(), "started");
         thread::scope(|scope| {
             scope.spawn(|| repeat(SYNC_EVERY, "a sync", &|| Ok(service.sync()?)));
-            scope.spawn(|| {
+            let tending = scope.spawn(|| {
+                let _ending = ending.drop_guard_ref();
+                service.load(folder).inspect_err(|_| stop.store(true, Relaxed))?;
+                tracing::info!(charts = service.list().len(), "started");
                 repeat(TICK, "a checkpoint", &|| service.tend(false));
-                ending.cancel();
+                anyhow::Ok(())
             });
             // If either port fails, the whole server stops.
             let end =
@@ -68,7 +73,8 @@ impl Server {
                 .redis
                 .map(|port| scope.spawn(move || end(redis::serve(port, for_redis, redis_ending))));
             end(runtime.block_on(http::serve(ports.http, service.clone(), ending.clone())))?;
-            redis.map_or(Ok(()), |thread| thread.join().expect("the Redis port panicked"))
+            redis.map_or(Ok(()), |thread| thread.join().expect("the Redis port panicked"))?;
+            tending.join().expect("the store panicked")
         })?;
         drop(runtime);
         // The journal has every change, so a checkpoint only makes the next start quicker.

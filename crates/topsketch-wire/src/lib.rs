@@ -8,9 +8,19 @@ pub const MAX_GROUP_BYTES: usize = 1024;
 /// Of a request, after any decompression.
 pub const MAX_BODY_BYTES: usize = 32 << 20;
 
+/// The greatest budget of a chart, and of a summary that is sent to one.
+pub const MAX_SUMMARY_BYTES: usize = 4 << 20;
+
 /// The summaries of one payload, and what they may take in memory.
 pub const MAX_PARTS: usize = 1 << 16;
 pub const MAX_PAYLOAD_MEMORY: usize = 128 << 20;
+
+/// The partitions of one edge, and the bytes of a partition's name or mark.
+pub const MAX_PARTITIONS: usize = 4096;
+pub const MAX_PARTITION_BYTES: usize = 1024;
+
+/// A server that keeps positions and takes `on_limit` has this header in its replies.
+pub const PROTOCOL: (&str, &str) = ("topsketch-protocol", "2");
 
 /// Refuses the name of a chart, an edge or a run that could act in a URL, a log or a metric.
 pub fn check_name(name: &str) -> anyhow::Result<()> {
@@ -44,6 +54,12 @@ pub struct ChartInfo {
     pub late: u64,
     /// The server's time.
     pub now: String,
+    /// The chart's own limit on memory, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_memory: Option<String>,
+    /// In the reply that makes a chart: why its settings may not suit the server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 /// Names a payload of summaries, so that it counts once.
@@ -63,6 +79,29 @@ pub struct Stamp {
     pub mark: Option<String>,
     /// The weight that the sender left out as late.
     pub late: Option<u64>,
+    /// The body starts with so many bytes of JSON: an array of the positions that the payload reaches.
+    /// The run must have taken the edge's positions over.
+    pub positions: Option<usize>,
+    /// With `skip`, groups past the server's limit are left out, and the others count.
+    pub on_limit: Option<String>,
+}
+
+/// The next place to read in one partition of an edge's input.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Position {
+    pub partition: String,
+    pub offset: u64,
+    /// What else the edge needs to find the place again.
+    pub mark: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Positions {
+    /// The run that took them over last. No other can move them.
+    pub run: Option<String>,
+    pub positions: Vec<Position>,
 }
 
 /// The reply to a payload of summaries.
@@ -72,6 +111,9 @@ pub struct Ack {
     /// The weight that was counted, and that was before the window.
     pub accepted: u64,
     pub late: u64,
+    /// With `on_limit=skip`: the weight of the groups that were left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused: Option<u64>,
     /// Whether it had been counted before, and so was not now.
     pub duplicate: bool,
     /// The server's time.

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rapidhash::fast::RandomState;
 
@@ -29,6 +30,8 @@ use crate::top_k::TopK;
 pub struct Sum<'a, S> {
     parts: Vec<&'a S>,
     total: u64,
+    /// Once this is set, long work ends early, with an answer that must be thrown away.
+    pub(crate) stop: Option<&'a AtomicBool>,
 }
 
 impl<'a, S: Summary> Sum<'a, S> {
@@ -37,7 +40,7 @@ impl<'a, S: Summary> Sum<'a, S> {
         let parts: Vec<_> = parts.into_iter().collect();
         parts.iter().skip(1).try_for_each(|part| parts[0].check_merges(part))?;
         let total = parts.iter().try_fold(0, |total, part| grown(total, part.total()))?;
-        Ok(Self { parts, total })
+        Ok(Self { parts, total, stop: None })
     }
 
     /// The sum of all weights.
@@ -91,22 +94,27 @@ impl<'a, K: Key + ?Sized> Sum<'a, TopK<K>> {
                 listed.extract_if(.., |one| one.at_most <= threshold).collect()
             }
         };
-        let entries = listed.iter().map(|&Candidate { key, .. }| {
-            let each = self.parts.iter().map(|part| part.entry(key));
-            each.fold(Entry::new(key, Bounds::default()), |a, b| Entry {
-                key,
-                count: a.count + b.count,
-                lower: a.lower + b.lower,
-                upper: a.upper + b.upper,
-            })
-        });
+        let mut entries =
+            Vec::from_iter(listed.iter().map(|one| Entry::new(one.key, Bounds::default())));
+        // A part at a time, so that it stays in the cache.
+        for part in self.parts.iter().take_while(|_| !self.is_stopped()) {
+            for sum in &mut entries {
+                let Entry { count, lower, upper, .. } = part.entry(sum.key);
+                (sum.count, sum.lower, sum.upper) =
+                    (sum.count + count, sum.lower + lower, sum.upper + upper);
+            }
+        }
         let ceiling = rest.iter().map(|one| one.at_most).fold(self.untracked_max(), u64::max);
-        chart::draw(entries.collect(), ceiling, self.total, cut)
+        chart::draw(entries, ceiling, self.total, cut)
     }
 
     fn candidates(&self) -> Vec<Candidate<'a, RawOf<K>>> {
         let tracked = self.rough_bounds().0.into_iter();
         tracked.map(|(key, bounds)| Candidate { key, at_most: bounds.upper }).collect()
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stop.is_some_and(|stop| stop.load(Ordering::Relaxed))
     }
 
     pub(crate) fn parts(&self) -> &[&'a TopK<K>] {
@@ -117,7 +125,7 @@ impl<'a, K: Key + ?Sized> Sum<'a, TopK<K>> {
     pub(crate) fn rough_bounds(&self) -> (HashMap<&'a RawOf<K>, Bounds, RandomState>, Bounds) {
         let ceilings = self.parts.iter().map(|part| part.untracked_max()).sum();
         let (mut tracked, other) = (HashMap::default(), Bounds { lower: 0, upper: ceilings });
-        for part in &self.parts {
+        for part in self.parts.iter().take_while(|_| !self.is_stopped()) {
             let ceiling = part.untracked_max();
             for entry in part.entries() {
                 let sum: &mut Bounds = tracked.entry(entry.key).or_insert(other);

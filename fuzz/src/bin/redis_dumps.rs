@@ -12,6 +12,7 @@ mod keys {
     pub mod dump;
     mod heavy_keeper;
     mod murmur;
+    mod pages;
     mod value;
 
     pub use count_min::CountMin;

@@ -1,17 +1,19 @@
 //! `push`: an edge, which sends the input's summaries to a server.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use serde_json::json;
-use topsketch_edge::{Client, Edge, Settings, Tally};
+use topsketch_edge::{Client, Outcome, Reading, Settings, Tally, Target};
 use topsketch_engine::spec::usage;
 use topsketch_engine::text::plural;
 use topsketch_engine::units::{parse_duration, parse_size};
-use topsketch_scan::lock;
+use topsketch_scan::Input;
 use topsketch_wire::check_name;
 
 use crate::arguments::{InputArguments, read_token};
@@ -22,13 +24,13 @@ use crate::output::{Format, OutputArguments, Records};
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
-  tail -n 0 -F access.log | topsketch push --server http://127.0.0.1:7070 --chart paths -f path
+  topsketch push --server http://127.0.0.1:7070 --chart paths --id web-1 --follow access.log -f path
   topsketch push --server https://charts.example.com --token-file token --id backfill \\
     --chart hourly --chart daily plays.csv -f track --by country --time time")]
 pub struct Arguments {
-    /// The server, such as http://127.0.0.1:7070
-    #[arg(long, value_name = "URL")]
-    server: String,
+    /// The server, such as http://127.0.0.1:7070. Repeat it to feed several, each at its own pace
+    #[arg(long = "server", value_name = "URL", required = true)]
+    servers: Vec<String>,
 
     /// The chart to feed. Repeat it to feed several from one read
     #[arg(long = "chart", value_name = "NAME", required = true, value_parser = parse_name)]
@@ -48,6 +50,24 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME", value_parser = parse_name)]
     id: Option<String>,
 
+    /// Read the files as they grow and rotate. With --id, a restart goes on where the server has got to
+    #[arg(long, conflicts_with = "offset")]
+    follow: bool,
+
+    /// The field with each record's offset in a queue. With --id, a record counts once however often it comes
+    #[arg(long, value_name = "F", allow_hyphen_values = true)]
+    offset: Option<String>,
+
+    /// The field with the partition that an offset is of
+    #[arg(
+        long,
+        value_name = "F",
+        allow_hyphen_values = true,
+        requires = "offset",
+        conflicts_with = "follow"
+    )]
+    partition: Option<String>,
+
     /// Succeed even if a file has events from before the chart's window
     #[arg(long)]
     allow_late: bool,
@@ -57,7 +77,7 @@ pub struct Arguments {
     token_file: Option<PathBuf>,
 
     /// Certificates in PEM to trust for https, instead of the public authorities
-    #[arg(long, value_name = "F", env = "SSL_CERT_FILE", hide_env_values = true)]
+    #[arg(long, value_name = "F", env = "SSL_CERT_FILE", hide_env_values = true, value_parser = OsStringValueParser::new().map(PathBuf::from))]
     ca_file: Option<PathBuf>,
 
     /// How often to send
@@ -89,56 +109,99 @@ fn parse_wait(text: &str) -> Result<Duration> {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { mut charts, id, interval, timeout, max_unsent, .. } = arguments;
-    let moves = arguments.input.has_relative_range();
-    let mut input = arguments.input.open()?;
-    (input.options.by, input.options.timed) = (arguments.by, true);
-    let is_distinct = arguments.distinct.is_some();
-    input.options.count_distinct(arguments.distinct)?;
-    if id.is_some() && moves {
+    let targets = targets(&arguments)?;
+    let Arguments { id, interval, timeout, max_unsent, .. } = arguments;
+    let reading = match (arguments.follow, &arguments.offset) {
+        (true, _) => Reading::Followed,
+        (_, Some(_)) => Reading::Queued,
+        _ => Reading::Whole,
+    };
+    if id.is_some() && reading == Reading::Whole && arguments.input.has_relative_range() {
         return Err(usage(
             "--id needs each push to read the same events, so --since and --until must be times, not durations",
         ));
     }
-    let mut seen = std::collections::HashSet::new();
-    charts.retain(|chart| seen.insert(chart.clone()));
-    let token = arguments.token_file.as_deref().map(read_token).transpose()?;
-    let ca_file = arguments.ca_file.filter(|_| arguments.server.starts_with("https"));
-    let read = |path: PathBuf| {
-        std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))
-    };
-    let client = Client::new(&arguments.server, token, ca_file.map(read).transpose()?.as_deref())
-        .map_err(usage)?;
+    let (mut input, is_distinct) = (arguments.input.open()?, arguments.distinct.is_some());
+    (input.options.by, input.options.timed) = (arguments.by, true);
+    (input.options.partition, input.options.offset) = (arguments.partition, arguments.offset);
+    input.options.count_distinct(arguments.distinct)?;
+    if arguments.follow {
+        check_followed(&input)?;
+    }
 
     let monitor = Monitor::new(Default::default())?;
     monitor.stop_on(signal_hook::consts::SIGTERM)?;
-    let settings =
-        Settings { charts: charts.clone(), id, is_distinct, interval, timeout, max_unsent, note };
-    let edge = [Mutex::new(Edge::connect(client, settings, monitor.control.progress.clone())?)];
-    let tick = || lock(&edge[0]).tick();
-    let scanned = monitor.control.scan_with(&input, &edge, tick, || Ok(Vec::new()));
-    let (tallies, flushed) = lock(&edge[0]).finish();
+    let settings = Settings { reading, id, is_distinct, interval, timeout, max_unsent, note };
+    let (outcomes, scanned) = topsketch_edge::push(&input, &targets, &settings, &monitor.control)?;
     // Whether anyone reads this must not hide how the push went.
-    _ = print(arguments.output.format(), &charts, &tallies);
-    let read = monitor.conclude(scanned?);
-    flushed?;
+    _ = print(arguments.output.format(), &outcomes);
+    let is_endless = input.has_pipe() || arguments.follow;
     // A signal is how a pipe ends.
-    read.or_else(
-        |error| if input.has_pipe() && error.is::<Interrupted>() { Ok(()) } else { Err(error) },
-    )?;
-    let may_be_late = arguments.allow_late || input.has_pipe();
-    charts.iter().zip(tallies).try_for_each(|(chart, tally)| judge(chart, tally, may_be_late))
+    let read = monitor
+        .conclude(scanned?)
+        .or_else(|error| if is_endless && error.is::<Interrupted>() { Ok(()) } else { Err(error) });
+    let verdicts = Vec::from_iter(
+        outcomes.iter().map(|outcome| judge(outcome, arguments.allow_late || is_endless)),
+    );
+    let mut failures =
+        Vec::from_iter(outcomes.into_iter().filter_map(|outcome| outcome.ended.err()));
+    let last = failures.pop();
+    failures.iter().for_each(note);
+    last.map_or(read, Err).and(verdicts.into_iter().collect())
 }
 
-fn print(format: Format, charts: &[String], tallies: &[Tally]) -> Result<()> {
+/// Each chart on each server, once.
+fn targets(
+    Arguments { servers, charts, token_file, ca_file, .. }: &Arguments,
+) -> Result<Vec<Target>> {
+    let token = token_file.as_deref().map(read_token).transpose()?;
+    let is_needed = servers.iter().any(|server| server.starts_with("https"));
+    let read = |path: &PathBuf| {
+        std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+    };
+    let authorities = ca_file
+        .as_ref()
+        .filter(|path| is_needed && !path.as_os_str().is_empty())
+        .map(read)
+        .transpose()?;
+    let (mut targets, mut seen) = (Vec::new(), HashSet::new());
+    for server in servers {
+        let client =
+            Arc::new(Client::new(server, token.clone(), authorities.as_deref()).map_err(usage)?);
+        let new = charts.iter().filter(|&chart| seen.insert((client.url().to_owned(), chart)));
+        targets.extend(new.map(|chart| Target { client: client.clone(), chart: chart.clone() }));
+    }
+    Ok(targets)
+}
+
+fn check_followed(input: &Input) -> Result<()> {
+    ensure!(
+        !input.has_pipe(),
+        usage("--follow reads files by their names; a pipe is followed without it")
+    );
+    let mut seen = HashSet::new();
+    for path in input.sources.iter().filter_map(|source| source.path()) {
+        ensure!(
+            seen.insert(path.canonicalize()?),
+            usage(format!("{} is named twice", path.display()))
+        );
+    }
+    Ok(())
+}
+
+fn print(format: Format, outcomes: &[Outcome]) -> Result<()> {
     let mut records = Records::new(format);
-    for (chart, &Tally { accepted, late, duplicate, refused, dropped, unsent }) in
-        charts.iter().zip(tallies)
-    {
-        let tally = json!({
-            "chart": chart, "accepted": accepted, "late": late, "duplicate": duplicate,
+    let has_several =
+        outcomes.iter().any(|one| one.target.client.url() != outcomes[0].target.client.url());
+    for Outcome { target: Target { client, chart }, tally, .. } in outcomes {
+        let Tally { accepted, late, duplicate, refused, dropped, unsent } = *tally;
+        let mut tally = json!({
+            "server": client.url(), "chart": chart, "accepted": accepted, "late": late, "duplicate": duplicate,
             "refused": refused, "dropped": dropped, "unsent": unsent,
         });
+        if let Some(fields) = tally.as_object_mut().filter(|_| !has_several) {
+            fields.shift_remove("server");
+        }
         records.print(None, tally)?;
         if late > 0 {
             note(format!(
@@ -150,9 +213,9 @@ fn print(format: Format, charts: &[String], tallies: &[Tally]) -> Result<()> {
     Ok(records.finish("")?)
 }
 
-fn judge(chart: &str, tally: Tally, may_be_late: bool) -> Result<()> {
+fn judge(Outcome { target, tally, .. }: &Outcome, may_be_late: bool) -> Result<()> {
     let lost = tally.refused.saturating_add(tally.dropped);
-    ensure!(lost == 0, "{} for {chart} could not be counted", plural(lost, "event"));
+    ensure!(lost == 0, "{} for {} could not be counted", plural(lost, "event"), target.chart);
     ensure!(tally.late == 0 || may_be_late, "some events were late; --allow-late accepts that");
     Ok(())
 }

@@ -120,6 +120,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         connections: arguments.max_connections,
     };
     _ = rlimit::increase_nofile_limit(2 * limits.connections as u64 + 512);
+    let stop = stop_flag()?;
     let server = Server::open(Config {
         data: Some(arguments.data).filter(|_| !arguments.in_memory),
         syncs_always: arguments.fsync == Fsync::Always,
@@ -129,7 +130,6 @@ pub fn run(arguments: Arguments) -> Result<()> {
         is_demo: false,
         clock: Arc::new(topsketch_input::now),
     })?;
-    let stop = stop_flag()?;
     server.run(listen(arguments.http, arguments.redis)?, &stop)
 }
 

@@ -8,13 +8,14 @@ struct Test {
     start: Instant,
     milliseconds: i64,
     is_pipe: bool,
+    is_alone: bool,
 }
 
 impl Test {
     fn new(is_pipe: bool) -> Self {
         let settings = Settings {
             is_distinct: false,
-            charts: vec!["plays".into()],
+            reading: Reading::Whole,
             id: Some("edge".into()),
             interval: Duration::from_secs(2),
             timeout: Duration::from_secs(30),
@@ -22,7 +23,13 @@ impl Test {
             note: drop,
         };
         let start = Instant::now();
-        Self { queue: Queue::new(settings, "the server", start), start, milliseconds: 0, is_pipe }
+        Self {
+            queue: Queue::new(settings, "the server", "plays", start),
+            start,
+            milliseconds: 0,
+            is_pipe,
+            is_alone: true,
+        }
     }
 
     fn now(&self) -> Instant {
@@ -31,7 +38,7 @@ impl Test {
 
     fn push(&mut self, number: u64, weight: u64) {
         let payload = Payload {
-            chart: 0,
+            positions: None,
             run: "run".into(),
             first: 0,
             first_weight: 0,
@@ -42,13 +49,23 @@ impl Test {
             late: 0,
             gzipped: vec![0; 100],
         };
-        self.queue.push(payload, self.is_pipe, self.now());
+        self.queue.push(
+            payload,
+            Overflow::of(self.queue.settings.reading, self.is_pipe, self.is_alone),
+            self.now(),
+        );
     }
 
     /// Sends the first payload, and gives its number and the one that it follows.
     fn acknowledge(&mut self) -> (Option<u64>, Option<u64>) {
         let (payload, stamp) = self.queue.next(self.milliseconds).unwrap();
-        let ack = Ack { accepted: payload.weight, late: 0, duplicate: false, now: String::new() };
+        let ack = Ack {
+            accepted: payload.weight,
+            late: 0,
+            refused: None,
+            duplicate: false,
+            now: String::new(),
+        };
         self.queue.record(Ok(ack), self.now(), self.milliseconds);
         (stamp.number, stamp.after)
     }
@@ -64,7 +81,7 @@ impl Test {
 
     /// The accepted, dropped and unsent weight.
     fn close(mut self) -> [u64; 3] {
-        let Tally { accepted, dropped, unsent, .. } = self.queue.close()[0];
+        let Tally { accepted, dropped, unsent, .. } = self.queue.close();
         [accepted, dropped, unsent]
     }
 }
@@ -146,4 +163,27 @@ fn a_file_does_not_step_back_since_it_can_be_pushed_again() {
     test.acknowledge();
     test.push(2, 1);
     assert!(!test.queue.step_back(0));
+}
+
+#[test]
+fn a_queue_pauses_for_its_only_server_and_leaves_one_of_several_behind() {
+    for is_alone in [true, false] {
+        let mut test = Test { is_alone, ..Test::new(true) };
+        test.queue.settings.reading = Reading::Queued;
+        (1..=4).for_each(|number| test.push(number, 10));
+        test.fail(Failure::Away);
+        assert_eq!(test.has_room_at(HOUR).ok(), is_alone.then_some(false));
+        assert_eq!(test.close(), [0, 0, 40]);
+    }
+}
+
+#[test]
+fn only_an_absurd_payload_is_dropped_when_the_total_is_at_its_limit() {
+    for (weight, tally) in [(7, [0, 0, 7]), (u64::MAX, [0, u64::MAX, 0])] {
+        let mut test = Test::new(true);
+        test.queue.skips_groups = true;
+        test.push(1, weight);
+        test.fail(Failure::OverLimit);
+        assert_eq!(test.close(), tally);
+    }
 }

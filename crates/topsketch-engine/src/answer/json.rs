@@ -40,6 +40,9 @@ pub struct Chart<'a> {
     /// Whether a file was cut or its reading interrupted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub partial: Option<bool>,
+    /// In the service: the weight that the range lacks at most, since it was refused for lack of room.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused: Option<u64>,
     /// By count descending, then by key.
     pub rows: Vec<Row<'a>>,
 }
@@ -102,6 +105,9 @@ pub struct Rising<'a> {
     /// Whether a file was cut or its reading interrupted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub partial: Option<bool>,
+    /// In the service: the weight that either side lacks at most, since it was refused for lack of room.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused: Option<u64>,
     /// By `rise_lower` descending, then by key.
     pub rows: Vec<RisingRow<'a>>,
 }
@@ -172,6 +178,7 @@ impl<'a> From<&'a Answer> for Chart<'a> {
             skipped: Some(answer.skipped).filter(|&records| records > 0),
             late: Some(answer.late).filter(|&events| events > 0),
             partial: answer.partial.then_some(true),
+            refused: None,
             rows: answer.rows.iter().map(Row::from).collect(),
         }
     }
@@ -202,6 +209,7 @@ impl<'a> From<&'a RisingAnswer> for Rising<'a> {
             note: answer.note(),
             skipped: Some(answer.skipped).filter(|&records| records > 0),
             partial: answer.partial.then_some(true),
+            refused: None,
             rows: answer.rows.iter().map(RisingRow::from).collect(),
         }
     }

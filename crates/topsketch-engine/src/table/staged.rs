@@ -161,6 +161,12 @@ impl<S: Counter> StagedTable<S> {
         Ok(std::mem::replace(&mut self.table, Table::new(self.full.clone())))
     }
 
+    /// Counts everything, and lowers the budget of all summaries until the table is next taken.
+    pub fn shrink(&mut self, budget: usize) -> Result<()> {
+        self.count(|_| true, false)?;
+        self.table.shrink(budget)
+    }
+
     /// Drops the slices that start before `time`, which have been flushed.
     pub fn retire(&mut self, time: i64) {
         self.table.retire(time, |_, _, _| ());
@@ -215,8 +221,8 @@ impl<S: Counter> StagedTable<S> {
             if self.table.bytes() > room {
                 return self.refuse("even at the least budget of 1 KiB");
             }
-        } else if let Some(budget) =
-            budget.filter(|_| held < room / 4 && budget < self.full.budget())
+        } else if let Some(budget) = budget
+            .filter(|_| self.shrunk_to.is_some() && held < room / 4 && budget < self.full.budget())
         {
             let mut empty = self.full.clone();
             empty.shrink(2 * budget)?;

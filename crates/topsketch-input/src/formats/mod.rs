@@ -11,7 +11,7 @@ mod pcap;
 
 use std::io::Read;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::containers;
 use crate::missing::Missing;
@@ -37,6 +37,16 @@ fn read_stream(stream: Stream, request: &Request, missing: &mut Missing) -> Resu
     if source.is_later_part() && (compressed || found.format == Format::Pcap) {
         return Ok(Report::default());
     }
+    let is_binary = matches!(found.format, Format::Parquet | Format::Pcap);
+    ensure!(
+        !is_binary || source.lines_to_skip().is_none(),
+        "only text can be followed; pipe it in instead"
+    );
+    let has_list = || options.named_fields().any(|field| field.contains("[]"));
+    ensure!(
+        !is_binary || options.offset.is_none() || !has_list(),
+        options.times.spelling.fill("{offset} takes the elements of an array only from JSON")
+    );
     let mut report = match found.format {
         Format::Lines => lines::read(found.stream, request),
         Format::Csv | Format::Tsv => csv::read(found.stream, request, found.format, found.guessed),

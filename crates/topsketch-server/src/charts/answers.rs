@@ -1,8 +1,11 @@
 //! Answers. They are worked out from a snapshot, so that no lock is held meanwhile.
 
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
 use hashbrown::HashMap;
 use serde::Serialize;
-use topsketch::internal::write_bundle;
+use topsketch::internal::{looked_up, stoppable, write_bundle};
 use topsketch::{Bounds, Label, Sum};
 use topsketch_engine::answer::json::{self, text_and_hex};
 use topsketch_engine::slicing::aligned;
@@ -11,7 +14,7 @@ use topsketch_engine::units::show_duration;
 use topsketch_engine::{Answer, Limit, MAX_ROWS, RisingAnswer, RisingQuery, Top, time};
 use utoipa::ToSchema;
 
-use super::StoredChart;
+use super::{Comparison, Question, StoredChart};
 use crate::error::{Reason, Result, invalid};
 
 /// Each row costs a lookup in each slice. This allows 10,000 rows of the most slices.
@@ -27,13 +30,6 @@ pub struct Range {
     pub is_recent: bool,
 }
 
-/// Which rising keys to list, and the length of the baseline. `None` is the rest of the window.
-#[derive(Clone, Copy)]
-pub struct Comparison {
-    pub query: RisingQuery,
-    pub baseline: Option<i64>,
-}
-
 /// One group's slices, which it shares with the chart until either changes.
 pub struct Snapshot {
     slices: Slices<Top>,
@@ -44,7 +40,17 @@ pub struct Snapshot {
     /// The start of the oldest slice that is kept, and the length of the chart's window.
     first: i64,
     window: i64,
+    /// The start of each slice that lacks refused events, and their weight.
+    refused: Vec<(i64, u64)>,
+    /// Its chart's id and revision.
+    chart: [u64; 2],
+    /// It has every write that was acknowledged by then.
+    pub taken: Instant,
 }
+
+/// Snapshots of one range that have the same version give the same answers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Version([u64; 2], [i64; 2], u64);
 
 /// One key's count, in all and slice by slice.
 #[derive(Serialize, ToSchema)]
@@ -58,6 +64,9 @@ pub struct KeyAnswer {
     pub whole: Reading,
     /// From the oldest slice.
     pub history: Vec<Reading>,
+    /// The weight that the range lacks at most, since it was refused for lack of room.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused: Option<u64>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -105,6 +114,9 @@ impl StoredChart {
             every,
             first,
             window: settings.window,
+            refused: self.refusals.within(first..end, range.group.as_deref()),
+            chart: [self.id, self.revision],
+            taken: Instant::now(),
         })
     }
 
@@ -116,13 +128,72 @@ impl StoredChart {
         }
         let each = self.tables.groups.groups().iter().map(|(name, slices)| {
             let group = Some(name.to_vec()).filter(|name| !name.is_empty());
-            Snapshot { slices: slices.clone(), group, ..asked }
+            Snapshot { slices: slices.clone(), group, refused: Vec::new(), ..asked }
         });
         Ok(each.collect())
     }
 }
 
 impl Snapshot {
+    /// Totals only grow within a revision, so their sum tells whether any has changed.
+    pub fn version(&self) -> Version {
+        let totals = within(&self.slices, self.first..self.end).map(|(_, top)| top.total());
+        Version(self.chart, [self.first, self.end], totals.fold(0, u64::wrapping_add))
+    }
+
+    /// Equal questions of one range have the same name.
+    pub fn name(&self, question: &Question) -> String {
+        format!("{:?}", (self.chart[0], &self.group, self.start, self.end, self.first, question))
+    }
+
+    /// Roughly the number of keys that an answer has to read or look up.
+    pub fn cost(&self, question: &Question) -> usize {
+        let start = if let Question::Rising { .. } = question { self.first } else { self.start };
+        let slices = within(&self.slices, start..self.end).map(|(_, top)| top);
+        let (count, keys) = (
+            slices.clone().count(),
+            slices.clone().map(|top| top.memory_used() / 64).sum::<usize>(),
+        );
+        let total = slices.map(|top| top.total()).sum::<u64>();
+        let rows = match question {
+            Question::Key(_) => return count,
+            Question::Top(limit) => {
+                limit.threshold(total).map_or(limit.rows(), |bar| (total / bar.max(1)) as usize)
+            }
+            Question::Rising { comparison, .. } => comparison.query.k,
+        };
+        keys + looked_up(rows).min(keys) * count
+    }
+
+    /// The answer as JSON. Once `stop` is set it ends early, and what it gives is wrong.
+    pub fn answer(&self, question: &Question, stop: &AtomicBool) -> Result<Vec<u8>> {
+        let written = match *question {
+            Question::Top(limit) => self.top(limit, stop)?,
+            Question::Key(ref key) => serde_json::to_vec(&self.query(key)?),
+            Question::Rising { comparison, is_patient } => {
+                let answer = self.rising(comparison, stop)?;
+                let from = answer.baseline_start.unwrap_or(self.start);
+                if let Some(note) = answer.note().filter(|_| self.group.is_none() && !is_patient) {
+                    let [from, start, end] = [from, self.start, self.end].map(time::show);
+                    return Err(Reason::Conflict.because(format!(
+                        "{note}: the baseline is from {from}, and now is from {start} to {end}"
+                    )));
+                }
+                serde_json::to_vec(&json::Rising {
+                    refused: self.refused_since(from),
+                    ..(&answer).into()
+                })
+            }
+        };
+        written.map_err(invalid)
+    }
+
+    fn refused_since(&self, time: i64) -> Option<u64> {
+        let weights =
+            self.refused.iter().filter(|&&(start, _)| start >= time).map(|&(_, weight)| weight);
+        Some(weights.fold(0, u64::saturating_add)).filter(|&weight| weight > 0)
+    }
+
     fn sum(&self, start: i64, end: i64) -> Result<Sum<'_, Top>> {
         Ok(Sum::new(within(&self.slices, start..end).map(|(_, top)| &**top))?)
     }
@@ -140,16 +211,11 @@ impl Snapshot {
         Label::new(Some((self.start, self.end)), self.group.clone())
     }
 
-    fn answer(&self, limit: Limit) -> Result<Answer> {
-        let most_rows =
-            self.most_rows(self.start, matches!(limit, Limit::Top(_)).then(|| limit.rows()))?;
-        Ok(draw(self.label(), &self.sum(self.start, self.end)?, limit, most_rows))
-    }
-
     /// Compares the range with the stretch before it. A side with no events gives no rows, and a note.
-    pub fn rising_or_note(
+    fn rising(
         &self,
         Comparison { query, baseline }: Comparison,
+        stop: &AtomicBool,
     ) -> Result<RisingAnswer> {
         let (every, kept) = (self.every, self.start - self.first);
         let rest = (self.window - (self.end - self.start)).min(kept).max(every);
@@ -170,7 +236,8 @@ impl Snapshot {
         let from = self.start - length;
         let k = query.k.min(self.most_rows(from, query.above.is_none().then_some(query.k))?);
         let side = |times| Vec::from_iter(within(&self.slices, times).map(|(_, top)| &**top));
-        let answer = RisingQuery { k, ..query }.answer(
+        let answer = RisingQuery { k, ..query }.answer_until(
+            Some(stop),
             self.label(),
             &side(self.start..self.end),
             &side(from..self.start),
@@ -178,40 +245,26 @@ impl Snapshot {
         Ok(RisingAnswer { baseline_start: Some(from), ..answer })
     }
 
-    /// The same, but it is an error if a side of the whole chart has no events.
-    pub fn rising(&self, comparison: Comparison) -> Result<RisingAnswer> {
-        let answer = self.rising_or_note(comparison)?;
-        let Some(note) = answer.note().filter(|_| self.group.is_none()) else { return Ok(answer) };
-        let [from, start, end] =
-            [answer.baseline_start.unwrap_or(self.start), self.start, self.end].map(time::show);
-        Err(Reason::Conflict.because(format!(
-            "{note}: the baseline is from {from}, and now is from {start} to {end}"
-        )))
-    }
-
-    /// Each row's rank in the same chart one slice earlier.
-    fn previous_ranks(&self, answer: &Answer, limit: Limit) -> Result<Vec<Option<usize>>> {
-        let earlier = self.sum(self.start - self.every, self.end - self.every)?;
-        let rows = if self.start > self.first {
-            draw(Label::default(), &earlier, limit, self.most_rows(self.start, None)?).rows
-        } else {
-            Vec::new()
+    /// Each row also has its rank in the same chart one slice earlier.
+    fn top(&self, limit: Limit, stop: &AtomicBool) -> Result<serde_json::Result<Vec<u8>>> {
+        let most_rows =
+            self.most_rows(self.start, matches!(limit, Limit::Top(_)).then(|| limit.rows()))?;
+        let ending = |end: i64| {
+            let sum = stoppable(self.sum(end - (self.end - self.start), end)?, Some(stop));
+            Result::<_>::Ok(draw(self.label(), &sum, limit, most_rows))
         };
-        let ranks: HashMap<_, _> = rows.iter().map(|row| &row.key).zip(1..).collect();
-        Ok(answer.rows.iter().map(|row| ranks.get(&row.key).copied()).collect())
-    }
-
-    /// Gives `write` the chart, whose keys it borrows.
-    pub fn top<T>(&self, limit: Limit, write: impl FnOnce(&json::Chart) -> T) -> Result<T> {
-        let answer = self.answer(limit)?;
-        let mut chart = json::Chart::from(&answer);
-        for (row, rank) in chart.rows.iter_mut().zip(self.previous_ranks(&answer, limit)?) {
-            row.previous_rank = Some(rank);
+        let answer = ending(self.end)?;
+        let earlier =
+            if self.start > self.first { ending(self.end - self.every)?.rows } else { Vec::new() };
+        let ranks: HashMap<_, _> = earlier.iter().map(|row| &row.key).zip(1..).collect();
+        let mut chart = json::Chart { refused: self.refused_since(self.start), ..(&answer).into() };
+        for (written, row) in chart.rows.iter_mut().zip(&answer.rows) {
+            written.previous_rank = Some(ranks.get(&row.key).copied());
         }
-        Ok(write(&chart))
+        Ok(serde_json::to_vec(&chart))
     }
 
-    pub fn query(&self, key: &[u8]) -> Result<KeyAnswer> {
+    fn query(&self, key: &[u8]) -> Result<KeyAnswer> {
         let reading = |start, end, sum: Sum<Top>| {
             let (Bounds { lower, upper, .. }, count) = (sum.bounds(key), sum.estimate(key));
             Reading {
@@ -234,25 +287,29 @@ impl Snapshot {
             group: self.group.as_deref().map(|group| text_and_hex(group).0.into()),
             whole: reading(self.start, self.end, self.sum(self.start, self.end)?),
             history: history.collect::<Result<_>>()?,
+            refused: self.refused_since(self.start),
         })
     }
 
-    /// Their slices as a saved bundle of summaries of `memory`.
-    pub fn export(snapshots: Vec<Self>, memory: usize) -> Result<Vec<u8>> {
+    /// Writes their slices as a saved bundle of summaries of `memory`.
+    pub fn export(
+        snapshots: &[Self],
+        memory: usize,
+        out: impl std::io::Write,
+    ) -> anyhow::Result<()> {
         let each = snapshots.iter().flat_map(|Self { slices, group, start, end, .. }| {
             within(slices, *start..*end)
                 .map(|(&slice, top)| (slice, group.as_deref().unwrap_or_default(), &**top))
         });
-        let (mut parts, mut saved) = (Vec::from_iter(each), Vec::new());
+        let mut parts = Vec::from_iter(each);
         parts.sort_unstable_by_key(|&(slice, group, _)| (slice, group));
         let like = Top::with_memory(memory)?.to_bytes();
-        write_bundle::<_, anyhow::Error>(
+        write_bundle(
             &like,
             &parts,
             |&(slice, group, top)| (label(slice, group), top.to_bytes()),
-            &mut saved,
-        )?;
-        Ok(saved)
+            out,
+        )
     }
 }
 

@@ -1,26 +1,37 @@
 //! One named chart. It reads no clock, so replaying its changes at their times rebuilds it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::Serialize;
+use topsketch::internal::take_back;
 use topsketch_engine::answer::json::text_and_hex;
+use topsketch_engine::slicing::aligned;
 use topsketch_engine::table::within;
-use topsketch_engine::time;
 use topsketch_engine::units::{show_duration, show_exact_size};
+use topsketch_engine::{Top, time};
 use topsketch_wire::ChartInfo;
 
 use super::delivery::Sorted;
+use super::positions::EdgePositions;
 use super::receipts::Receipts;
+use super::refusals::Refusals;
 use super::tables::Tables;
-use super::{Claim, Counts, Receipt, Settings};
+use super::{Claim, Copies, Counts, Receipt, Settings};
 use crate::error::{Reason, Result};
-use crate::store::{Dirty, Name};
+use crate::store::{Dirty, Name, v2};
 
 pub struct StoredChart {
     pub name: Arc<str>,
     pub head: Head,
     pub tables: Tables,
     pub receipts: Receipts,
+    pub positions: EdgePositions,
+    pub refusals: Refusals,
+    /// No other chart has had this, under any name.
+    pub id: u64,
+    /// It grows whenever an answer may change though no total grows.
+    pub revision: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -44,11 +55,19 @@ pub struct GroupInfo {
 impl StoredChart {
     pub fn new(name: Arc<str>, head: Head) -> Result<Self> {
         let tables = Tables::new(head.settings.memory)?;
-        Ok(Self { name, head, tables, receipts: Receipts::default() })
+        static LAST_ID: AtomicU64 = AtomicU64::new(0);
+        let (id, (receipts, positions, refusals)) =
+            (LAST_ID.fetch_add(1, Ordering::Relaxed), Default::default());
+        Ok(Self { name, head, tables, receipts, positions, refusals, id, revision: 0 })
     }
 
     pub fn used(&self) -> usize {
-        self.tables.used() + self.receipts.used()
+        self.tables.used() + self.receipts.used() + self.positions.used()
+    }
+
+    /// The most that it takes once every summary has the least budget.
+    pub fn least(&self) -> usize {
+        self.tables.least() + self.receipts.used() + self.positions.used()
     }
 
     pub fn advance(&mut self, now: i64, dirty: &mut Dirty) {
@@ -62,21 +81,29 @@ impl StoredChart {
             self.tables.retire(start - settings.every, |group, (start, _)| {
                 dirty.mark(Name::Slice(name.clone(), group, start))
             });
+            self.refusals.retire(start - settings.every, |start| {
+                dirty.mark(Name::Refused(name.clone(), start))
+            });
             // By then all that the request brought is late.
             self.receipts
                 .expire(now - settings.kept(), |id| dirty.mark(Name::Receipt(name.clone(), id)));
         }
     }
 
-    /// Refuses what would pass a limit of the chart, and says whether it fits in `room` bytes.
+    /// Refuses what would pass a limit of the chart, and gives what it adds to the [least](Self::least) that that takes.
     pub fn admit(
         &self,
         sorted: &Sorted,
         claim: Option<&Claim>,
         most_groups: usize,
-        room: usize,
-    ) -> Result<bool> {
-        self.tables.total().checked_add(sorted.weight).ok_or(topsketch::Error::Overflow)?;
+    ) -> Result<usize> {
+        self.tables.total().checked_add(sorted.weight).ok_or_else(|| {
+            let name = &self.name;
+            Reason::OverLimit.because(format!(
+                "{}; if an event had an absurd weight, DELETE /v1/charts/{name}/events?key=… takes it back",
+                topsketch::Error::Overflow
+            ))
+        })?;
         let held = self.tables.groups.groups().len();
         if held + sorted.len() > most_groups {
             let new = self.tables.new_groups(sorted).len();
@@ -87,19 +114,20 @@ impl StoredChart {
                 )));
             }
         }
-        let left = room.checked_sub(claim.map_or(0, |claim| self.receipts.growth(claim)));
-        Ok(left.map_or(Ok(false), |left| self.tables.fits(sorted, left))?)
+        Ok(self.tables.growth(sorted) + claim.map_or(0, |claim| self.receipts.growth(claim)))
     }
 
-    /// Counts what was admitted at the chart's present time.
+    /// Counts what was admitted.
     pub fn count(
         &mut self,
         sorted: &Sorted,
+        copies: Copies,
         claim: Option<&Claim>,
         dirty: &mut Dirty,
     ) -> Result<()> {
+        let mut copies = copies.into_iter();
         for part in sorted.parts() {
-            let group = self.tables.update(part.group, part.slice, |top| part.add_to(top))?;
+            let group = self.tables.count(&part, copies.next())?;
             let name = Name::Slice(self.name.clone(), group, part.slice.0);
             dirty.mark_sized(name, self.head.settings.memory);
         }
@@ -115,6 +143,80 @@ impl StoredChart {
         Ok(())
     }
 
+    /// Makes a change that was admitted.
+    pub fn apply(&mut self, change: v2::Change, dirty: &mut Dirty) -> Result<()> {
+        let (name, every) = (self.name.clone(), self.head.settings.every);
+        let mut update =
+            |group: Option<&[u8]>, start, change: &dyn Fn(&mut Top) -> topsketch::Result<()>| {
+                let group =
+                    self.tables.update(group, aligned(start, every), |top| Ok(change(top)?))?;
+                dirty.mark(Name::Slice(name.clone(), group, start));
+                Result::<_>::Ok(())
+            };
+        match change {
+            v2::Change::Shrink(summaries) => {
+                for (group, start, budget) in summaries {
+                    update(group.as_deref(), start, &|top| top.shrink(budget))?;
+                }
+            }
+            v2::Change::TakeBack { group, start, key, weight } => {
+                for group in [Some(&group[..]), None] {
+                    update(group, start, &|top| take_back(top, &key, weight))?;
+                }
+            }
+            v2::Change::Limit(v2::Limits { max_memory }) => {
+                self.head.settings.max_memory = max_memory
+            }
+            v2::Change::Refuse { start, refused } => {
+                self.refusals.restore(start, refused);
+                dirty.mark(Name::Refused(name, start));
+            }
+            v2::Change::Move { edge, to } => {
+                dirty.mark(Name::Positions(name, edge.clone()));
+                self.positions.apply(crate::records::moved(edge, to));
+                return Ok(());
+            }
+        }
+        self.revision += 1;
+        Ok(())
+    }
+
+    /// The change that takes `weight` back from the summary in which `key` is proved to have most. By
+    /// default that is all of it, and the summary is of any group.
+    pub fn plan_take_back(
+        &self,
+        group: Option<&[u8]>,
+        key: Vec<u8>,
+        weight: Option<u64>,
+    ) -> Result<v2::Change> {
+        let groups = self
+            .tables
+            .groups
+            .groups()
+            .iter()
+            .filter(|(name, _)| group.is_none_or(|group| group == &name[..]));
+        let each = groups.flat_map(|(group, slices)| {
+            slices.iter().map(move |(slice, top)| (top, group, *slice))
+        });
+        let best = each.map(|(top, group, slice)| (top.bounds(&key[..]).lower, slice, group)).max();
+        let (lower, slice, group) =
+            best.filter(|&(lower, ..)| lower >= weight.unwrap_or(1).max(1)).ok_or_else(|| {
+                Reason::Conflict.because(
+                    "no slice is proved to have so much of that key, so nothing was taken back",
+                )
+            })?;
+        let weight = weight.unwrap_or(lower);
+        for table in [Some(&group[..]), None] {
+            let held = self.tables.slices(table).and_then(|slices| slices.get(&slice));
+            let mut copy = held.map_or_else(Top::new, |top| Top::clone(top));
+            // If a summary has forgotten the key, the weight is in its bounds on all others too.
+            take_back(&mut copy, &key, weight).and_then(|()| Top::from_bytes(&copy.to_bytes())).map_err(|_| {
+                Reason::Conflict.because("that weight is mixed into the bounds of other keys, so it stays until its slice leaves")
+            })?;
+        }
+        Ok(v2::Change::TakeBack { group: group.clone(), start: slice.0, key, weight })
+    }
+
     /// Everything of it that the store holds.
     pub fn names(&self) -> impl Iterator<Item = Name> {
         let slices = self
@@ -122,7 +224,14 @@ impl StoredChart {
             .labels()
             .map(|(group, (start, _))| Name::Slice(self.name.clone(), group, start));
         let receipts = self.receipts.ids().map(|id| Name::Receipt(self.name.clone(), id.clone()));
-        slices.chain(receipts).chain([Name::Head(self.name.clone())])
+        let positions =
+            self.positions.edges().map(|edge| Name::Positions(self.name.clone(), edge.clone()));
+        let refusals = self.refusals.starts().map(|start| Name::Refused(self.name.clone(), start));
+        slices
+            .chain(receipts)
+            .chain(positions)
+            .chain(refusals)
+            .chain([Name::Head(self.name.clone())])
     }
 
     pub fn info(&self, now: i64) -> ChartInfo {
@@ -142,6 +251,8 @@ impl StoredChart {
             accepted: counts.accepted,
             late: counts.late,
             now: time::show(now.max(self.head.now)),
+            max_memory: settings.max_memory.map(show_exact_size),
+            warning: None,
         }
     }
 

@@ -1,18 +1,20 @@
 //! What one request brings to a chart: events, or an edge's summaries.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use hashbrown::HashMap;
 use serde::Serialize;
+use topsketch::internal::write_bundle;
 use topsketch::{Algorithm, Header, Kind, Label};
-use topsketch_engine::answer::Bytes;
 use topsketch_engine::slicing::{Arrival, Slice};
 use topsketch_engine::table::{Counter, Staging};
-use topsketch_engine::{MAX_KEY_BYTES, Top, time};
-use topsketch_wire::{MAX_GROUP_BYTES, MAX_PARTS, MAX_PAYLOAD_MEMORY};
+use topsketch_engine::{Top, time};
+use topsketch_wire::{MAX_PARTS, MAX_PAYLOAD_MEMORY, MAX_SUMMARY_BYTES};
 
-use super::Settings;
-use super::settings::MAX_MEMORY;
+use super::batch::check_group;
+use super::refusals::Lack;
+use super::tables::ALL_GROUPS_FACTOR;
+use super::{Batch, Event, Settings};
 use crate::error::{Reason, RequestError, Result, invalid};
 
 pub enum Delivery {
@@ -28,25 +30,6 @@ pub struct Counts {
     pub late: u64,
 }
 
-#[derive(Clone, Default)]
-pub struct Batch {
-    /// Each name once. Events with no group are in the empty one.
-    pub groups: Vec<Bytes>,
-    /// One after another.
-    pub keys: Vec<u8>,
-    pub events: Vec<Event>,
-    places: HashMap<Bytes, u32>,
-}
-
-#[derive(Clone)]
-pub struct Event {
-    pub key_len: u32,
-    pub group: u32,
-    pub weight: u64,
-    /// `None` is the time of arrival.
-    pub time: Option<i64>,
-}
-
 /// A saved bundle, and its summaries.
 pub struct Summaries {
     pub saved: Vec<u8>,
@@ -55,12 +38,15 @@ pub struct Summaries {
     parts: Vec<(Label, Top)>,
 }
 
+/// A slice, and a group or `None` for all.
+type Place<'a> = (Slice, Option<&'a [u8]>);
+
 /// What is timely in a delivery, by the summary that it goes to: its group's, and that of all groups.
 #[derive(Default)]
 pub struct Sorted<'a> {
     groups: Staging,
     all: Staging,
-    summaries: BTreeMap<(Slice, Option<&'a [u8]>), Vec<&'a Top>>,
+    summaries: BTreeMap<Place<'a>, Vec<Cow<'a, Top>>>,
     pub counts: Counts,
     pub weight: u64,
 }
@@ -71,70 +57,13 @@ pub struct Part<'a> {
     pub group: Option<&'a [u8]>,
     pub slice: Slice,
     events: Option<topsketch_engine::Batch<'a>>,
-    summaries: &'a [&'a Top],
-}
-
-fn check_group(group: &[u8]) -> Result<()> {
-    if group.len() > MAX_GROUP_BYTES {
-        return Err(invalid(format!("the group is longer than {MAX_GROUP_BYTES} bytes")));
-    }
-    Ok(())
+    summaries: &'a [Cow<'a, Top>],
 }
 
 impl Batch {
-    /// With space for the events that a text of `len` bytes usually has.
-    pub fn with_space(len: usize) -> Self {
-        let (events, groups) = (len / 40, (len / 40).min(256));
-        Self {
-            groups: Vec::with_capacity(groups),
-            keys: Vec::with_capacity(len / 2),
-            events: Vec::with_capacity(events),
-            places: HashMap::with_capacity(groups),
-        }
-    }
-
-    pub fn len(&self) -> usize {
-        self.events.len()
-    }
-
-    /// Each event with its key and its group.
-    fn iter(&self) -> impl Iterator<Item = (&[u8], &[u8], &Event)> {
-        let mut keys = &self.keys[..];
-        self.events.iter().map(move |event| {
-            let key = keys.split_off(..event.key_len as usize).unwrap_or_default();
-            (key, &self.groups[event.group as usize][..], event)
-        })
-    }
-
-    /// Each event as a batch of its own.
-    pub fn singles(&self) -> impl Iterator<Item = Result<Self>> {
-        self.iter().map(|(key, group, event)| {
-            let mut single = Self::default();
-            single.push(key, group, event.weight, event.time).map(|()| single)
-        })
-    }
-
-    #[inline]
-    pub fn push(&mut self, key: &[u8], group: &[u8], weight: u64, time: Option<i64>) -> Result<()> {
-        match key.len() {
-            0 => return Err(invalid("the key is empty")),
-            1..=MAX_KEY_BYTES => check_group(group)?,
-            _ => return Err(invalid("the key is longer than 1 MiB")),
-        }
-        let group = self.places.get(group).copied().unwrap_or_else(|| {
-            let (name, place) = (Bytes::from_slice(group), self.groups.len() as u32);
-            self.places.insert(name.clone(), place);
-            self.groups.push(name);
-            place
-        });
-        self.keys.extend_from_slice(key);
-        self.events.push(Event { key_len: key.len() as u32, group, weight, time });
-        Ok(())
-    }
-
     fn sort(&self, settings: &Settings, now: i64) -> Result<Sorted<'_>> {
         let (mut sorted, mut window) = (Sorted::default(), settings.at(now));
-        for (at, (key, group, &Event { weight, time, .. })) in self.iter().enumerate() {
+        for (at, (key, group, Event { weight, time, .. })) in self.iter().enumerate() {
             let time = time.unwrap_or(now);
             match window.place(time) {
                 Arrival::Future => return Err(future(format!("event {}", at + 1), time, now)),
@@ -167,7 +96,7 @@ impl Summaries {
                 )));
             }
             check_group(label.group.as_deref().unwrap_or_default())?;
-            let top = Top::from_bytes_within(saved, MAX_MEMORY)?;
+            let top = Top::from_bytes_within(saved, MAX_SUMMARY_BYTES)?;
             memory += top.memory_used();
             parts.push((label, top));
             if parts.len() > MAX_PARTS {
@@ -204,7 +133,11 @@ impl Summaries {
                 Arrival::Timely(slice) if to <= slice.1 => {
                     if sorted.weigh(top.total())? {
                         for group in [Some(label.group.as_deref().unwrap_or_default()), None] {
-                            sorted.summaries.entry((slice, group)).or_default().push(top);
+                            sorted
+                                .summaries
+                                .entry((slice, group))
+                                .or_default()
+                                .push(Cow::Borrowed(top));
                         }
                     }
                 }
@@ -217,7 +150,45 @@ impl Summaries {
             }
         }
         sorted.counts.accepted = sorted.weight;
+        // Merging is slow, so that of many groups is done here, where no lock is held.
+        for (_, summaries) in sorted.summaries.iter_mut().filter(|((_, group), _)| group.is_none())
+        {
+            if summaries.iter().filter(|top| top.untracked_max() > 0).count() > 1 {
+                let mut all = Top::with_memory(ALL_GROUPS_FACTOR * settings.memory)?;
+                summaries.iter().try_for_each(|top| all.merge(top))?;
+                *summaries = vec![Cow::Owned(all)];
+            }
+        }
         Ok(sorted)
+    }
+
+    /// Takes out the timely summaries of the groups that `is_left_out` picks, and gives what is then lacking.
+    pub fn leave_out(
+        &mut self,
+        settings: &Settings,
+        now: i64,
+        mut is_left_out: impl FnMut(&[u8]) -> bool,
+    ) -> Vec<Lack> {
+        let (mut window, mut lacks) = (settings.at(now), Vec::new());
+        self.parts.retain(|(label, top)| {
+            let group = label.group.as_deref().unwrap_or_default();
+            match window.place(label.slice.map_or(now, |(from, _)| from)) {
+                Arrival::Timely((start, _)) if top.total() > 0 && is_left_out(group) => {
+                    lacks.push(Lack::new(start, group, top.total()));
+                    false
+                }
+                _ => true,
+            }
+        });
+        lacks
+    }
+
+    /// Makes its saved form agree with what is left of it.
+    pub fn save_again(&mut self) -> Result<()> {
+        let (like, save) =
+            (Top::new().to_bytes(), |(label, top): &(Label, Top)| (label.clone(), top.to_bytes()));
+        self.saved.clear();
+        Ok(write_bundle::<_, anyhow::Error>(&like, &self.parts, save, &mut self.saved)?)
     }
 }
 
@@ -237,6 +208,14 @@ impl Delivery {
         }
     }
 
+    /// Whether counting it takes more than about a millisecond.
+    pub fn is_large(&self) -> bool {
+        match self {
+            Self::Events(batch) => batch.len() > 20_000,
+            Self::Summaries(Summaries { saved, .. }) => saved.len() > 64 << 10,
+        }
+    }
+
     pub fn sort(&self, settings: &Settings, now: i64) -> Result<Sorted<'_>> {
         match self {
             Self::Events(batch) => batch.sort(settings, now),
@@ -251,6 +230,13 @@ impl Sorted<'_> {
     fn weigh(&mut self, weight: u64) -> Result<bool> {
         self.weight = self.weight.checked_add(weight).ok_or(topsketch::Error::Overflow)?;
         Ok(weight > 0)
+    }
+
+    /// What the groups lack if it is refused.
+    pub fn lacks(&self) -> Vec<Lack> {
+        self.parts()
+            .filter_map(|part| Some(Lack::new(part.slice.0, part.group?, part.weight())))
+            .collect()
     }
 
     /// The number of its parts.
@@ -282,6 +268,20 @@ impl Part<'_> {
         if let Some(events) = self.events {
             top.count(events)?;
         }
-        Ok(self.summaries.iter().try_for_each(|summary| top.merge(summary))?)
+        for summary in self.summaries {
+            if top.total() == 0 && summary.untracked_max() > 0 && summary.memory() == top.memory() {
+                top.clone_from(summary);
+            } else {
+                top.merge(summary)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn weight(&self) -> u64 {
+        let events = self.events.map_or(0, |events| {
+            events.weights.map_or(events.keys().len() as u64, |weights| weights.iter().sum())
+        });
+        events + self.summaries.iter().map(|top| top.total()).sum::<u64>()
     }
 }

@@ -4,17 +4,20 @@ use anyhow::Context;
 use serde::Deserialize;
 use topsketch_engine::slicing::{LiveWindow, MAX_AHEAD_MS, aligned, window_and_slice};
 use topsketch_engine::table::{GROUP_OVERHEAD, SUMMARY_OVERHEAD};
-use topsketch_engine::units::{parse_duration, parse_size, show_duration, show_exact_size};
-use topsketch_wire::MAX_GROUP_BYTES;
+use topsketch_engine::text::grouped;
+use topsketch_engine::units::{
+    parse_duration, parse_size, show_duration, show_exact_size, show_size,
+};
+use topsketch_wire::{MAX_GROUP_BYTES, MAX_SUMMARY_BYTES};
 use utoipa::ToSchema;
 
+use super::tables::ALL_GROUPS_FACTOR;
 use crate::error::{Result, invalid};
 
 const SECOND: i64 = 1000;
 const MAX_WINDOW: i64 = 3660 * 86_400 * SECOND;
 /// A week of minutes.
 const MAX_SLICES: i64 = 10_080;
-pub const MAX_MEMORY: usize = 4 << 20;
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +29,8 @@ pub struct SettingsRequest {
     pub every: Option<String>,
     /// The budget of one group in one slice, from `1KiB` to `4MiB`. The default is `32KiB`.
     pub memory: Option<String>,
+    /// The most that the whole chart may take, from `64KiB`. At that limit its summaries shrink.
+    pub max_memory: Option<String>,
 }
 
 /// Lengths are in milliseconds.
@@ -34,6 +39,7 @@ pub struct Settings {
     pub window: i64,
     pub every: i64,
     pub memory: usize,
+    pub max_memory: Option<usize>,
 }
 
 impl Settings {
@@ -62,10 +68,48 @@ impl Settings {
                 "the window must be a whole number of slices, at most {MAX_SLICES}; {window_text} in slices of {every_text} is not"
             )));
         }
-        if !(1 << 10..=MAX_MEMORY).contains(&memory) {
+        if !(1 << 10..=MAX_SUMMARY_BYTES).contains(&memory) {
             return Err(invalid("memory must be from 1KiB to 4MiB"));
         }
-        Ok(Self { window, every, memory })
+        let max_memory = request
+            .max_memory
+            .as_deref()
+            .map(parse_size)
+            .transpose()
+            .context("max_memory")
+            .map_err(invalid)?;
+        if max_memory.is_some_and(|bytes| bytes < 64 << 10) {
+            return Err(invalid("max_memory must be at least 64KiB"));
+        }
+        Ok(Self { window, every, memory, max_memory })
+    }
+
+    /// Whether a request for `asked` finds these. It need not name the limit on memory.
+    pub fn meet(self, asked: Self) -> bool {
+        self == Self { max_memory: asked.max_memory.or(self.max_memory), ..asked }
+    }
+
+    /// Says so if even one busy group would not fit in the server's `memory`.
+    pub fn warning(&self, memory: usize) -> Option<String> {
+        let limit = memory.min(self.max_memory.unwrap_or(memory));
+        let needed = |every| (1 + ALL_GROUPS_FACTOR) * Self { every, ..*self }.max_group_bytes();
+        if needed(self.every) <= limit {
+            return None;
+        }
+        let longer =
+            [10, 60, 300, 900, 3600, 6 * 3600, 86_400, 7 * 86_400].map(|seconds| seconds * SECOND);
+        let fits =
+            longer.into_iter().find(|&every| self.window % every == 0 && needed(every) <= limit);
+        Some(format!(
+            "with {} slices, one busy group can take the chart to {}, and the limit is {}; there its summaries shrink, which widens their bounds. Try {}",
+            grouped((self.window / self.every) as u64),
+            show_size(needed(self.every)),
+            show_size(limit),
+            fits.map_or("a smaller memory".into(), |every| format!(
+                "every {}",
+                show_duration(every)
+            ))
+        ))
     }
 
     pub fn at(&self, now: i64) -> LiveWindow {
@@ -87,7 +131,10 @@ impl Settings {
 impl std::fmt::Display for Settings {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let (window, every) = (show_duration(self.window), show_duration(self.every));
-        write!(f, "window {window}, every {every}, memory {}", show_exact_size(self.memory))
+        write!(f, "window {window}, every {every}, memory {}", show_exact_size(self.memory))?;
+        self.max_memory
+            .iter()
+            .try_for_each(|&bytes| write!(f, ", max_memory {}", show_exact_size(bytes)))
     }
 }
 

@@ -1,14 +1,20 @@
 //! A chart's summaries: a table of its groups, and one of all groups together.
 
+use std::cmp::Reverse;
+use std::sync::Arc;
+
 use hashbrown::HashSet;
 use topsketch_engine::Top;
 use topsketch_engine::slicing::Slice;
-use topsketch_engine::table::{GROUP_OVERHEAD, Group, SUMMARY_OVERHEAD, Slices, Table};
+use topsketch_engine::table::{
+    GROUP_OVERHEAD, Group, LEAST_BUDGET, SUMMARY_OVERHEAD, Slices, Table,
+};
 
-use super::delivery::Sorted;
+use super::delivery::{Part, Sorted};
+use crate::store::v2::NewBudget;
 
 /// The summaries of all groups have this many times a group's budget, since their keys differ.
-const ALL_GROUPS_FACTOR: usize = 4;
+pub const ALL_GROUPS_FACTOR: usize = 4;
 
 /// What a chart costs with no summary.
 const CHART_OVERHEAD: usize = 2560;
@@ -18,13 +24,35 @@ pub struct Tables {
     all: Table<Top>,
     pub groups: Table<Top>,
     total: u64,
+    /// What the names of the groups take.
+    name_bytes: usize,
+}
+
+/// For each part of a delivery: the summary that it goes to, if that existed, and a copy with the part counted.
+#[derive(Default)]
+pub struct Copies(Vec<(Option<Arc<Top>>, Arc<Top>)>);
+
+impl Copies {
+    /// A part that cannot be counted will be refused, so no later one matters.
+    pub fn count(&mut self, sorted: &Sorted) {
+        let mut copies = self.0.iter_mut().zip(sorted.parts());
+        if let Some(failed) =
+            copies.position(|((_, copy), part)| part.add_to(Arc::make_mut(copy)).is_err())
+        {
+            self.0.truncate(failed);
+        }
+    }
+
+    pub(super) fn into_iter(self) -> impl Iterator<Item = (Option<Arc<Top>>, Arc<Top>)> {
+        self.0.into_iter()
+    }
 }
 
 impl Tables {
     pub fn new(memory: usize) -> topsketch::Result<Self> {
         let (all, groups) =
             (Top::with_memory(ALL_GROUPS_FACTOR * memory)?, Top::with_memory(memory)?);
-        Ok(Self { all: Table::new(all), groups: Table::new(groups), total: 0 })
+        Ok(Self { all: Table::new(all), groups: Table::new(groups), total: 0, name_bytes: 0 })
     }
 
     pub fn used(&self) -> usize {
@@ -56,6 +84,7 @@ impl Tables {
     /// Drops the slices that start before `time`, and tells `dropped` of each summary.
     pub fn retire(&mut self, time: i64, mut dropped: impl FnMut(Option<Group>, Slice)) {
         self.groups.retire(time, |slice, group, _| dropped(Some(group), slice));
+        self.name_bytes = self.groups.groups().keys().map(|name| name.len()).sum();
         self.all.retire(time, |slice, _, top| {
             self.total -= top.total();
             dropped(None, slice);
@@ -70,11 +99,14 @@ impl Tables {
         change: impl FnOnce(&mut Top) -> anyhow::Result<()>,
     ) -> anyhow::Result<Option<Group>> {
         if let Some(group) = group {
-            return self.groups.update(slice, group, change).map(Some);
+            let before = self.groups.groups().len();
+            let updated = self.groups.update(slice, group, change);
+            self.name_bytes += (self.groups.groups().len() - before) * group.len();
+            return updated.map(Some);
         }
         self.all.update(slice, b"", |top| {
             let before = top.total();
-            change(top).map(|()| self.total += top.total() - before)
+            change(top).map(|()| self.total = self.total - before + top.total())
         })?;
         Ok(None)
     }
@@ -85,32 +117,78 @@ impl Tables {
         groups.filter(|&group| !self.groups.groups().contains_key(group)).collect()
     }
 
-    /// Whether counting `sorted` would take at most `room` more bytes. Where the worst case does
-    /// not fit, it is tried on copies.
-    pub fn fits(&self, sorted: &Sorted, room: usize) -> anyhow::Result<bool> {
-        let most = self.all.empty().memory().unwrap_or(0)
-            + SUMMARY_OVERHEAD
-            + GROUP_OVERHEAD
-            + topsketch_wire::MAX_GROUP_BYTES;
-        if sorted.len().saturating_mul(most) <= room {
-            return Ok(true);
-        }
-        let mut growth: usize =
-            self.new_groups(sorted).iter().map(|group| GROUP_OVERHEAD + group.len()).sum();
-        growth += if self.all.summaries() == 0 { GROUP_OVERHEAD } else { 0 };
-        for part in sorted.parts() {
-            let table = self.table(part.group);
-            let held = table.get(part.slice, part.group.unwrap_or_default());
-            let mut copy = held.unwrap_or(table.empty()).clone();
-            part.add_to(&mut copy)?;
-            growth += match held {
-                Some(held) => copy.memory_used().saturating_sub(held.memory_used()),
-                None => copy.memory_used() + SUMMARY_OVERHEAD,
-            };
-            if growth > room {
-                return Ok(false);
+    fn held(&self, part: &Part) -> Option<&Arc<Top>> {
+        self.slices(part.group)?.get(&part.slice)
+    }
+
+    /// The summaries that `sorted` goes to, to count it in while no lock is held.
+    pub fn copies(&self, sorted: &Sorted) -> Copies {
+        let empty = [None, Some(&b""[..])].map(|group| Arc::new(self.table(group).empty().clone()));
+        let copy = |part: Part| {
+            let held = self.held(&part);
+            (held.cloned(), held.unwrap_or(&empty[usize::from(part.group.is_some())]).clone())
+        };
+        Copies(sorted.parts().map(copy).collect())
+    }
+
+    /// Counts a part. A `copy` that has it already is used if its original has not changed since.
+    pub fn count(
+        &mut self,
+        part: &Part,
+        copy: Option<(Option<Arc<Top>>, Arc<Top>)>,
+    ) -> anyhow::Result<Option<Group>> {
+        let is_current = |original: &Option<Arc<Top>>| {
+            original.as_ref().map(Arc::as_ptr) == self.held(part).map(Arc::as_ptr)
+        };
+        let copy = copy.filter(|(original, _)| is_current(original)).map(|(_, copy)| copy);
+        self.update(part.group, part.slice, |top| match copy {
+            Some(copy) => {
+                *top = Arc::unwrap_or_clone(copy);
+                Ok(())
             }
+            None => part.add_to(top),
+        })
+    }
+
+    /// The most that it takes once every summary has the least budget.
+    pub fn least(&self) -> usize {
+        let (summaries, groups) =
+            (self.all.summaries() + self.groups.summaries(), 1 + self.groups.groups().len());
+        CHART_OVERHEAD
+            + summaries * (LEAST_BUDGET + SUMMARY_OVERHEAD)
+            + groups * GROUP_OVERHEAD
+            + self.name_bytes
+    }
+
+    /// What counting `sorted` adds to [`Self::least`].
+    pub fn growth(&self, sorted: &Sorted) -> usize {
+        let summaries = sorted.parts().filter(|part| self.held(part).is_none()).count();
+        let groups = self.new_groups(sorted).into_iter().map(|group| GROUP_OVERHEAD + group.len());
+        summaries * (LEAST_BUDGET + SUMMARY_OVERHEAD) + groups.sum::<usize>()
+    }
+
+    /// The largest summaries, and the oldest of those that are alike, each with half its size as its new
+    /// budget. Together they free about so many `bytes`.
+    pub fn to_shrink(&self, bytes: usize) -> Vec<NewBudget> {
+        let named = self.groups.groups().iter().map(|(group, slices)| (Some(group), slices, 1));
+        let all = named.chain(self.slices(None).map(|slices| (None, slices, ALL_GROUPS_FACTOR)));
+        let each = all.flat_map(|(group, slices, factor)| {
+            slices.iter().map(move |(slice, top)| {
+                let used = top.memory_used();
+                (Reverse((used / factor).next_power_of_two()), slice.0, group, used)
+            })
+        });
+        let mut largest = std::collections::BinaryHeap::from_iter(
+            each.filter(|&(.., used)| used > LEAST_BUDGET).map(Reverse),
+        );
+        let (mut chosen, mut freed) = (Vec::new(), 0);
+        while freed < bytes
+            && let Some(Reverse((_, start, group, used))) = largest.pop()
+        {
+            let budget = (used / 2).max(LEAST_BUDGET);
+            freed += used - budget;
+            chosen.push((group.cloned(), start, budget));
         }
-        Ok(true)
+        chosen
     }
 }

@@ -65,7 +65,7 @@ impl FromRequest<App> for Body {
             bytes.extend_from_slice(&chunk);
         }
         if is_gzip {
-            bytes = app.run(&app.writes, move |_| unzipped(&bytes)).await?;
+            bytes = app.write(4 * bytes.len(), move |_| unzipped(&bytes)).await?;
             permits = reserve(app, bytes.len())?;
         } else if bytes.starts_with(b"\x1f\x8b") {
             return Err(invalid("the body is in gzip; say so with Content-Encoding: gzip"));
@@ -92,6 +92,11 @@ fn unzipped(gzip: &[u8]) -> Result<Vec<u8>> {
 }
 
 impl Body {
+    /// Frees its bytes. They still count towards the limit, as what was made of them takes their place.
+    pub fn discard(&mut self) {
+        self.bytes = Vec::new();
+    }
+
     /// Without a byte order mark.
     pub fn text(&self) -> Result<&str> {
         let text = str::from_utf8(&self.bytes)

@@ -3,13 +3,13 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use serde::Serialize;
-use topsketch_wire::{ChartInfo, Problem, Runs};
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use topsketch_wire::{ChartInfo, Positions, Problem, Runs, check_name};
+use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::body::Body;
-use super::reply::OnlyNamed;
+use super::reply::{Asked, Named, OnlyNamed};
 use crate::charts::{EdgeInfo, GroupInfo, Settings, SettingsRequest};
 use crate::error::{Result, invalid};
 
@@ -66,9 +66,10 @@ pub async fn create(
         ))
     })?;
     let settings = Settings::new(&request)?;
-    app.run(&app.writes, move |service| {
+    app.write(0, move |service| {
         let is_new = service.write(|writer| service.create(writer, &name, settings))?;
         let info = service.read(&name, |chart, now| Ok(chart.info(now)))?;
+        let info = ChartInfo { warning: settings.warning(service.config.limits.memory), ..info };
         Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(info)))
     })
     .await
@@ -85,8 +86,10 @@ pub async fn info(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Result<
 #[utoipa::path(delete, path = "/v1/charts/{name}", operation_id = "delete_chart", params(("name" = String, Path)),
     responses((status = NO_CONTENT), (status = "default", body = Problem)))]
 pub async fn delete(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Result<StatusCode> {
-    app.run(&app.writes, move |service| service.write(|writer| service.delete(writer, &name)))
-        .await?;
+    app.write(0, move |service| {
+        service.write(|writer| service.delete(writer, &name)).inspect(|()| service.reclaim())
+    })
+    .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -120,4 +123,36 @@ pub async fn runs(
         .read(move |service| service.read(&name, |chart, _| Ok(chart.receipts.runs(&edge))))
         .await?;
     Ok(Json(Runs { runs }))
+}
+
+/// Where an edge has got to in each of its files or partitions.
+#[utoipa::path(get, path = "/v1/charts/{name}/edges/{edge}/positions", operation_id = "list_positions",
+    params(("name" = String, Path), ("edge" = String, Path)),
+    responses((status = OK, body = Positions), (status = "default", body = Problem)))]
+pub async fn positions(
+    State(app): State<App>,
+    OnlyNamed((name, edge)): OnlyNamed<(String, String)>,
+) -> Result<Json<Positions>> {
+    app.read(move |service| service.read(&name, |chart, _| Ok(Json(chart.positions.of(&edge)))))
+        .await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct Run {
+    run: String,
+}
+
+/// Take an edge's positions over for a new run. From then on, no other run's payload can move them.
+#[utoipa::path(post, path = "/v1/charts/{name}/edges/{edge}/positions", operation_id = "take_over_positions",
+    params(("name" = String, Path), ("edge" = String, Path), Run),
+    responses((status = OK, body = Positions), (status = "default", body = Problem)))]
+pub async fn take_over(
+    State(app): State<App>,
+    Named((name, edge)): Named<(String, String)>,
+    Asked(Run { run }): Asked<Run>,
+) -> Result<Json<Positions>> {
+    check_name(&edge).and(check_name(&run)).map_err(invalid)?;
+    app.write(0, move |service| service.take_over(&name, &edge, &run).map(Json)).await
 }

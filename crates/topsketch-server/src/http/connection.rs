@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::server::conn::http1;
+use hyper::service::{Service as _, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use serde_json::json;
@@ -16,6 +17,7 @@ use tokio::time::timeout;
 use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::CancellationToken;
 
+use super::peer::{Peer, SharedStream};
 use super::{App, reply, router};
 use crate::error::{Reason, RequestError};
 use crate::listener;
@@ -32,15 +34,18 @@ pub async fn serve(
     ending: CancellationToken,
 ) -> io::Result<()> {
     let routes = TowerToHyperService::new(router(App::new(service.clone(), ending.clone())));
-    let serve = |mut stream: TcpStream| {
+    let serve = |stream: TcpStream| {
         let (routes, service, ending) = (routes.clone(), service.clone(), ending.clone());
         async move {
-            if converse(&mut stream, routes, &ending).await == Outcome::SlowHead {
+            let stream = Arc::new(stream);
+            let outcome = converse(stream.clone(), routes, &ending).await;
+            let mut stream = Arc::into_inner(stream)?;
+            if outcome == Outcome::SlowHead {
                 let refusal = Reason::Slow.because("the request's head took over 10 seconds");
                 service.metrics.refuse(&refusal);
                 _ = timeout(PATIENCE, stream.write_all(&last_reply(&refusal))).await;
             }
-            stream
+            Some(stream)
         }
     };
     listener::accept(port, &service, &ending, last_reply, serve).await
@@ -53,11 +58,16 @@ enum Outcome {
 }
 
 async fn converse(
-    stream: &mut TcpStream,
+    stream: Arc<TcpStream>,
     routes: TowerToHyperService<axum::Router>,
     ending: &CancellationToken,
 ) -> Outcome {
-    let mut stream = TimeoutStream::new(stream);
+    let peer = Peer(Arc::downgrade(&stream));
+    let routes = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
+        request.extensions_mut().insert(peer.clone());
+        routes.call(request)
+    });
+    let mut stream = TimeoutStream::new(SharedStream(stream));
     stream.set_write_timeout(Some(PATIENCE));
     let stream = pin!(stream);
     let mut connection = http1::Builder::new()

@@ -5,10 +5,12 @@ use std::borrow::Cow;
 use axum::Json;
 use axum::extract::State;
 use axum::http::HeaderMap;
-use serde::Deserialize;
 use serde::de::{self, Deserializer as _, SeqAccess, Visitor};
+use serde::{Deserialize, Serialize};
 use serde_json::Deserializer;
 use serde_json::value::RawValue;
+use topsketch_engine::answer::json::text_and_hex;
+use topsketch_engine::time;
 use topsketch_engine::time::{TimeReader, Times};
 use topsketch_input::parse_weight;
 use topsketch_wire::Problem;
@@ -16,20 +18,23 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::body::Body;
-use super::reply::OnlyNamed;
+use super::parameters::TakeBackParameters;
+use super::reply::{Asked, Named, OnlyNamed};
 use crate::charts::{Batch, Counts, Delivery, parse_time};
 use crate::error::{Result, invalid};
+use crate::service::Request;
+use crate::store::v2::Change;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, expecting = r#"an event such as {"key":"Night Drive"}"#)]
 pub struct Event<'a> {
     /// Text of at most 1 MiB, or an integer.
     #[serde(borrow)]
-    #[schema(value_type = TextOrNumber)]
+    #[schema(value_type = TextOrInteger)]
     key: Text<'a>,
     /// Text of at most 1,024 bytes, or an integer.
     #[serde(borrow)]
-    #[schema(value_type = Option<TextOrNumber>)]
+    #[schema(value_type = Option<TextOrInteger>)]
     group: Option<Text<'a>>,
     /// 1 by default.
     #[serde(borrow)]
@@ -49,6 +54,14 @@ enum TextOrNumber {
     Number(f64),
 }
 
+#[derive(Deserialize, ToSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes fields")]
+enum TextOrInteger {
+    Text(String),
+    Integer(i64),
+}
+
 /// Count events: all of them, or none.
 #[utoipa::path(post, path = "/v1/charts/{name}/events", operation_id = "add_events",
     params(
@@ -61,11 +74,48 @@ pub async fn add(
     State(app): State<App>,
     OnlyNamed(name): OnlyNamed,
     headers: HeaderMap,
-    body: Body,
+    mut body: Body,
 ) -> Result<Json<Counts>> {
-    app.run(&app.writes, move |service| {
+    app.write(body.bytes.len(), move |service| {
         let (claim, batch) = (body.keyed(&headers)?, parse(body.text()?)?);
-        Ok(Json(service.deliver(&name, Delivery::Events(batch), claim)?.counts))
+        body.discard();
+        Ok(Json(
+            service.deliver(&name, Request { claim, ..Delivery::Events(batch).into() })?.counts,
+        ))
+    })
+    .await
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct TakenBack {
+    weight: u64,
+    /// Null for events with no group.
+    group: Option<String>,
+    /// That of the slice.
+    start: String,
+}
+
+/// Take back an event that was counted by mistake, such as one with an absurd weight.
+///
+/// The weight leaves the one slice and group in which the key is proved to have most.
+#[utoipa::path(delete, path = "/v1/charts/{name}/events", operation_id = "take_back_event",
+    params(("name" = String, Path), TakeBackParameters),
+    responses((status = OK, body = TakenBack), (status = "default", body = Problem)))]
+pub async fn take_back(
+    State(app): State<App>,
+    Named(name): Named,
+    Asked(mut asked): Asked<TakeBackParameters>,
+) -> Result<Json<TakenBack>> {
+    let key = asked.key()?;
+    app.write(0, move |service| {
+        let group = asked.group.as_ref().map(String::as_bytes);
+        let Change::TakeBack { group, start, weight, .. } =
+            service.take_back(&name, group, key, asked.weight)?
+        else {
+            unreachable!("it is the change that was asked for")
+        };
+        let group = (!group.is_empty()).then(|| text_and_hex(&group).0.into());
+        Ok(Json(TakenBack { weight, group, start: time::show(start) }))
     })
     .await
 }
@@ -152,6 +202,16 @@ impl<'de> Visitor<'de> for TextVisitor {
 
     fn visit_u64<E>(self, integer: u64) -> Result<Self::Value, E> {
         Ok(integer.to_string().into())
+    }
+
+    /// JSON Schema takes 42.0 for an integer, and some encoders write one so.
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Self::Value, E> {
+        let is_exact = number.fract() == 0.0 && number.abs() < (1u64 << 53) as f64;
+        if is_exact {
+            self.visit_i64(number as i64)
+        } else {
+            Err(E::invalid_type(de::Unexpected::Float(number), &self))
+        }
     }
 
     fn visit_i64<E>(self, integer: i64) -> Result<Self::Value, E> {

@@ -28,7 +28,7 @@ pub fn routes() -> Router<App> {
 
 async fn add(State(app): State<App>, body: Body) -> Result<Json<Value>> {
     let texts = app.texts.clone();
-    app.run(&app.queries, move |_| {
+    app.run(&app.service.queries.slow, move |_| {
         texts.add(format!("{:x}", body.digest()), body.text()?).map(Json)
     })
     .await
@@ -40,6 +40,9 @@ fn about<Q: DeserializeOwned + Send + 'static>(
 ) -> MethodRouter<App> {
     get(move |State(app): State<App>, Named(name): Named, Asked(question): Asked<Q>| async move {
         let texts = app.texts.clone();
-        app.run(&app.queries, move |_| answer(&question, &*texts.get(&name)?).map(Json)).await
+        app.run(&app.service.queries.slow, move |_| {
+            answer(&question, &*texts.get(&name)?).map(Json)
+        })
+        .await
     })
 }

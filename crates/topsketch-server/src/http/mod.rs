@@ -10,11 +10,14 @@ mod guard;
 mod operation;
 mod pages;
 mod parameters;
+mod peer;
 mod reply;
 mod sketches;
+mod streams;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::routing::get;
 use axum::{Json, Router, middleware};
@@ -27,9 +30,13 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::error::{Reason, Result};
+use crate::error::Result;
 use crate::explorer::Texts;
+use crate::queries::in_turn;
 use crate::service::Service;
+
+/// A larger body takes its turn apart from the small ones, and holds up none of them.
+const SMALL_BODY_BYTES: usize = 256 << 10;
 
 #[derive(Clone)]
 struct App {
@@ -39,10 +46,14 @@ struct App {
     /// A permit for each byte of the request bodies in memory.
     body_bytes: Arc<Semaphore>,
     /// Turns at work that takes a core or much memory.
-    writes: Arc<Semaphore>,
+    small_writes: Arc<Semaphore>,
+    large_writes: Arc<Semaphore>,
     reads: Arc<Semaphore>,
-    queries: Arc<Semaphore>,
     exports: Arc<Semaphore>,
+    /// Streams stay open, so they must leave some connections to other requests.
+    streams: Arc<Semaphore>,
+    /// Streams look for changes together, at whole seconds from this.
+    started: Instant,
 }
 
 impl App {
@@ -50,10 +61,42 @@ impl App {
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(16);
         // Writes that wait for the disk take no core, and share a sync.
         let writers = if service.config.syncs_always { 32 } else { cores.min(4) };
-        let [body_bytes, writes, reads, queries, exports] =
-            [body::MAX_BYTES_AT_ONCE, writers, 2, cores, 1]
-                .map(|count| Arc::new(Semaphore::new(count)));
-        Self { service, ending, texts: Arc::default(), body_bytes, writes, reads, queries, exports }
+        let streams = (service.config.limits.connections * 3 / 4).max(1);
+        let [body_bytes, small_writes, large_writes, reads, exports, streams] = [
+            body::MAX_BYTES_AT_ONCE,
+            writers.max(2),
+            cores.div_ceil(4),
+            2,
+            sketches::MOST_EXPORTS,
+            streams,
+        ]
+        .map(|count| Arc::new(Semaphore::new(count)));
+        let (texts, started) = (Arc::default(), Instant::now());
+        Self {
+            service,
+            ending,
+            texts,
+            body_bytes,
+            small_writes,
+            large_writes,
+            reads,
+            exports,
+            streams,
+            started,
+        }
+    }
+
+    /// Runs a write whose body has so many `bytes`.
+    async fn write<T: Send + 'static>(
+        &self,
+        bytes: usize,
+        work: impl FnOnce(&Service) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.run(
+            if bytes > SMALL_BODY_BYTES { &self.large_writes } else { &self.small_writes },
+            work,
+        )
+        .await
     }
 
     /// Runs brief work that may wait for a lock. Long queries do not hold it up.
@@ -70,12 +113,8 @@ impl App {
         turns: &Arc<Semaphore>,
         work: impl FnOnce(&Service) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (turn, service) = (turns.clone().acquire_owned().await, self.service.clone());
-        let done = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            work(&service)
-        });
-        done.await.map_err(|error| Reason::Busy.because(error))?
+        let service = self.service.clone();
+        in_turn(turns, move || work(&service)).await
     }
 }
 
@@ -93,17 +132,20 @@ fn router(app: App) -> Router {
         .routes(routes!(charts::groups))
         .routes(routes!(charts::edges))
         .routes(routes!(charts::runs))
-        .routes(routes!(events::add))
+        .routes(routes!(charts::positions, charts::take_over))
+        .routes(routes!(events::add, events::take_back))
         .routes(routes!(sketches::add, sketches::export))
         .routes(routes!(answers::top))
         .routes(routes!(answers::query))
-        .routes(routes!(answers::stream))
+        .routes(routes!(streams::top))
         .routes(routes!(answers::rising))
-        .routes(routes!(answers::stream_rising))
+        .routes(routes!(streams::rising))
         .routes(routes!(operation::metrics))
         .split_for_parts();
-    let (open, open_api) =
-        OpenApiRouter::new().routes(routes!(operation::health)).split_for_parts();
+    let (open, open_api) = OpenApiRouter::new()
+        .routes(routes!(operation::health))
+        .routes(routes!(operation::readiness))
+        .split_for_parts();
     api.merge(open_api);
     describe_replies(&mut api);
     let token = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
@@ -114,6 +156,7 @@ fn router(app: App) -> Router {
         .route("/openapi.json", get(Json(api)))
         .method_not_allowed_fallback(reply::wrong_method)
         .fallback(reply::no_route)
+        .layer(middleware::from_fn_with_state(app.clone(), operation::wait_until_loaded))
         .layer(middleware::from_fn_with_state(app.clone(), guard::check))
         .merge(open.merge(pages::routes(config)).method_not_allowed_fallback(reply::wrong_method))
         .layer(middleware::from_fn_with_state(app.clone(), operation::observe))

@@ -1,4 +1,4 @@
-//! What an operator watches: liveness, metrics and each request's line in the log.
+//! What an operator watches: liveness, readiness, metrics and each request's line in the log.
 
 use std::time::Instant;
 
@@ -8,12 +8,34 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::App;
-use crate::error::{RequestError, Result};
+use crate::error::{Reason, RequestError, Result};
+use topsketch_wire::{PROTOCOL, Problem};
 
 /// Whether the server is alive. It needs no token.
 #[utoipa::path(get, path = "/healthz", security(()), responses((status = OK, body = String)))]
 pub async fn health() -> &'static str {
     "ok\n"
+}
+
+/// Whether the server has loaded its store, and its disk takes writes. It needs no token.
+#[utoipa::path(get, path = "/readyz", security(()),
+    responses((status = OK, body = String), (status = SERVICE_UNAVAILABLE, description = "It is not ready", body = Problem)))]
+pub async fn readiness(State(app): State<App>) -> Result<&'static str> {
+    app.service.check_ready().map(|()| "ok\n")
+}
+
+pub async fn wait_until_loaded(
+    State(app): State<App>,
+    request: Request,
+    next: Next,
+) -> Result<Response> {
+    if !app.service.loaded.is_cancelled() {
+        let loaded = app.ending.run_until_cancelled(app.service.loaded.cancelled());
+        loaded.await.ok_or_else(|| {
+            Reason::Busy.because("the server stopped before it had loaded its store")
+        })?;
+    }
+    Ok(next.run(request).await)
 }
 
 /// Metrics for Prometheus.
@@ -54,5 +76,6 @@ pub async fn observe(State(app): State<App>, request: Request, next: Next) -> Re
     response
         .headers_mut()
         .insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response.headers_mut().insert(PROTOCOL.0, HeaderValue::from_static(PROTOCOL.1));
     response
 }

@@ -65,6 +65,25 @@ pub struct KeyParameters {
     key_hex: Option<String>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct TakeBackParameters {
+    key: Option<String>,
+    /// Instead, a key that is not UTF-8, in hexadecimal.
+    key_hex: Option<String>,
+    /// Without it, any group.
+    pub group: Option<String>,
+    /// The default is all that the key is proved to have in that slice.
+    pub weight: Option<u64>,
+}
+
+impl TakeBackParameters {
+    pub fn key(&mut self) -> Result<Vec<u8>> {
+        KeyParameters { key: self.key.take(), key_hex: self.key_hex.take() }.key()
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NoMore {}

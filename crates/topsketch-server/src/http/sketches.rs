@@ -1,11 +1,14 @@
 //! Summaries in and out, as saved bundles.
 
+use std::io::{self, BufWriter};
+
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
-use tokio::sync::OwnedSemaphorePermit;
+use futures_util::stream;
+use tokio::sync::mpsc;
 use tokio::time::timeout;
 use topsketch_engine::time;
 use topsketch_wire::{Ack, Problem, Stamp, check_name};
@@ -16,9 +19,9 @@ use super::body::Body;
 use super::connection::PATIENCE;
 use super::parameters::{NoMore, Parameters, RangeParameters};
 use super::reply::{Asked, Named};
-use crate::charts::{Claim, Counts, Delivery, Snapshot, Summaries};
+use crate::charts::{Claim, Counts, Delivery, Move, Snapshot, StoredChart, Summaries};
 use crate::error::{Reason, Result, invalid};
-use crate::service::Added;
+use crate::service::{Added, Request};
 use crate::store::ReceiptId;
 
 /// Saved leaders summaries, labelled by group and slice.
@@ -27,15 +30,22 @@ use crate::store::ReceiptId;
 #[expect(dead_code, reason = "it only describes a body")]
 struct Saved(Vec<u8>);
 
-/// It keeps its permit until the client has read it.
-struct Export {
-    bytes: Vec<u8>,
-    _permit: OwnedSemaphorePermit,
-}
+/// Each holds a thread, and the slices that it exports.
+pub const MOST_EXPORTS: usize = 8;
 
-impl AsRef<[u8]> for Export {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
+/// Hands a reply's bytes on as the client takes them.
+struct Chunks(mpsc::Sender<Bytes>);
+
+impl io::Write for Chunks {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0
+            .blocking_send(Bytes::copy_from_slice(bytes))
+            .map(|()| bytes.len())
+            .map_err(io::Error::other)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -54,15 +64,50 @@ pub async fn add(
     headers: HeaderMap,
     mut body: Body,
 ) -> Result<Json<Ack>> {
-    app.run(&app.writes, move |service| {
-        let late = stamp.late.unwrap_or(0);
-        let claim = claim(stamp, &headers, &body)?;
-        let summaries = Summaries::load(std::mem::take(&mut body.bytes), late)?;
+    app.write(body.bytes.len(), move |service| {
+        let skips_groups = match stamp.on_limit.as_deref() {
+            None => false,
+            Some("skip") => true,
+            Some(_) => return Err(invalid("on_limit can only be skip")),
+        };
+        let (sent_late, reached) = (stamp.late.unwrap_or(0), reached(&stamp, &mut body)?);
+        let claim = Some(claim(stamp, &headers, &body)?);
+        let delivery =
+            Delivery::Summaries(Summaries::load(std::mem::take(&mut body.bytes), sent_late)?);
+        let weight = delivery.events();
         let Added { counts: Counts { accepted, late }, is_duplicate } =
-            service.deliver(&name, Delivery::Summaries(summaries), Some(claim))?;
-        Ok(Json(Ack { accepted, late, duplicate: is_duplicate, now: time::show(service.now()) }))
+            service.deliver(&name, Request { claim, reached, skips_groups, ..delivery.into() })?;
+        let refused = skips_groups.then(|| {
+            weight.saturating_sub(accepted).saturating_sub(late.saturating_sub(sent_late))
+        });
+        if !is_duplicate {
+            refused
+                .filter(|&weight| weight > 0)
+                .inspect(|&weight| service.metrics.refuse_events(Reason::OverLimit, weight));
+        }
+        Ok(Json(Ack {
+            accepted,
+            late,
+            refused,
+            duplicate: is_duplicate,
+            now: time::show(service.now()),
+        }))
     })
     .await
+}
+
+/// Takes the positions off the start of the body, if it has any.
+fn reached(stamp: &Stamp, body: &mut Body) -> Result<Option<Move>> {
+    let Some(len) = stamp.positions else { return Ok(None) };
+    let (Some(edge), Some(run)) = (stamp.edge.clone(), stamp.run.clone()) else {
+        return Err(invalid("positions needs edge, run and number"));
+    };
+    let json =
+        body.bytes.get(..len).ok_or_else(|| invalid("positions is more than the body's length"))?;
+    let positions =
+        serde_json::from_slice(json).map_err(|error| invalid(format!("the positions: {error}")))?;
+    body.bytes.drain(..len);
+    Ok(Some(Move { edge, run, positions }))
 }
 
 fn claim(stamp: Stamp, headers: &HeaderMap, body: &Body) -> Result<Claim> {
@@ -102,12 +147,28 @@ pub async fn export(
 ) -> Result<impl IntoResponse> {
     let permit =
         timeout(PATIENCE, app.exports.clone().acquire_owned()).await.ok().and_then(Result::ok);
-    let permit = permit.ok_or_else(|| Reason::Busy.because("another export is under way"))?;
-    let export = app.run(&app.queries, move |service| {
-        let (snapshots, memory) = service.read(&name, |chart, now| {
-            Ok((chart.snapshots(&range, now)?, chart.head.settings.memory))
-        })?;
-        Ok(Export { bytes: Snapshot::export(snapshots, memory)?, _permit: permit })
+    let permit = permit.ok_or_else(|| {
+        Reason::Busy.because(format!("{MOST_EXPORTS} other exports are under way"))
+    })?;
+    let take = move |chart: &StoredChart, now| {
+        Ok((chart.snapshots(&range, now)?, chart.head.settings.memory))
+    };
+    let (snapshots, memory) = app.read(move |service| service.read(&name, take)).await?;
+    let (sender, mut chunks) = mpsc::channel(4);
+    tokio::task::spawn_blocking(move || {
+        let _permit = permit;
+        // It fails only if the client has left.
+        _ = Snapshot::export(
+            &snapshots,
+            memory,
+            BufWriter::with_capacity(64 << 10, Chunks(sender)),
+        );
     });
-    Ok(([(header::CONTENT_TYPE, "application/octet-stream")], Bytes::from_owner(export.await?)))
+    let chunks = stream::poll_fn(move |context| {
+        chunks.poll_recv(context).map(|chunk| chunk.map(io::Result::Ok))
+    });
+    Ok((
+        [(header::CONTENT_TYPE, "application/octet-stream")],
+        axum::body::Body::from_stream(chunks),
+    ))
 }

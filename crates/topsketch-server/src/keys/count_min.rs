@@ -1,6 +1,7 @@
 //! Redis's Count-Min: 32-bit cells that stop at their greatest value.
 
 use super::murmur::for_each_place;
+use super::pages::Pages;
 
 #[derive(Clone)]
 pub struct CountMin {
@@ -8,7 +9,7 @@ pub struct CountMin {
     pub depth: u32,
     /// Not negative.
     pub total: i64,
-    pub cells: Box<[u32]>,
+    pub cells: Pages<u32>,
 }
 
 impl CountMin {
@@ -17,7 +18,7 @@ impl CountMin {
     }
 
     pub fn new(width: u32, depth: u32) -> Self {
-        Self { width, depth, total: 0, cells: vec![0; width as usize * depth as usize].into() }
+        Self { width, depth, total: 0, cells: Pages::filled(0, width as usize * depth as usize) }
     }
 
     /// Gives the item's estimate afterwards.
@@ -26,8 +27,9 @@ impl CountMin {
         let (mut least, narrow) = (u32::MAX, weight.try_into().unwrap_or(u32::MAX));
         self.total = self.total.saturating_add(weight);
         for_each_place(item, self.width, self.depth, |at| {
-            self.cells[at] = self.cells[at].saturating_add(narrow);
-            least = least.min(self.cells[at]);
+            let cell = &mut self.cells[at];
+            *cell = cell.saturating_add(narrow);
+            least = least.min(*cell);
         });
         least
     }

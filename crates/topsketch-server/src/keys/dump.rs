@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crc::{CRC_64_REDIS, Crc, Table};
+use crc::{CRC_64_REDIS, Crc, Digest, Table};
 
 use super::heavy_keeper::{Bucket, fingerprint};
 use super::{CountMin, Decay, HeavyKeeper, MAX_DEPTH, Slot, Value};
@@ -27,6 +27,8 @@ const STRING: u8 = 5;
 /// Six 32-bit words: the fingerprint, the item's length, two of an address, the count and padding.
 const SLOT_BYTES: usize = 24;
 
+const PART_BYTES: usize = 64 << 10;
+
 /// Three bytes of LZF give at most 264.
 const MOST_LZF_RATIO: usize = 88;
 
@@ -41,62 +43,85 @@ pub enum Fault {
 }
 
 pub fn write(value: &Value) -> Vec<u8> {
-    let mut out = Writer(Vec::with_capacity(value.bytes() + 64));
+    let mut payload = Vec::with_capacity(value.bytes() + 64);
+    write_in_parts(value, &mut |part| payload.extend_from_slice(part));
+    payload
+}
+
+pub fn write_in_parts(value: &Value, take: &mut dyn FnMut(&[u8])) {
+    let mut out = Writer { bytes: Vec::new(), checksum: CRC.digest(), take };
     match value {
         Value::Text(text) => {
-            out.0.push(STRING_TYPE);
+            out.bytes.push(STRING_TYPE);
             out.length(text.len() as u64);
-            out.0.extend_from_slice(text);
+            for part in text.chunks(PART_BYTES) {
+                out.bytes.extend_from_slice(part);
+                out.flush();
+            }
         }
         Value::CountMin(sketch) => {
             out.module(
                 COUNT_MIN_ID,
                 [sketch.width.into(), sketch.depth.into(), sketch.total as u64],
             );
-            out.words(sketch.cells.len(), sketch.cells.iter().copied());
-            out.0.push(END);
+            out.words(sketch.cells.len(), sketch.cells.iter());
+            out.bytes.push(END);
         }
         Value::TopK(top) => out.top_k(top),
     }
-    let mut out = out.0;
-    out.extend(WRITTEN_VERSION.to_le_bytes());
-    out.extend(CRC.checksum(&out).to_le_bytes());
-    out
+    out.bytes.extend(WRITTEN_VERSION.to_le_bytes());
+    out.flush();
+    (out.take)(&out.checksum.finalize().to_le_bytes());
 }
 
-struct Writer(Vec<u8>);
+struct Writer<'a> {
+    bytes: Vec<u8>,
+    checksum: Digest<'static, u64, Table<16>>,
+    take: &'a mut dyn FnMut(&[u8]),
+}
 
-impl Writer {
+impl Writer<'_> {
+    fn flush(&mut self) {
+        self.checksum.update(&self.bytes);
+        (self.take)(&self.bytes);
+        self.bytes.clear();
+    }
+
     fn length(&mut self, length: u64) {
         let bytes = length.to_be_bytes();
         match length {
-            ..0x40 => self.0.push(bytes[7]),
-            0x40..0x4000 => self.0.extend([0x40 | bytes[6], bytes[7]]),
-            0x4000..0x1_0000_0000 => self.0.extend([0x80].iter().chain(&bytes[4..])),
-            _ => self.0.extend([0x81].iter().chain(&bytes)),
+            ..0x40 => self.bytes.push(bytes[7]),
+            0x40..0x4000 => self.bytes.extend([0x40 | bytes[6], bytes[7]]),
+            0x4000..0x1_0000_0000 => self.bytes.extend([0x80].iter().chain(&bytes[4..])),
+            _ => self.bytes.extend([0x81].iter().chain(&bytes)),
         }
     }
 
     fn module(&mut self, id: u64, numbers: [u64; 3]) {
-        self.0.push(MODULE_TYPE);
+        self.bytes.push(MODULE_TYPE);
         self.length(id);
         for number in numbers {
-            self.0.push(UNSIGNED);
+            self.bytes.push(UNSIGNED);
             self.length(number);
         }
     }
 
     fn words(&mut self, count: usize, words: impl Iterator<Item = u32>) {
-        self.0.push(STRING);
+        self.bytes.push(STRING);
         self.length(4 * count as u64);
-        self.0.extend(words.flat_map(u32::to_le_bytes));
+        words.for_each(|word| {
+            self.bytes.extend(word.to_le_bytes());
+            if self.bytes.len() >= PART_BYTES {
+                self.flush();
+            }
+        });
     }
 
     fn top_k(&mut self, top: &HeavyKeeper) {
         let slots = top.slots();
         self.module(TOP_K_ID, [slots.len() as u64, top.width.into(), top.depth.into()]);
-        self.0.push(DOUBLE);
-        self.0.extend(top.decay.base.to_le_bytes());
+        self.bytes.push(DOUBLE);
+        self.bytes.extend(top.decay.base.to_le_bytes());
         self.words(
             2 * top.buckets.len(),
             top.buckets.iter().flat_map(|bucket| [bucket.fingerprint, bucket.count]),
@@ -112,11 +137,11 @@ impl Writer {
                 .item
                 .as_deref()
                 .map_or(&b""[..], |item| if item.is_empty() { b"\0" } else { item });
-            self.0.push(STRING);
+            self.bytes.push(STRING);
             self.length(item.len() as u64 + 1);
-            self.0.extend(item.iter().chain(&[0]));
+            self.bytes.extend(item.iter().chain(&[0]));
         }
-        self.0.push(END);
+        self.bytes.push(END);
     }
 }
 
@@ -252,7 +277,8 @@ impl<'a> Reader<'a> {
             .map(|record| self.slot(record))
             .collect::<Result<_, _>>()?;
         let mut top = HeavyKeeper::new(slots, width as u32, depth as u32, decay);
-        for (bucket, bytes) in top.buckets.iter_mut().zip(buckets.as_chunks().0) {
+        for (at, bytes) in buckets.as_chunks().0.iter().enumerate() {
+            let bucket = &mut top.buckets[at];
             let both = u64::from_le_bytes(*bytes);
             *bucket = Bucket { fingerprint: both as u32, count: (both >> 32) as u32 };
         }
@@ -291,12 +317,12 @@ mod tests {
 
     #[test]
     fn a_claimed_size_is_checked_before_it_is_allocated() {
-        let mut out = Writer(Vec::new());
+        let mut out = Writer { bytes: Vec::new(), checksum: CRC.digest(), take: &mut |_| () };
         out.module(COUNT_MIN_ID, [1 << 31, 1024, 0]);
-        out.0.extend([STRING, 0xc3, 3]);
+        out.bytes.extend([STRING, 0xc3, 3]);
         out.length(1 << 43);
-        out.0.extend([0xe0, 0xff, 0, END]);
-        assert_eq!(read(&signed(out.0), usize::MAX).err(), Some(Fault::Format));
+        out.bytes.extend([0xe0, 0xff, 0, END]);
+        assert_eq!(read(&signed(out.bytes), usize::MAX).err(), Some(Fault::Format));
         assert_eq!(read(&write(&top()), 100).err(), Some(Fault::Memory));
     }
 

@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use std::hint::select_unpredictable;
 
 use super::murmur::{for_each_place, hashes};
+use super::pages::Pages;
 
 const FINGERPRINT_SEED: u32 = 1919;
 
@@ -35,7 +36,7 @@ pub struct HeavyKeeper {
     pub width: u32,
     pub depth: u32,
     pub decay: Decay,
-    pub buckets: Box<[Bucket]>,
+    pub buckets: Pages<Bucket>,
     slots: Box<[Slot]>,
     /// Each slot's, side by side for a quick search.
     fingerprints: Box<[u32]>,
@@ -123,7 +124,7 @@ impl HeavyKeeper {
             width,
             depth,
             decay,
-            buckets: vec![Bucket::default(); width as usize * depth as usize].into(),
+            buckets: Pages::filled(Bucket::default(), width as usize * depth as usize),
             fingerprints: items().map(|item| item.map_or(0, fingerprint)).collect(),
             item_bytes: items().flatten().map(<[u8]>::len).sum(),
             slots,

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use serde_bytes::Bytes;
 
 use super::{Value, dump};
-use crate::store::{Dirty, Name, encoded, v1};
+use crate::store::{Dirty, Encoder, Name, encoded, v1};
 
 pub const DATABASES: usize = 16;
 
@@ -160,10 +160,17 @@ impl Keyspace {
         }
     }
 
-    pub fn save(&self, database: u8, key: &[u8]) -> Option<Vec<u8>> {
-        let Entry { value, expires, .. } = self.get(database, key)?;
+    /// The key's stored form as it now is, unless it has gone.
+    pub fn save(&mut self, database: u8, key: &[u8]) -> Option<Encoder> {
+        let Entry { value, expires, .. } =
+            self.databases[usize::from(database)].entries.get_mut(key)?;
         let random = if let Value::TopK(top) = value { top.decay.random } else { 0 };
-        Some(encoded(&v1::Key { expires: *expires, random, dump: Bytes::new(&dump::write(value)) }))
+        let (head, value) =
+            (v1::Key { expires: *expires, random, dump: Bytes::new(&[]) }, value.snapshot());
+        Some(Box::new(move |take| {
+            take(&encoded(&head));
+            dump::write_in_parts(&value, take);
+        }))
     }
 
     pub fn restore(
@@ -174,8 +181,8 @@ impl Keyspace {
         dirty: &mut Dirty,
     ) -> anyhow::Result<()> {
         anyhow::ensure!(usize::from(database) < DATABASES, "there is no database {database}");
-        let v1::Key { expires, random, dump } = postcard::from_bytes(bytes)?;
-        let mut value = dump::read(dump, usize::MAX)?;
+        let (v1::Key { expires, random, dump }, rest) = postcard::take_from_bytes(bytes)?;
+        let mut value = dump::read(if dump.is_empty() { rest } else { dump }, usize::MAX)?;
         if let Value::TopK(top) = &mut value {
             top.decay.random = random;
         }

@@ -9,6 +9,7 @@ pub mod dump;
 mod heavy_keeper;
 mod keyspace;
 mod murmur;
+mod pages;
 mod value;
 
 pub use count_min::CountMin;

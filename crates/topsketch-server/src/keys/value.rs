@@ -1,5 +1,7 @@
 //! What a key holds.
 
+use std::sync::Arc;
+
 use super::{CountMin, HeavyKeeper};
 
 /// The most that one value may take.
@@ -13,16 +15,26 @@ pub enum Value {
     CountMin(CountMin),
     TopK(Box<HeavyKeeper>),
     /// From `SET`.
-    Text(Box<[u8]>),
+    Text(Arc<[u8]>),
 }
 
 impl Value {
     pub fn bytes(&self) -> usize {
         match self {
-            Self::CountMin(sketch) => size_of_val(&*sketch.cells),
+            Self::CountMin(sketch) => sketch.cells.bytes(),
             Self::TopK(top) => top.bytes(),
             Self::Text(text) => text.len(),
         }
+    }
+
+    /// A copy that shares the bulk of it.
+    pub fn snapshot(&mut self) -> Self {
+        match self {
+            Self::CountMin(sketch) => sketch.cells.share(),
+            Self::TopK(top) => top.buckets.share(),
+            Self::Text(_) => {}
+        }
+        self.clone()
     }
 
     pub fn type_name(&self) -> &'static str {

@@ -58,11 +58,13 @@ pub fn serve(
         };
         let ending = ending.clone();
         async move {
+            let loaded = connection.service.loaded.clone();
+            ending.run_until_cancelled(loaded.cancelled()).await?;
             _ = connection.run(ending).await;
-            connection.stream
+            Some(connection.stream)
         }
     };
-    let runtime = Builder::new_current_thread().max_blocking_threads(2).enable_all().build()?;
+    let runtime = Builder::new_current_thread().max_blocking_threads(32).enable_all().build()?;
     runtime.block_on(listener::accept(port, &service, &ending, turn_away, serve))
 }
 
@@ -153,14 +155,7 @@ impl Connection {
                 &mut self.out,
             );
             self.taken += taken;
-            if self.out.has_jobs() {
-                let mut out = std::mem::take(&mut self.out);
-                self.out = spawn_blocking(|| {
-                    out.run_jobs();
-                    out
-                })
-                .await?;
-            }
+            self.run_jobs().await?;
             if awaits_commit {
                 // Every other client that is ready runs first, and one commit serves them all.
                 yield_now().await;
@@ -180,6 +175,28 @@ impl Connection {
             if taken == 0 {
                 break;
             }
+        }
+        Ok(())
+    }
+
+    /// Puts the answers of the turn's questions in their places.
+    async fn run_jobs(&mut self) -> io::Result<()> {
+        while let Some((at, is_resp3, (snapshot, question))) = self.out.last_job() {
+            let asked = snapshot.taken;
+            let unwanted = async {
+                listener::client_ended(&self.stream).await;
+                sleep(listener::AFTER_END).await;
+            };
+            let answer = tokio::select! {
+                biased;
+                answer = self.service.queries.answer(snapshot, question, asked, false) => answer,
+                () = unwanted => return Err(ErrorKind::ConnectionAborted.into()),
+            };
+            let reply = spawn_blocking(move || match answer {
+                Ok((json, _)) => Replies::of_job(is_resp3, Ok(&json)),
+                Err(refusal) => Replies::of_job(is_resp3, Err(refusal)),
+            });
+            self.out.bytes.splice(at..at, reply.await?);
         }
         Ok(())
     }

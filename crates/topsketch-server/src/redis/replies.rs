@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::numbers::show_fraction;
+use crate::charts::{Question, Snapshot};
 use crate::error::{Reason, RequestError};
 
 /// The text of an error reply.
@@ -36,7 +37,7 @@ impl From<RequestError> for Error {
 }
 
 /// Work on a snapshot, whose answer is wanted as a reply.
-pub type Job = Box<dyn FnOnce() -> Result<Value, RequestError> + Send>;
+pub type Job = (Snapshot, Question);
 
 #[derive(Default)]
 pub struct Replies {
@@ -173,19 +174,18 @@ impl Replies {
         self.jobs.push((self.bytes.len(), self.is_resp3, job));
     }
 
-    pub fn has_jobs(&self) -> bool {
-        !self.jobs.is_empty()
+    /// The last job that is left, with its place and whether its answer goes in RESP3.
+    pub fn last_job(&mut self) -> Option<(usize, bool, Job)> {
+        self.jobs.pop()
     }
 
-    /// Runs the jobs, and puts their answers in their places.
-    pub fn run_jobs(&mut self) {
-        for (at, is_resp3, job) in self.jobs.drain(..).rev() {
-            let mut answer = Self { is_resp3, ..Self::default() };
-            match job() {
-                Ok(value) => answer.json(&value),
-                Err(refusal) => answer.error(refusal),
-            }
-            self.bytes.splice(at..at, answer.bytes);
+    /// A job's answer, which came as JSON, to put in its place.
+    pub fn of_job(is_resp3: bool, answer: Result<&[u8], RequestError>) -> Vec<u8> {
+        let mut reply = Self { is_resp3, ..Self::default() };
+        match answer.and_then(|json| serde_json::from_slice(json).map_err(crate::error::invalid)) {
+            Ok(value) => reply.json(&value),
+            Err(refusal) => reply.error(refusal),
         }
+        reply.bytes
     }
 }

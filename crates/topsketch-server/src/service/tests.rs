@@ -7,14 +7,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use topsketch_engine::Limit;
 
 use super::*;
-use crate::charts::{Batch, Range};
+use crate::charts::{Batch, Claim, Counts, Delivery, Question, Range};
 use crate::config::Limits;
 use crate::store::ReceiptId;
 
 const MINUTE: i64 = 60_000;
 
 /// A chart of ten minutes, which keeps twelve.
-const SETTINGS: Settings = Settings { window: 10 * MINUTE, every: MINUTE, memory: 1 << 10 };
+const SETTINGS: Settings =
+    Settings { window: 10 * MINUTE, every: MINUTE, memory: 1 << 10, max_memory: None };
 
 struct Test {
     service: Service,
@@ -34,7 +35,8 @@ impl Test {
             is_demo: false,
             clock: Arc::new(move || clock.load(Relaxed)),
         };
-        let service = Service::open(config).unwrap();
+        let service = Service::new(config);
+        service.load(data.map(|path| Folder::claim(path).unwrap())).unwrap();
         service.write(|writer| service.create(writer, "plays", SETTINGS)).unwrap();
         Self { service, time }
     }
@@ -48,7 +50,8 @@ impl Test {
     fn add(&self, time: Option<i64>, claim: Option<Claim>) -> Result<(bool, Counts)> {
         let mut batch = Batch::default();
         batch.push(b"rain", b"DE", 1, time)?;
-        let added = self.service.deliver("plays", Delivery::Events(batch), claim)?;
+        let added =
+            self.service.deliver("plays", Request { claim, ..Delivery::Events(batch).into() })?;
         Ok((added.is_duplicate, added.counts))
     }
 
@@ -59,7 +62,9 @@ impl Test {
     fn total(&self) -> u64 {
         let snapshot =
             self.service.read("plays", |chart, now| chart.snapshot(&Range::default(), now));
-        snapshot.unwrap().top(Limit::default(), |chart| chart.total).unwrap()
+        let json =
+            snapshot.unwrap().answer(&Question::Top(Limit::default()), &false.into()).unwrap();
+        serde_json::from_slice::<serde_json::Value>(&json).unwrap()["total"].as_u64().unwrap()
     }
 }
 

@@ -1,19 +1,23 @@
 //! Which stored objects have changed since the last checkpoint.
 
+use std::time::Duration;
+
 use hashbrown::HashSet;
 
-use super::v1::Name;
+use super::Name;
 
 pub struct Dirty {
     /// Without a store, nothing is noted.
     is_kept: bool,
     names: HashSet<Name>,
     bytes: usize,
+    /// The time that went on counting, which a replay would take again.
+    pub work: Duration,
 }
 
 impl Dirty {
     pub fn new(is_kept: bool) -> Self {
-        Self { is_kept, names: HashSet::new(), bytes: 0 }
+        Self { is_kept, names: HashSet::new(), bytes: 0, work: Duration::ZERO }
     }
 
     /// Notes that an object changed or went.

@@ -1,104 +1,217 @@
-//! The data folder: its lock, and making, checking and opening its database.
+//! The data folder: its lock and its reserve, and making, checking and migrating its database.
 
 use std::fs::{self, File, TryLockError};
-use std::path::Path;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use rusqlite::{Connection, OpenFlags};
+use anyhow::{Context, Error, Result, bail, ensure};
+use fs4::FileExt;
+use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 
 const DATABASE: &str = "store.sqlite";
 const LOG: &str = "store.sqlite-wal";
 const UNFINISHED: &str = "new.sqlite";
 
+/// Space that is given up when the disk is full, so that a chart can still be deleted.
+const RESERVE: &str = "reserve";
+const RESERVE_BYTES: u64 = 32 << 20;
+
 /// `TSKS`, in the database's header.
 const APPLICATION: i32 = 0x5453_4b53;
-const VERSION: i32 = 1;
+pub const VERSION: i32 = 2;
 
 const TABLES: &str = "
-    create table objects (name blob primary key, checksum integer not null, bytes blob not null);
-    create table journal (number integer primary key, checksum integer not null, changes blob not null);";
+    create table pieces (name blob not null, generation integer not null, piece integer not null,
+        checksum integer not null, bytes blob not null, unique (name, generation desc, piece));
+    create table journal (number integer primary key, checksum integer not null, changes blob not null);
+    create table checkpoint (generation integer not null, last_entry integer not null, checksum integer not null);
+    insert into checkpoint values (0, 0, 0);";
 
-/// Locks the folder for as long as the file is open, and makes what is missing.
-pub fn claim(folder: &Path) -> Result<File> {
-    let cannot = || format!("cannot use {} as the data folder", folder.display());
-    fs::create_dir_all(folder).with_context(cannot)?;
-    let lock =
-        File::options().create(true).append(true).open(folder.join("lock")).with_context(cannot)?;
-    match lock.try_lock() {
-        Err(TryLockError::WouldBlock) => {
-            bail!(
-                "{} is in use by another server; stop that one, or give another --data",
-                folder.display()
-            )
+/// Each object of version 1 is one piece of generation 0, with the checksum that it had.
+const FROM_VERSION_1: &str = "
+    insert into pieces select name, 0, 0, checksum, bytes from old.objects;
+    insert into journal select number, checksum, changes from old.journal;";
+
+/// No other server can use it while this lives.
+pub struct Folder {
+    pub path: PathBuf,
+    _lock: File,
+}
+
+impl Folder {
+    /// Makes what is missing.
+    pub fn claim(path: &Path) -> Result<Self> {
+        let cannot = || format!("cannot use {} as the data folder", path.display());
+        fs::create_dir_all(path).with_context(cannot)?;
+        let lock = File::options()
+            .create(true)
+            .append(true)
+            .open(path.join("lock"))
+            .with_context(cannot)?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                bail!(
+                    "{} is in use by another server; stop that one, or give another --data",
+                    path.display()
+                )
+            }
+            locked => locked.with_context(cannot)?,
         }
-        locked => locked.with_context(cannot)?,
+        let folder = Self { path: path.into(), _lock: lock };
+        if !path.join(DATABASE).try_exists().with_context(cannot)? {
+            ensure!(
+                !path.join(LOG).exists(),
+                "{} is damaged: it has {LOG} and no {DATABASE}",
+                path.display()
+            );
+            folder.create(|_| Ok(())).map_err(explained).with_context(cannot)?;
+        }
+        Ok(folder)
     }
-    if !folder.join(DATABASE).try_exists().with_context(cannot)? {
+
+    /// The database gets its name only once it is whole. So an empty one is always damage, and one that
+    /// it replaces stays whole until then.
+    fn create(&self, fill: impl FnOnce(&Connection) -> Result<()>) -> Result<()> {
+        let unfinished = self.path.join(UNFINISHED);
+        let write = || {
+            File::create(&unfinished)?;
+            let database = Connection::open(&unfinished)?;
+            database.execute_batch(&format!(
+                "pragma auto_vacuum = incremental; pragma journal_mode = memory; pragma application_id = {APPLICATION};
+                pragma user_version = {VERSION}; {TABLES}"
+            ))?;
+            fill(&database)?;
+            database.execute_batch("pragma main.journal_mode = wal")?;
+            database.close().map_err(|(_, error)| error)?;
+            Ok(fs::rename(&unfinished, self.path.join(DATABASE))?)
+        };
+        write().inspect_err(|_| _ = fs::remove_file(&unfinished))
+    }
+
+    /// Replaces a database of version 1.
+    pub fn migrate(&self) -> Result<()> {
+        let old = self.path.join(DATABASE);
+        // Its log must be gone before the new database takes its name. Closing moves and removes that.
+        let database = Connection::open(&old)?;
+        let is_busy: bool =
+            database.query_one("pragma wal_checkpoint(truncate)", [], |row| row.get(0))?;
+        ensure!(!is_busy, "another program has {DATABASE} open");
+        drop(database);
+        self.create(|database| {
+            database
+                .execute("attach cast(? as text) as old", [old.as_os_str().as_encoded_bytes()])?;
+            Ok(database.execute_batch(&format!("{FROM_VERSION_1} detach old;"))?)
+        })?;
+        tracing::info!(version = VERSION, "the data folder was migrated");
+        Ok(())
+    }
+
+    /// Checks the database, and lets `read` at it and its version, through a connection that cannot write.
+    pub fn read<T>(&self, read: impl FnOnce(&Connection, i32) -> Result<T>) -> Result<T> {
+        let path = self.path.join(DATABASE);
+        let blamed = |error: Error| {
+            match is_of_the_disk(&error) {
+            true => explained(error).context(format!("cannot open {}, which is unharmed", path.display())),
+            false => error.context(format!(
+                "{} is damaged, and was left as it is; restore a backup, or move the folder away to start empty",
+                path.display()
+            )),
+        }
+        };
+        let open = || {
+            let database = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+            let number = |name| database.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
+            anyhow::Ok((number("application_id")?, number("user_version")?, database))
+        };
+        // Even a reader makes a small file.
+        let again = |error| match is_full(&error) {
+            true => {
+                self.drop_reserve();
+                open()
+            }
+            false => Err(error),
+        };
+        let (application, version, database) = open().or_else(again).map_err(blamed)?;
         ensure!(
-            !folder.join(LOG).exists(),
-            "{} is damaged: it has {LOG} and no {DATABASE}",
-            folder.display()
-        );
-        create(folder).with_context(cannot)?;
-    }
-    Ok(lock)
-}
-
-/// The database gets its name only once it is whole, so an empty one is always damage.
-fn create(folder: &Path) -> Result<()> {
-    let unfinished = folder.join(UNFINISHED);
-    File::create(&unfinished)?;
-    let database = Connection::open(&unfinished)?;
-    database.execute_batch(&format!(
-        "pragma journal_mode = memory; pragma application_id = {APPLICATION}; pragma user_version = {VERSION};
-        {TABLES} pragma journal_mode = wal;"
-    ))?;
-    database.close().map_err(|(_, error)| error)?;
-    Ok(fs::rename(unfinished, folder.join(DATABASE))?)
-}
-
-/// Checks the database, and lets `read` at it through a connection that cannot write.
-pub fn read<T>(folder: &Path, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-    let path = folder.join(DATABASE);
-    let damaged = || {
-        format!(
-            "{} is damaged, and was left as it is; restore a backup, or move the folder away to start empty",
+            application == APPLICATION,
+            "{} is damaged, or not a topsketch store",
             path.display()
-        )
-    };
-    let database = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)
-        .with_context(|| format!("cannot open {}", path.display()))?;
-    let number = |name| database.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
-    let (application, version) = (number("application_id"), number("user_version"));
-    ensure!(
-        application.with_context(damaged)? == APPLICATION,
-        "{} is damaged, or not a topsketch store",
-        path.display()
-    );
-    let version = version.with_context(damaged)?;
-    ensure!(
-        version <= VERSION,
-        "{} has format version {version}, which needs a newer topsketch",
-        path.display()
-    );
-    let checked = || {
-        let verdict: String = database.query_one("pragma quick_check(1)", [], |row| row.get(0))?;
-        ensure!(verdict == "ok", "{verdict}");
-        read(&database)
-    };
-    checked().with_context(damaged)
+        );
+        ensure!(
+            version <= VERSION,
+            "{} has format version {version}, which needs a newer topsketch",
+            path.display()
+        );
+        let checked = || {
+            let verdict: String =
+                database.query_one("pragma quick_check(1)", [], |row| row.get(0))?;
+            ensure!(verdict == "ok", "{verdict}");
+            read(&database, version)
+        };
+        checked().map_err(blamed)
+    }
+
+    pub fn connect(&self) -> Result<Connection> {
+        let database = Connection::open(self.path.join(DATABASE))?;
+        // The last statement makes the log exist.
+        database.execute_batch(
+            "pragma journal_mode = wal; pragma synchronous = normal; pragma wal_autocheckpoint = 0;
+            pragma journal_size_limit = 67108864; select 1 from journal limit 0;",
+        )?;
+        Ok(database)
+    }
+
+    /// The files of the database and of its write-ahead log, to sync.
+    pub fn files(&self) -> io::Result<(File, File)> {
+        #[cfg(unix)]
+        File::open(&self.path)?.sync_all()?;
+        let open = |name| File::options().write(true).open(self.path.join(name));
+        Ok((open(DATABASE)?, open(LOG)?))
+    }
+
+    pub fn free_bytes(&self) -> u64 {
+        fs4::available_space(&self.path).unwrap_or(u64::MAX)
+    }
+
+    /// It takes at most half of what is free, and the server can do without it.
+    pub fn make_reserve(&self) {
+        if let Ok(file) = File::create_new(self.path.join(RESERVE))
+            && file.allocate(RESERVE_BYTES.min(self.free_bytes() / 2)).is_err()
+        {
+            self.drop_reserve();
+        }
+    }
+
+    pub fn drop_reserve(&self) {
+        _ = fs::remove_file(self.path.join(RESERVE));
+    }
 }
 
-/// Gives the database and its write-ahead log.
-pub fn open_to_write(folder: &Path) -> Result<(Connection, File)> {
-    let database = Connection::open(folder.join(DATABASE))?;
-    // The last statement makes the log exist.
-    database.execute_batch(
-        "pragma journal_mode = wal; pragma synchronous = normal; pragma wal_autocheckpoint = 8192;
-        pragma journal_size_limit = 67108864; select 1 from journal limit 0;",
-    )?;
-    let log = File::options().write(true).open(folder.join(LOG))?;
-    #[cfg(unix)]
-    File::open(folder)?.sync_all()?;
-    Ok((database, log))
+fn sqlite_code(error: &Error) -> Option<ffi::Error> {
+    error.downcast_ref::<rusqlite::Error>()?.sqlite_error().copied()
+}
+
+fn is_full(error: &Error) -> bool {
+    let writes = [
+        ffi::SQLITE_FULL,
+        ffi::SQLITE_IOERR_WRITE,
+        ffi::SQLITE_IOERR_SHMSIZE,
+        ffi::SQLITE_IOERR_SHMOPEN,
+    ];
+    sqlite_code(error).is_some_and(|code| writes.contains(&code.extended_code.get()))
+        || error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == ErrorKind::StorageFull)
+}
+
+/// Whether the fault lies in the disk or in permissions, not in the database's content.
+fn is_of_the_disk(error: &Error) -> bool {
+    use ErrorCode::{CannotOpen, DiskFull, ReadOnly, SystemIoFailure};
+    sqlite_code(error).is_some_and(|error| {
+        matches!(error.code, CannotOpen | DiskFull | ReadOnly | SystemIoFailure)
+    })
+}
+
+pub fn explained(error: Error) -> Error {
+    if is_full(&error) { error.context("the disk is full") } else { error }
 }

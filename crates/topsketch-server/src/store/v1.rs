@@ -1,26 +1,11 @@
-//! The records of a data folder of version 1, as postcard writes them.
+//! The records that version 1 of the data folder brought, as postcard writes them.
 //!
 //! Postcard goes by position, not by name. So nothing here may change: no field or variant may be
 //! added in between, removed, moved or given another type. The server's own types are free to change,
 //! and `records` converts them. Times and lengths are in milliseconds.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
-
-/// The name of a stored object. Objects are restored in the order of these variants.
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Name {
-    /// A chart's [`Head`].
-    Head(Arc<str>),
-    /// A saved summary, by its chart, its group or `None` for all, and its slice's start.
-    Slice(Arc<str>, Option<Arc<[u8]>>, i64),
-    /// A [`Receipt`] of a chart.
-    Receipt(Arc<str>, ReceiptId),
-    /// A [`Key`] of Redis's, in its database.
-    Key(u8, Arc<[u8]>),
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum ReceiptId {
@@ -67,20 +52,11 @@ pub struct Key<'a> {
     pub dump: &'a Bytes,
 }
 
-/// An entry of the journal.
 #[derive(Serialize, Deserialize)]
-pub enum Entry<'a> {
-    #[serde(borrow)]
-    Charts(Change<'a>),
-    /// Keys expire at `now`, and then these requests run, as Redis's protocol has them.
-    Keys { database: u8, now: i64, requests: &'a Bytes },
-}
-
-#[derive(Serialize, Deserialize)]
-pub enum Change<'a> {
+pub enum Change<'a, E = Vec<Event>> {
     Create { chart: &'a str, settings: Settings, now: i64 },
     Delete { chart: &'a str },
-    Add { chart: &'a str, now: i64, claim: Option<Claim>, delivery: Delivery<'a> },
+    Add { chart: &'a str, now: i64, claim: Option<Claim>, delivery: Delivery<'a, E> },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -92,13 +68,14 @@ pub struct Claim {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Delivery<'a> {
+pub enum Delivery<'a, E = Vec<Event>> {
     Events {
         #[serde(borrow)]
         groups: Vec<&'a Bytes>,
         /// One after another.
         keys: &'a Bytes,
-        events: Vec<Event>,
+        /// A sequence of [`Event`].
+        events: E,
     },
     /// A saved bundle, and the weight that the edge left out as late.
     Summaries { saved: &'a Bytes, late: u64 },

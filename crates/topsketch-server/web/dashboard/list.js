@@ -6,7 +6,7 @@ import { choose } from "./choice.js";
 
 /** @import { Count } from "../common/format.js" */
 /** @typedef {{key: string, key_hex?: string, count: Count, lower: Count, upper: Count, certain: boolean, previous_rank: number | null}} Row */
-/** @typedef {{group: string | null, start: string, end: string, total: Count, unlisted_max: Count, rows: Row[]}} Chart */
+/** @typedef {{group: string | null, start: string, end: string, total: Count, unlisted_max: Count, refused?: Count, rows: Row[]}} Chart */
 
 /** @type {Map<string, ReturnType<typeof makeLine>>} */
 let lines = new Map();
@@ -78,11 +78,15 @@ function showHeading(chart) {
     chart.group === null ? "all groups" : keyText(chart.group),
     `, last ${length}`,
   );
+  const lack = chart.refused
+    ? ` Up to ${count(chart.refused)} more were refused for lack of room.`
+    : "";
   fill(
     find("summary"),
     chart.total
       ? `${count(chart.total)} in all. ${proof}`
       : "Nothing was counted here in this window.",
+    lack,
   );
   fill(find("unlisted"), `no unlisted key is above ${count(chart.unlisted_max)}`);
 }

@@ -1,8 +1,8 @@
-//! Merging. Summaries of any sizes merge, as long as they share a seed.
+//! Merging, and taking a weight back. Summaries of any sizes merge, as long as they share a seed.
 
 use super::{Leaders, plan};
 use crate::cells::{Cells, Size};
-use crate::chart::Entry;
+use crate::chart::{Bounds, Entry};
 use crate::engine::{Engine, joined};
 use crate::key::Raw;
 use crate::store::Store;
@@ -35,5 +35,28 @@ impl<S: Store> Leaders<S> {
         let sums = (0..len).map(|at| ours.tail.resized(at, len) + other.tail.resized(at, len));
         self.tail = Cells::collect(size, sums);
         self.refill(entries, &[&ours.table.floors, &other.table.floors]);
+    }
+
+    /// The key's true count falls by `weight`, and so do its bounds. A ceiling stays as it is.
+    pub fn take_back(&mut self, key: &S::Key, weight: u64) {
+        let old = Self { table: self.take_table(), tail: self.tail.clone(), ..*self };
+        let (mut entries, mut forgotten) = (Vec::from_iter(old.entries()), None);
+        if let Some(at) = entries.iter().position(|entry| entry.key == key) {
+            let Entry { key, lower, upper, .. } = entries.swap_remove(at);
+            match Entry::new(
+                key,
+                Bounds { lower: lower.saturating_sub(weight), upper: upper - weight },
+            ) {
+                Entry { lower: 0, upper, .. } => forgotten = Some(upper),
+                left => entries.push(left),
+            }
+        }
+        if old.is_exact() {
+            self.clear();
+            entries.iter().for_each(|entry| self.add(entry.key, entry.upper));
+        } else {
+            self.refill(entries, &[&old.table.floors]);
+            forgotten.into_iter().for_each(|upper| self.forget(key.hashed(self.hasher), upper));
+        }
     }
 }

@@ -233,7 +233,10 @@ pub fn rising<K: Key + ?Sized>(
     let mut rows: Vec<RisingRow<&RawOf<K>>> = now.rough_bounds().0.into_iter().map(rough).collect();
     let affordable = MOST_LOOKUPS / (now.parts().len() + baseline.parts().len());
     let most = affordable.max(if threshold.is_none() { looked_up(k) } else { 0 });
-    for unsure in worth_looking_up(&mut rows, k, threshold, most) {
+    for unsure in worth_looking_up(&mut rows, k, threshold, most)
+        .into_iter()
+        .take_while(|_| !now.is_stopped())
+    {
         *unsure = row(unsure.key, now.raw_bounds(unsure.key), baseline.raw_bounds(unsure.key));
     }
 

@@ -212,6 +212,19 @@ impl<K: Key + ?Sized> TopK<K> {
         Ok(())
     }
 
+    pub(crate) fn take_back(&mut self, key: &RawOf<K>, weight: u64) -> Result<()> {
+        let is_possible = weight <= self.entry(key).upper && weight <= self.total;
+        let (AnyEngine::Leaders(leaders), true) = (&mut self.engine, is_possible) else {
+            return Err(Error::parameter(
+                "weight",
+                "was never added to that key of a leaders top-K",
+            ));
+        };
+        leaders.take_back(key, weight);
+        self.total -= weight;
+        Ok(())
+    }
+
     /// Forgets every count, and keeps the parameters.
     pub fn clear(&mut self) {
         with_engine!(&mut self.engine, engine => engine.clear());

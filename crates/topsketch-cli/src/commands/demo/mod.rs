@@ -13,7 +13,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use plays::{Plays, REGIONS};
-use topsketch_edge::{Client, Edge, Settings};
+use topsketch_edge::{Client, Edge, Reading, Settings, Target};
 use topsketch_engine::Events;
 use topsketch_engine::spec::usage;
 use topsketch_input::{Progress, Sink};
@@ -78,7 +78,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 /// Sends a region's last hour, and then its plays as they come.
 fn feed(url: &str, region: usize, stop: &AtomicBool) -> Result<()> {
     let settings = Settings {
-        charts: vec![CHART.into()],
+        reading: Reading::Whole,
         id: Some(REGIONS[region].into()),
         is_distinct: false,
         interval: 2 * TICK,
@@ -86,10 +86,16 @@ fn feed(url: &str, region: usize, stop: &AtomicBool) -> Result<()> {
         max_unsent: 64 << 20,
         note,
     };
-    let mut edge = Edge::connect(Client::new(url, None, None)?, settings, Progress::default())?;
+    let (client, progress) = (Client::new(url, None, None)?.into(), Progress::default());
+    let mut edge = Edge::connect(
+        &[Target { client, chart: CHART.into() }],
+        &settings,
+        settings.timeout,
+        progress.clone(),
+    )?;
     let (mut plays, mut events) = (Plays::new(region)?, Events::default());
     let mut reached = topsketch_input::now() / MINUTE * MINUTE - 59 * MINUTE;
-    while !stop.load(Relaxed) {
+    while !stop.load(Relaxed) && !progress.is_stopped() {
         let now = topsketch_input::now();
         // After a sleep of the machine, only the last hour is made up for.
         let from = reached.clamp(now - 60 * MINUTE, now);
@@ -97,10 +103,10 @@ fn feed(url: &str, region: usize, stop: &AtomicBool) -> Result<()> {
         events.clear();
         plays.fill(from..reached, &mut events);
         edge.accept(&events)?;
-        edge.tick()?;
+        edge.tick();
         if reached == now {
             thread::sleep(TICK);
         }
     }
-    edge.finish().1
+    edge.finish().remove(0).ended
 }

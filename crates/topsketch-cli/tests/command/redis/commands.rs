@@ -181,7 +181,7 @@ fn a_pipelines_events_are_answered_in_order_and_refused_one_by_one() {
         .concat(),
     );
     for start in
-        [":1", ":1", "-ERR chart c would have over 2", ":1", "-ERR unknown", ":1", "*12", "+PONG"]
+        [":1", ":1", "-ERR chart c would have over 2", ":1", "-ERR unknown", ":1", "*14", "+PONG"]
     {
         let reply = client.shown();
         assert!(reply.starts_with(start), "{reply}");

@@ -321,3 +321,31 @@ fn distinct_values_count_once_also_when_a_push_is_taken_up_again() {
     assert_eq!(push(&["a,2", "b,2"]), json!([1, 3, 4]));
     assert_eq!(push(&["b,2"]), json!([0, 4, 4]));
 }
+
+#[test]
+fn a_server_of_the_first_release_takes_a_push_and_is_named_as_too_old_for_positions() {
+    let server = Server::with_chart("", "");
+    let address = server.address.clone();
+    let old = proxy(move |mut client| {
+        let (_, reply) = forward(&mut client, &address).unwrap();
+        let reply = String::from_utf8(reply).unwrap().replace("topsketch-protocol", "x-other");
+        client.write_all(reply.as_bytes()).unwrap();
+    });
+    let push = |options| {
+        Folder::with("a", "a\n").run(&server.push(options).replace(&server.address, &old))
+    };
+    assert_eq!(push("a --id one").ok().object()["accepted"], 1);
+    push("--follow a --id one").ends(1, "too old to keep the positions that --follow needs");
+}
+
+#[test]
+fn a_proxy_that_refuses_a_tunnel_is_named_at_once() {
+    let strict = proxy(|mut client| {
+        super::support::read_until(&mut client, "\r\n\r\n");
+        client.write_all(b"HTTP/1.1 403 Forbidden\r\n\r\n").unwrap();
+    });
+    let push = format!(
+        "NO_PROXY= no_proxy= ALL_PROXY=http://{strict} topsketch push --server http://charts.invalid --chart c"
+    );
+    assert!(!Folder::new().run(&push).ends(1, "allow CONNECT").err.contains("trying again"));
+}

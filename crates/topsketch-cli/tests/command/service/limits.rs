@@ -85,22 +85,6 @@ fn charts_and_groups_have_limits() {
 }
 
 #[test]
-fn at_the_memory_limit_only_growth_is_refused() {
-    let server = Server::with_chart("--max-memory 1MiB", r#"{"window":"1d","every":"1d"}"#);
-    let group =
-        |group: u64| server.add((0..2000).map(|key| json!({"key": key, "group": group})).collect());
-    let full = (0..100).take_while(|&number| group(number).status == 200).count() as u64;
-    assert!((20..32).contains(&full), "{full}");
-    group(full).refuses(503, "--max-memory of 1 MiB");
-    assert_eq!(server.total(), 2000 * full);
-    assert!(server.get("c")["used_bytes"].as_u64().unwrap() <= 1 << 20);
-    group(0).is(200);
-    server.send("DELETE", "c", "").is(204);
-    server.send("PUT", "c", r#"{"memory":"4MiB"}"#).is(201);
-    group(0).is(200);
-}
-
-#[test]
 fn connections_have_a_limit() {
     let server = Server::start(&Folder::new(), "--in-memory --max-connections 2");
     let mut held = [(); 2].map(|()| server.connect("GET /healthz HTTP/1.1\r\n\r\n"));

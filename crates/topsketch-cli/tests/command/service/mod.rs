@@ -2,6 +2,9 @@
 
 mod api;
 mod edges;
+mod following;
 mod limits;
+mod memory;
+mod stalls;
 mod storage;
 pub mod support;

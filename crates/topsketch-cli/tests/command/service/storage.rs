@@ -95,7 +95,7 @@ fn a_store_in_use_damaged_or_newer_is_refused_and_left_as_it_is() {
         (whole[..whole.len() / 2].to_vec(), "is damaged"),
         (b"my notes".repeat(999), "is damaged"),
         (Vec::new(), "is damaged"),
-        (changed(63, 2), "has format version 2"),
+        (changed(63, 3), "has format version 3"),
     ] {
         folder.write(STORE, &content);
         folder.start(SERVE).wait().ends(1, &format!("store.sqlite {cause}"));
@@ -117,6 +117,31 @@ fn a_full_disk_refuses_writes_and_serves_reads_until_there_is_space() {
     folder.run(&format!("prlimit --fsize=unlimited --pid {}", server.process.id())).quiet();
     server.add(plays()).is(200);
     assert_eq!(server.restart(&folder, "", || ()).total(), 2999 * (written + 1));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_called_that_and_a_deletion_frees_it() {
+    let folder = Folder::new();
+    let serve = |bytes| format!("prlimit --fsize={bytes}:unlimited {SERVE}");
+    let server = Server::launch(&folder, &serve(300_000));
+    ["c", "kept"].into_iter().for_each(|chart| _ = server.send("PUT", chart, "").is(201));
+    server.send("POST", "kept/events", r#"{"key":"a"}"#).is(200);
+    assert!((0..100).any(|_| server.add(plays()).status == 503));
+    assert_eq!(server.get("c/top")["refused"], 2999);
+    eventually(|| {
+        server.send("POST", "kept/events", "[]");
+        server.send("GET", "/readyz", "").text().contains("may be full").then_some(())
+    });
+    server.send("DELETE", "c", "").is(204);
+    server.send("GET", "/readyz", "").is(200);
+    server.send("POST", "kept/events", plays().to_string()).is(200);
+    drop(server);
+
+    folder.run("rm topsketch-data/store.sqlite-shm").quiet();
+    let refused = folder.start(&serve(1000)).wait().ends(1, "the disk is full");
+    assert!(!refused.err.contains("damaged"), "{refused:?}");
+    assert_eq!(Server::start(&folder, "").get("kept/top")["total"], 3000);
 }
 
 #[test]

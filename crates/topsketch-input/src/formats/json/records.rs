@@ -120,9 +120,12 @@ impl Records {
             elements = if values.len() == 1 { elements } else { values.len() };
         }
         out.report.keyless += u64::from(elements == 0);
-        (0..elements).try_for_each(|element| {
+        let taken = (0..elements).try_for_each(|element| {
+            out.element = (element, element + 1 < elements);
             out.record(|column| self.value(record, column, element), None, place)
-        })
+        });
+        out.element = (0, false);
+        taken
     }
 }
 

@@ -74,7 +74,12 @@ def sink(
         ordered, step = sorted(parts), max(_PAYLOAD_MEMORY // memory, 1)
         for index, first in enumerate(range(0, len(ordered), step), 1):
             payload = [part for label in ordered[first : first + step] for part in parts[label]]
-            if late := client.send(series, batch_id * _PAYLOADS_A_BATCH + index, payload):
+            late = client.send(series, batch_id * _PAYLOADS_A_BATCH + index, payload)
+            if late is None and run:
+                cause = f"run {run!r} has had batch {batch_id} already, so it was not counted again"
+                remedy = "unless this is a replay, give the query a new run"
+                warnings.warn(f"{chart}: {cause}; {remedy}", stacklevel=1)
+            if late:
                 warnings.warn(
                     f"{chart}: late events were left out, weighing {late:,}", stacklevel=1
                 )

@@ -1,7 +1,6 @@
 //! `CHART.*`: the charts that HTTP serves, with the same options and the same fields.
 
 use serde_json::json;
-use topsketch_engine::answer::json::Rising;
 use topsketch_engine::text::quoted;
 use topsketch_engine::time::Times;
 use topsketch_input::parse_weight;
@@ -9,12 +8,13 @@ use topsketch_input::parse_weight;
 use super::database::charge;
 use super::is;
 use crate::charts::{
-    Batch, Comparison, Delivery, Range, Settings, SettingsRequest, Snapshot, parse_limit,
+    Batch, Comparison, Delivery, Question, Range, Settings, SettingsRequest, parse_limit,
 };
 use crate::error::{Result, invalid};
 use crate::redis::replies::Outcome;
 use crate::redis::request::Words;
 use crate::redis::session::Turn;
+use crate::service::Request;
 
 /// An answer's work is done apart from the turn. This ends the turn, and bounds a transaction's.
 const ANSWER_WORK: u64 = 1 << 23;
@@ -46,9 +46,10 @@ fn text(word: &[u8]) -> String {
 }
 
 pub fn create(turn: &mut Turn, words: Words) -> Outcome {
-    let [window, every, memory] =
-        options(words.skip(1), ["window", "every", "memory"])?.map(|value| value.map(text));
-    let settings = Settings::new(&SettingsRequest { window, every, memory })?;
+    let [window, every, memory, max_memory] =
+        options(words.skip(1), ["window", "every", "memory", "max_memory"])?
+            .map(|value| value.map(text));
+    let settings = Settings::new(&SettingsRequest { window, every, memory, max_memory })?;
     turn.service.create(turn.writer, &text(&words[0]), settings)?;
     turn.has_written = true;
     turn.out.ok()
@@ -100,7 +101,8 @@ impl Adds {
     pub fn deliver(self, turn: &mut Turn) {
         let (chart, service) = (text(&self.chart), turn.service);
         let add = |turn: &mut Turn, batch: Batch| {
-            let counts = service.add(turn.writer, &chart, Delivery::Events(batch), None)?.counts;
+let request = Request { is_trial: batch.len() > 1, ..Delivery::Events(batch).into() };
+            let counts = service.add(turn.writer, &chart, request)?.counts;
             turn.has_written = true;
             (0..counts.accepted + counts.late)
                 .for_each(|at| turn.out.integer(u8::from(at < counts.accepted)));
@@ -123,7 +125,7 @@ pub fn top(turn: &mut Turn, words: Words) -> Outcome {
     let [k, above, range @ ..] = options(words.skip(1), ["k", "above", "group", "window", "end"])?;
     let limit = parse_limit(k.map(text).as_deref(), above.map(text).as_deref())?;
     let range = parse_range(range, turn.now)?;
-    answer(turn, &words[0], &range, move |snapshot| snapshot.top(limit, |chart| json!(chart)))
+    answer(turn, &words[0], &range, Question::Top(limit))
 }
 
 pub fn rising(turn: &mut Turn, words: Words) -> Outcome {
@@ -131,29 +133,22 @@ pub fn rising(turn: &mut Turn, words: Words) -> Outcome {
         options(words.skip(1), ["group", "window", "end", "k", "above", "rank", "baseline"])?;
     let comparison = Comparison::parse(rest.map(|value| value.map(text)))?;
     let range = parse_range([group, window, end], turn.now)?.recent();
-    answer(turn, &words[0], &range, move |snapshot| {
-        Ok(json!(Rising::from(&snapshot.rising(comparison)?)))
-    })
+    answer(turn, &words[0], &range, Question::Rising { comparison, is_patient: false })
 }
 
 pub fn query(turn: &mut Turn, words: Words) -> Outcome {
     let (key, range) = (words[1].to_vec(), options(words.skip(2), ["group", "window", "end"])?);
     let range = parse_range(range, turn.now)?;
-    answer(turn, &words[0], &range, move |snapshot| Ok(json!(snapshot.query(&key)?)))
+    answer(turn, &words[0], &range, Question::Key(key))
 }
 
 fn parse_range([group, window, end]: [Option<&[u8]>; 3], now: i64) -> Result<Range> {
     Range::parse(group.map(Vec::from), window.map(text).as_deref(), end.map(text).as_deref(), now)
 }
 
-fn answer(
-    turn: &mut Turn,
-    chart: &[u8],
-    range: &Range,
-    work: impl FnOnce(Snapshot) -> Result<serde_json::Value> + Send + 'static,
-) -> Outcome {
+fn answer(turn: &mut Turn, chart: &[u8], range: &Range, question: Question) -> Outcome {
     charge(Some(&mut turn.work), ANSWER_WORK)?;
     let snapshot = turn.service.read(&text(chart), |chart, now| chart.snapshot(range, now))?;
-    turn.out.defer(Box::new(|| work(snapshot)));
+    turn.out.defer((snapshot, question));
     Ok(())
 }

@@ -86,7 +86,7 @@ static COMMANDS: &[Command] = {
         Command::new("cms.initbyprob", 3, 3, Keys(count_min::with_error)).writing(),
         Command::new("cms.merge", 3, ANY, Keys(count_min::merge)).writing(),
         Command::new("cms.info", 1, 1, Keys(count_min::info)),
-        Command::new("chart.create", 1, 7, Turn(chart::create)).writing(),
+        Command::new("chart.create", 1, 9, Turn(chart::create)).writing(),
         Command::new("chart.delete", 1, 1, Turn(chart::delete)).writing(),
         Command::new("chart.top", 1, 9, Turn(chart::top)),
         Command::new("chart.rising", 1, 15, Turn(chart::rising)),

@@ -118,7 +118,10 @@ pub fn debug(turn: &mut Turn, words: Words) -> Outcome {
     charge(Some(&mut turn.work), 8 * keys.used() as u64)?;
     for index in 0..DATABASES as u8 {
         for key in keys.scan(index, 0).map(|(_, key)| key.clone()).collect::<Vec<_>>() {
-            let stored = keys.save(index, &key).unwrap_or_default();
+            let mut stored = Vec::new();
+            if let Some(encode) = keys.save(index, &key) {
+                encode(&mut |bytes| stored.extend_from_slice(bytes));
+            }
             keys.restore(index, &key, &stored, dirty).map_err(|error| format!("ERR {error}"))?;
         }
     }

@@ -149,7 +149,7 @@ pub fn list(database: &mut Database, words: Words, out: &mut Replies) -> Outcome
     }
     let (value, work) = database.read(&words[0], MISSING)?;
     let top = top(value)?;
-    charge(work, 2 * (top.bytes() - size_of_val(&*top.buckets)) as u64)?;
+    charge(work, 2 * (top.bytes() - top.buckets.bytes()) as u64)?;
     let list = top.list();
     out.array(list.len() * words.len());
     for (item, count) in list {

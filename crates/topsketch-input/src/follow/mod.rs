@@ -1,0 +1,119 @@
+//! Reads a log as it grows and rotates, and tells how far it has come in terms that outlast the process.
+//!
+//! A `bookmark` names a file by its identity and by what was read of it. `rotation` finds that file again,
+//! under any name, and the files that came after it. Each is then a `growing` source of an ordinary scan.
+
+mod bookmark;
+mod growing;
+mod rotation;
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+pub use bookmark::Bookmark;
+use growing::Ending;
+pub use growing::Growing;
+use rotation::{Next, Rotation};
+use topsketch_engine::Events;
+
+use crate::{Options, Progress, Report, Sink, Source, scan};
+
+const POLL: Duration = Duration::from_millis(100);
+
+/// So many batches with no line end between them mean that records do not go by lines.
+const MOST_BATCHES: usize = 4096;
+
+/// Takes the events up to a bookmark, and none after it.
+pub type Take<'a> = &'a (dyn Fn(&[Events], &Bookmark) -> Result<()> + Sync);
+
+/// Reads the log at `path` from a bookmark on, or else from its start, until `progress` is stopped. `tell`
+/// gets what a user should know of each file.
+pub fn follow(
+    path: &Path,
+    start: Option<Bookmark>,
+    options: &Options,
+    progress: &Progress,
+    take: Take,
+    tell: &dyn Fn(Report),
+) -> Result<()> {
+    let cannot = || format!("cannot follow {}", path.display());
+    let (mut rotation, options) =
+        (Rotation::new(path), Options { threads: NonZeroUsize::MIN, ..options.clone() });
+    let mut at = start.map_or_else(|| rotation.start().with_context(cannot), Ok)?;
+    take(&[], &at)?;
+    let mut is_finished = false;
+    while !progress.is_stopped() {
+        let Next { file, is_lost } = rotation.next(&at, is_finished).with_context(cannot)?;
+        if is_lost && !is_finished {
+            let note = format!(
+                "{} was rotated, and the old file is not beside it; any lines of it that were not yet read are lost",
+                path.display()
+            );
+            tell(Report { notes: vec![note], ..Report::default() });
+            is_finished = true;
+        }
+        let Some((file, start, lines)) = file else {
+            std::thread::sleep(POLL);
+            continue;
+        };
+        let growing = Growing::new(file, path, start.bytes, progress);
+        let sinks =
+            [Mutex::new(Batches { held: Vec::new(), growing: &growing, at: start, lines, take })];
+        let scanned =
+            scan(&[Source::followed(path, growing.clone(), lines)], &options, &sinks, progress);
+        let (ending, reached) =
+            (growing.close(), sinks.map(|sink| sink.into_inner().map_or(start, |sink| sink.at))[0]);
+        let mut report = match (scanned, &ending) {
+            // A file that is cut off under its first lines can fail in any way.
+            (Err(_), Some(Ending::Truncated)) if reached.bytes == start.bytes => Report::default(),
+            (scanned, _) => scanned?,
+        };
+        if let Some(cut) = report.cut.pop().filter(|_| ending.is_none() && !progress.is_stopped()) {
+            return Err(cut);
+        }
+        if let Some(Ending::Finished { unended: 1.. }) = ending {
+            report.notes.push(format!(
+                "{} was rotated in the middle of a line, which is left out",
+                path.display()
+            ));
+        }
+        report.notes.extend(report.suspicion.take().map(|error| format!("{error:#}")));
+        tell(report);
+        if ending != Some(Ending::Truncated) || reached.bytes > 0 {
+            (at, is_finished) = (reached, matches!(ending, Some(Ending::Finished { .. })));
+        }
+    }
+    Ok(())
+}
+
+/// Holds events back until it is known which lines they are of.
+struct Batches<'a> {
+    held: Vec<Events>,
+    growing: &'a Growing,
+    at: Bookmark,
+    lines: u64,
+    take: Take<'a>,
+}
+
+impl Sink for Batches<'_> {
+    fn accept(&mut self, events: &Events) -> Result<()> {
+        self.held.push(events.clone());
+        ensure!(
+            self.held.len() < MOST_BATCHES,
+            "its records do not end with its lines, so it cannot be followed"
+        );
+        Ok(())
+    }
+
+    fn reached(&mut self, lines: u64) -> Result<()> {
+        if lines > self.lines {
+            self.at.pass(&self.growing.take_lines(lines - self.lines));
+            self.lines = lines;
+            (self.take)(&std::mem::take(&mut self.held), &self.at)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,229 @@
+//! The service behind every port: it admits a change, journals it and makes it.
+//!
+//! Writers take turns under one lock. Readers take only the charts' own lock, and only to copy a
+//! snapshot, so a query holds up no writer.
+
+mod deliveries;
+mod upkeep;
+
+use std::sync::{Arc, OnceLock};
+
+pub use deliveries::{Added, Request};
+use parking_lot::{Mutex, MutexGuard, RwLock};
+use tokio_util::sync::CancellationToken;
+use topsketch_wire::{ChartInfo, Positions, check_name};
+
+use crate::charts::{Charts, Move, Settings, StoredChart};
+use crate::config::Config;
+use crate::error::{Reason, Result, invalid};
+use crate::keys::Keyspace;
+use crate::metrics::Metrics;
+use crate::queries::Queries;
+use crate::store::v2::{self, Entry};
+use crate::store::{Checkpointer, Database, Folder, v1};
+use crate::writer::Writer;
+
+pub struct Service {
+    pub config: Config,
+    pub metrics: Metrics,
+    pub queries: Queries,
+    /// It is cancelled once the store has been loaded. Until then the ports must not use the service.
+    pub loaded: CancellationToken,
+    writer: Mutex<Writer>,
+    charts: RwLock<Charts>,
+    store: OnceLock<(Arc<Database>, Mutex<Checkpointer>)>,
+}
+
+impl Service {
+    pub fn new(config: Config) -> Self {
+        let (metrics, queries, loaded, charts, store) = Default::default();
+        Self { config, metrics, queries, loaded, writer: Writer::in_memory().into(), charts, store }
+    }
+
+    /// Restores what is stored in `folder`, if there is one.
+    pub fn load(&self, folder: Option<Folder>) -> anyhow::Result<()> {
+        if let Some(folder) = folder {
+            let mut charts = Charts::default();
+            let (writer, checkpointer) = Writer::open(folder, &mut charts)?;
+            _ = self.store.set((checkpointer.database.clone(), checkpointer.into()));
+            (*self.writer.lock(), *self.charts.write()) = (writer, charts);
+            self.advance();
+        }
+        self.loaded.cancel();
+        Ok(())
+    }
+
+    /// Whether it has loaded its store, and its disk takes writes.
+    pub fn check_ready(&self) -> Result<()> {
+        if !self.loaded.is_cancelled() {
+            return Err(Reason::Busy.because("the server is loading its store"));
+        }
+        match self.store.get().is_none_or(|(database, _)| database.takes_writes()) {
+            true => Ok(()),
+            false => {
+                Err(Reason::Disk.because("the server cannot write to its disk, which may be full"))
+            }
+        }
+    }
+
+    #[inline]
+    pub fn now(&self) -> i64 {
+        (self.config.clock)()
+    }
+
+    /// Reads one chart, with the time. `read` must be brief.
+    pub fn read<T>(
+        &self,
+        name: &str,
+        read: impl FnOnce(&StoredChart, i64) -> Result<T>,
+    ) -> Result<T> {
+        read(self.charts.read().get(name)?, self.now())
+    }
+
+    pub fn list(&self) -> Vec<ChartInfo> {
+        self.charts.read().0.values().map(|chart| chart.info(self.now())).collect()
+    }
+
+    /// Makes changes, and returns once they will survive.
+    pub fn write<T>(&self, change: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        let done = self.in_turn(change)?;
+        self.sync_if_always()?;
+        Ok(done)
+    }
+
+    /// Whoever has waited longest gets the next turn.
+    fn in_turn<T>(&self, work: impl FnOnce(&mut Writer) -> T) -> T {
+        let mut writer = self.writer.lock();
+        let done = work(&mut writer);
+        MutexGuard::unlock_fair(writer);
+        done
+    }
+
+    /// Makes changes at the present time. They survive only once [`Self::commit`] has followed.
+    #[inline]
+    pub fn with_keys<T>(&self, work: impl FnOnce(&mut Writer, i64) -> T) -> T {
+        let mut writer = self.writer.lock();
+        let now = self.now();
+        writer.expire(now);
+        writer.defers = true;
+        let done = work(&mut writer, now);
+        writer.defers = false;
+        writer.end_requests();
+        done
+    }
+
+    pub fn commit(&self) -> Result<()> {
+        self.write(Writer::commit)
+    }
+
+    /// What the charts take, and `keys`.
+    pub fn used(&self, keys: &Keyspace) -> usize {
+        self.charts.read().used() + keys.used()
+    }
+
+    /// What the charts leave of the memory.
+    pub fn cap_on_keys(&self) -> usize {
+        self.config.limits.memory.saturating_sub(self.charts.read().used())
+    }
+
+    fn sync_if_always(&self) -> Result<()> {
+        let synced = if self.config.syncs_always { self.sync() } else { Ok(()) };
+        synced.map_err(|error| {
+            Reason::Unsynced
+                .because(format!("the write was made, but a power cut may undo it: {error}"))
+        })
+    }
+
+    /// Says whether the chart is new.
+    pub fn create(&self, writer: &mut Writer, name: &str, settings: Settings) -> Result<bool> {
+        check_name(name).map_err(invalid)?;
+        let (mut charts, most) = (self.charts.write(), self.config.limits.charts);
+        match charts.get(name).map(|chart| chart.head.settings) {
+            Ok(held) if held.meet(settings) => return Ok(false),
+            Ok(held) => {
+                return Err(
+                    Reason::Conflict.because(format!("chart {name} has other settings: {held}"))
+                );
+            }
+            Err(_) if charts.0.len() >= most => {
+                return Err(Reason::OverLimit.because(format!(
+                    "there are {most} charts already; the server's --max-charts sets that"
+                )));
+            }
+            Err(_) => {}
+        }
+        let now = self.now();
+        writer.journal(|journal| {
+            journal.append::<()>(&Entry::Charts(v1::Change::Create {
+                chart: name,
+                settings: settings.into(),
+                now,
+            }));
+            let change = v2::Change::Limit(v2::Limits { max_memory: settings.max_memory });
+            journal.append::<()>(&Entry::Chart { chart: name, change });
+        })?;
+        charts.create(name, settings, now, &mut writer.dirty)?;
+        tracing::info!(chart = name, %settings, "chart created");
+        Ok(true)
+    }
+
+    pub fn delete(&self, writer: &mut Writer, name: &str) -> Result<()> {
+        let mut charts = self.charts.write();
+        charts.get(name)?;
+        writer.journal_deletion(&Entry::Charts(v1::Change::Delete { chart: name }))?;
+        charts.delete(name, &mut writer.dirty);
+        tracing::info!(chart = name, "chart deleted");
+        Ok(())
+    }
+
+    /// Journals a change to one chart, and makes it.
+    fn change(&self, writer: &mut Writer, chart: &str, change: v2::Change) -> Result<()> {
+        writer.journal(|journal| {
+            journal.append::<()>(&Entry::Chart { chart, change: change.clone() })
+        })?;
+        self.charts.write().get_mut(chart)?.apply(change, &mut writer.dirty)
+    }
+
+    /// Makes `run` the only one that can move an edge's positions, and gives those.
+    pub fn take_over(&self, name: &str, edge: &str, run: &str) -> Result<Positions> {
+        self.write(|writer| {
+            let start = Move { edge: edge.into(), run: run.into(), positions: Vec::new() };
+            let growth = self.read(name, |chart, _| chart.positions.growth(&start))?;
+            self.check_room(writer, name, growth)?;
+            self.change(writer, name, start.into())?;
+            self.read(name, |chart, _| Ok(chart.positions.of(edge)))
+        })
+    }
+
+    /// Takes weight back from a key, as [`StoredChart::plan_take_back`] says. Gives the change.
+    pub fn take_back(
+        &self,
+        name: &str,
+        group: Option<&[u8]>,
+        key: Vec<u8>,
+        weight: Option<u64>,
+    ) -> Result<v2::Change> {
+        self.write(|writer| {
+            let change = self.read(name, |chart, _| chart.plan_take_back(group, key, weight))?;
+            self.change(writer, name, change.clone()).map(|()| change)
+        })
+    }
+
+    /// What the charts may take together.
+    fn cap_on_charts(&self, writer: &Writer) -> usize {
+        self.config.limits.memory.saturating_sub(writer.keys.used())
+    }
+
+    fn check_room(&self, writer: &Writer, name: &str, growth: usize) -> Result<()> {
+        let charts = self.charts.read();
+        charts.check_room(
+            charts.get(name)?,
+            growth,
+            self.cap_on_charts(writer),
+            self.config.limits.memory,
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests;

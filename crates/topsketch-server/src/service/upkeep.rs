@@ -1,0 +1,98 @@
+//! What the service does by itself: moving windows on, shrinking, checkpoints and syncs.
+
+use anyhow::Result;
+
+use super::Service;
+use crate::store::v2::Entry;
+use crate::writer::Writer;
+
+impl Service {
+    /// Moves the windows on, and brings the charts within the limits on memory.
+    pub(super) fn advance(&self) {
+        self.in_turn(|writer| {
+            let now = self.now();
+            writer.expire(now);
+            self.charts
+                .write()
+                .0
+                .values_mut()
+                .for_each(|chart| chart.advance(now, &mut writer.dirty));
+            self.metrics.key_bytes.set(writer.keys.used() as i64);
+            self.metrics
+                .journal_bytes
+                .set(writer.journal.as_ref().map_or(0, |journal| journal.bytes as i64));
+        });
+        while self.in_turn(|writer| self.shrink_some(writer)) {}
+    }
+
+    /// One short round, if memory is short. Says whether there was one.
+    pub(super) fn shrink_some(&self, writer: &mut Writer) -> bool {
+        let charts = self.charts.read();
+        let Some((chart, change)) = charts.next_shrink(self.cap_on_charts(writer)) else {
+            return false;
+        };
+        let name = chart.name.clone();
+        drop(charts);
+        if (self.metrics.shrinks.get_or_create(&[("chart", name.to_string())]).inc() + 1)
+            .is_power_of_two()
+        {
+            tracing::warn!(
+                chart = &*name,
+                "memory is short, so summaries shrink and their bounds widen"
+            );
+        }
+        writer.journal_own(&Entry::Chart { chart: &name, change: change.clone() });
+        self.charts
+            .write()
+            .get_mut(&name)
+            .and_then(|chart| chart.apply(change, &mut writer.dirty))
+            .is_ok()
+    }
+
+    /// Moves the windows on, and makes a checkpoint if one is due or this `is_last`.
+    pub fn tend(&self, is_last: bool) -> Result<()> {
+        self.advance();
+        let moved = self.store.get().map_or(Ok(()), |(database, _)| database.tend());
+        self.checkpoint(is_last).and(moved)
+    }
+
+    /// If a deletion met a full disk, frees its space now.
+    pub fn reclaim(&self) {
+        if self.store.get().is_some_and(|(database, _)| database.is_reclaiming())
+            && let Err(error) = self.checkpoint(false)
+        {
+            tracing::warn!(cause = format!("{error:#}"), "not all space could be freed");
+        }
+    }
+
+    /// Writers wait only while its snapshot is taken.
+    fn checkpoint(&self, is_forced: bool) -> Result<()> {
+        let Some((_, checkpointer)) = self.store.get() else { return Ok(()) };
+        let (mut checkpointer, mut writer) = (checkpointer.lock(), self.writer.lock());
+        let journal_bytes =
+            |writer: &Writer| writer.journal.as_ref().map_or(0, |journal| journal.bytes);
+        if !is_forced && !checkpointer.is_due(journal_bytes(&writer), &writer.dirty) {
+            return Ok(());
+        }
+        let (checkpoint, dirty) = match writer.checkpoint(&self.charts.read()) {
+            Ok((checkpoint, dirty)) => (Ok(checkpoint), Some(dirty)),
+            Err(error) => (Err(error), None),
+        };
+        let covered = journal_bytes(&writer);
+        drop(writer);
+        let stored = checkpointer.store(checkpoint);
+        self.in_turn(|writer| match (&stored, &mut writer.journal) {
+            (Ok(()), Some(journal)) => journal.bytes -= covered,
+            _ => dirty
+                .iter()
+                .flat_map(|dirty| dirty.names())
+                .for_each(|name| writer.dirty.mark(name.clone())),
+        });
+        tracing::debug!(objects = dirty.map(|dirty| dirty.names().len()), "checkpoint");
+        stored
+    }
+
+    pub fn sync(&self) -> std::io::Result<()> {
+        self.store.get().map_or(Ok(()), |(database, _)| database.syncer.sync())
+    }
+}
