@@ -122,7 +122,9 @@ impl Service {
         drop(charts);
 
         if let Err(refusal) = self.admit(writer, name, request, &sorted, now) {
-            if !request.is_trial && matches!(refusal.reason, Reason::Memory | Reason::Disk | Reason::OverLimit) {
+            if !request.is_trial
+                && matches!(refusal.reason, Reason::Memory | Reason::Disk | Reason::OverLimit)
+            {
                 let changed =
                     self.charts.write().get_mut(name)?.refusals.add(claim, sorted.lacks());
                 self.note_refusals(writer, name, changed, refusal.reason != Reason::Disk)?;

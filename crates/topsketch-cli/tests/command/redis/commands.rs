@@ -189,7 +189,9 @@ fn a_pipelines_events_are_answered_in_order_and_refused_one_by_one() {
     client.check("MULTI => +OK\nCHART.ADD c a GROUP 1 => +QUEUED\nCHART.TOP c => +QUEUED\nCHART.ADD c a GROUP 1 => +QUEUED");
     let reply = client.ask("EXEC");
     assert!(
-        reply.starts_with("*3 :1 *12") && reply.contains("total :5") && reply.ends_with(":1"),
+        reply.starts_with("*3 :1 *14")
+            && reply.contains("total :5 $12 unlisted_max :0 $7 refused :1")
+            && reply.ends_with(":1"),
         "{reply}"
     );
 }

@@ -66,13 +66,15 @@ fn keys_and_charts_share_the_memory_limit() {
         &[&b"TOPK.ADD"[..], b"t", long.as_bytes()][..],
         &[b"SET", b"s", long.as_bytes()],
         &[b"RESTORE", b"b", b"0", &dump],
-        &[b"CHART.ADD", b"c", long.as_bytes()],
     ] {
         assert!(client.call(words).starts_with(b"-OOM"), "{}", words[0].escape_ascii());
     }
+    // A chart gives way instead.
+    assert_eq!(client.call(&["CHART.ADD", "c", &long]), b":1\r\n");
+    assert!(redis.server.get("c")["used_bytes"].as_u64().unwrap() < 30_000);
     client.restore("a", &dump);
     client.ask("DEL a");
-    assert_eq!(client.call(&["CHART.ADD", "c", &long]), b":1\r\n");
+    assert_eq!(client.call(&["SET", "s", &long]), b"+OK\r\n");
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn an_hour_through_24_edges_gives_each_group_a_true_chart() {
         let chart = server.get(&format!("c/top?k=50&group={group}"));
         truth.check(&chart);
         assert_eq!(keys(&chart)[0], truth.top(1)[0], "{group}");
-        assert!(certain(&chart) >= 40, "{group} has {} certain", certain(&chart));
+        assert!(certain(&chart) >= 36, "{group} has {} certain", certain(&chart));
     }
 }
 

@@ -197,7 +197,7 @@ fn many_small_sends_lose_no_certainty() {
             "split -l 2000 plays part-; for part in part-*; do {} $part; done",
             server.push("")
         ))
-        .quiet();
+        .ok();
     let chart = server.get("c/top?k=20");
     Truth::of(plays.lines()).check(&chart);
     assert!(certain(&chart) >= 18, "{}", certain(&chart));

@@ -101,7 +101,7 @@ impl Adds {
     pub fn deliver(self, turn: &mut Turn) {
         let (chart, service) = (text(&self.chart), turn.service);
         let add = |turn: &mut Turn, batch: Batch| {
-let request = Request { is_trial: batch.len() > 1, ..Delivery::Events(batch).into() };
+            let request = Request { is_trial: batch.len() > 1, ..Delivery::Events(batch).into() };
             let counts = service.add(turn.writer, &chart, request)?.counts;
             turn.has_written = true;
             (0..counts.accepted + counts.late)
