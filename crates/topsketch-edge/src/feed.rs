@@ -14,8 +14,8 @@ use topsketch_wire::{
 
 use crate::client::gzipped;
 use crate::position::Position;
-use crate::queue::Payload;
-use crate::{Tally, add};
+use crate::queue::{ABSURD_WEIGHT, Payload};
+use crate::{Reading, Settings, Tally, add};
 
 /// A summary's saved form is at most half as large again as it is in memory.
 const MOST_BYTES: usize = MAX_BODY_BYTES / 2;
@@ -54,6 +54,8 @@ pub struct Feed {
     /// What a summary may take until the next payload.
     budget: usize,
     distinct: Option<Distinct>,
+    /// An edge with positions would come back to an overflow after each restart.
+    refuses_absurd: bool,
     /// The server's time, and the chart's window at that time.
     now: i64,
     window: LiveWindow,
@@ -65,7 +67,7 @@ pub struct Feed {
 }
 
 impl Feed {
-    pub fn new(chart: ChartInfo, runs: Vec<RunInfo>, is_distinct: bool) -> Result<Self> {
+    pub fn new(chart: ChartInfo, runs: Vec<RunInfo>, settings: &Settings) -> Result<Self> {
         anyhow::ensure!(
             (1..=chart.window_seconds).contains(&chart.every_seconds)
                 && chart.window_seconds < 1 << 40
@@ -77,7 +79,10 @@ impl Feed {
         Ok(Self {
             table: StagedTable::new(Top::with_memory(large_budget(&chart))?, limits, 1),
             budget: large_budget(&chart),
-            distinct: is_distinct.then(|| Distinct::new(MOST_PAIR_BYTES, 1, Spelling::Flags)),
+            refuses_absurd: settings.reading != Reading::Whole,
+            distinct: settings
+                .is_distinct
+                .then(|| Distinct::new(MOST_PAIR_BYTES, 1, Spelling::Flags)),
             now: 0,
             window: window_at(&chart, 0),
             chart,
@@ -160,6 +165,9 @@ impl Feed {
                 let cause =
                     || format!("its group, {}, is over {MAX_GROUP_BYTES} bytes", quoted(group));
                 return Ok(self.refuse(weight, cause));
+            }
+            Arrival::Timely(_) if weight >= ABSURD_WEIGHT && self.refuses_absurd => {
+                return Ok(self.refuse(weight, || format!("its weight, {weight}, is 2^56 or more")));
             }
             Arrival::Timely(slice) => self.push(slice, events, at)?,
         }

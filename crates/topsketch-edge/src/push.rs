@@ -3,13 +3,14 @@
 //! A pipe can be read only once, so all targets share it. Files are read once for each server, and followed
 //! files once for each target, so that each goes at its own pace.
 
+use std::path::Path;
 use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 use topsketch_engine::spec::Spelling;
-use topsketch_input::{Progress, Report, Source};
+use topsketch_input::{Bookmark, Progress, Report, first_bookmark};
 use topsketch_scan::{Control, Input, lock, remarks};
 
 use crate::destination::SetBack;
@@ -124,19 +125,22 @@ fn follow(
     mut patience: Duration,
     all: &Progress,
 ) -> Result<Pushed> {
+    // What is rotated while the server is still away must be read too.
+    let paths = input.sources.iter().filter_map(|source| source.path());
+    let logs = paths.map(|path| Ok((path, first_bookmark(path)?))).collect::<Result<Vec<_>>>()?;
     let mut before = Tally::default();
     loop {
         let progress = all.child();
         let edge = Mutex::new(Edge::connect(target, settings, patience, progress.clone())?);
         let read = thread::scope(|scope| {
             let (edge, progress) = (&edge, &progress);
-            let start = |source| {
+            let start = |&log| {
                 scope.spawn(move || {
-                    follow_file(source, input, edge, progress, settings)
+                    follow_file(log, input, edge, progress, settings)
                         .inspect_err(|_| progress.stop())
                 })
             };
-            let threads = Vec::from_iter(input.sources.iter().map(start));
+            let threads = Vec::from_iter(logs.iter().map(start));
             while !progress.is_stopped() {
                 thread::sleep(TICK);
                 lock(edge).tick();
@@ -156,15 +160,14 @@ fn follow(
 }
 
 fn follow_file(
-    source: &Source,
+    (path, first): (&Path, Bookmark),
     input: &Input,
     edge: &Mutex<Edge>,
     progress: &Progress,
     settings: &Settings,
 ) -> Result<()> {
-    let path = source.path().expect("only files are followed");
     let name = std::path::absolute(path)?.to_string_lossy().into_owned();
-    let start = lock(edge).bookmark(&name);
+    let start = lock(edge).bookmark(&name).unwrap_or(first);
     let take = |batches: &[_], bookmark: &_| lock(edge).accept_up_to(batches, &name, bookmark);
     let tell = |report| remarks(&report, Spelling::Flags).into_iter().for_each(settings.note);
     topsketch_input::follow(path, start, &input.options, progress, &take, &tell)

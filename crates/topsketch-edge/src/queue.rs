@@ -17,7 +17,7 @@ use crate::{Reading, Settings, Tally, add};
 const SILENCE: Duration = Duration::from_secs(10);
 
 /// A payload of this weight is itself the cause if a chart's total would overflow.
-const ABSURD_WEIGHT: u64 = 1 << 62;
+pub const ABSURD_WEIGHT: u64 = 1 << 56;
 
 pub struct Payload {
     pub run: String,
@@ -162,7 +162,10 @@ impl Queue {
 
     fn keep(&mut self, error: &anyhow::Error) {
         if self.trouble.replace(format!("{error:#}")).is_none() {
-            (self.settings.note)(format!("{error:#}; keeping what is unsent, and trying again"));
+            (self.settings.note)(format!(
+                "{error:#}; keeping what is unsent for {}, and trying again",
+                self.chart
+            ));
         }
     }
 
@@ -259,7 +262,7 @@ impl Queue {
             }
         }
         if self.trouble.take().is_some() {
-            (self.settings.note)(format!("{} answers again", self.url));
+            (self.settings.note)(format!("{} answers again for {}", self.url, self.chart));
         }
         self.waits_since = now;
     }

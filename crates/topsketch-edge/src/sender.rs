@@ -86,7 +86,7 @@ impl Sender {
     ) -> Result<Self> {
         let Start { chart, runs, positions: Positions { run, positions } } = start;
         Ok(Self {
-            feed: Feed::new(chart, runs, settings.is_distinct)?,
+            feed: Feed::new(chart, runs, &settings)?,
             outbox: Outbox::open(target, settings),
             progress,
             position: run.map_or_else(Position::unique, Position::called),

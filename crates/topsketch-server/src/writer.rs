@@ -5,7 +5,7 @@ use serde_bytes::Bytes;
 use crate::charts::Charts;
 use crate::error::{Reason, RequestError, Result};
 use crate::keys::Keyspace;
-use crate::store::v2::Entry;
+use crate::store::v2::{Change, Entry};
 use crate::store::{self, Checkpoint, Checkpointer, Dirty, Folder, Journal, Name, Stored};
 
 pub struct Writer {
@@ -42,6 +42,11 @@ impl Writer {
                 .map(|()| keys.mark_saved()),
             Stored::Object(name, bytes) => charts.restore(name, bytes),
             Stored::Entry(Entry::Charts(change)) => charts.replay(change, &mut dirty),
+            // On a full disk, a deleted chart loses its summaries before the journal loses its entries.
+            Stored::Entry(Entry::Chart { chart, change: change @ Change::TakeBack { .. } }) => {
+                _ = charts.get_mut(chart)?.apply(change, &mut dirty);
+                Ok(())
+            }
             Stored::Entry(Entry::Chart { chart, change }) => {
                 Ok(charts.get_mut(chart)?.apply(change, &mut dirty)?)
             }

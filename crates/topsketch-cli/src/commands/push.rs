@@ -1,7 +1,7 @@
 //! `push`: an edge, which sends the input's summaries to a server.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,6 +13,7 @@ use topsketch_edge::{Client, Outcome, Reading, Settings, Tally, Target};
 use topsketch_engine::spec::usage;
 use topsketch_engine::text::plural;
 use topsketch_engine::units::{parse_duration, parse_size};
+use topsketch_input::is_rotated;
 use topsketch_scan::Input;
 use topsketch_wire::check_name;
 
@@ -136,9 +137,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
     // Whether anyone reads this must not hide how the push went.
     _ = print(arguments.output.format(), &outcomes);
     let is_endless = input.has_pipe() || arguments.follow;
-    // A signal is how a pipe ends.
-    let read = monitor
-        .conclude(scanned?)
+    // A signal is how a pipe ends, and a followed file has had its say.
+    let report = scanned?;
+    let read = if arguments.follow { Ok(()) } else { monitor.conclude(report) };
+    let read = read
         .or_else(|error| if is_endless && error.is::<Interrupted>() { Ok(()) } else { Err(error) });
     let verdicts = Vec::from_iter(
         outcomes.iter().map(|outcome| judge(outcome, arguments.allow_late || is_endless)),
@@ -179,12 +181,17 @@ fn check_followed(input: &Input) -> Result<()> {
         !input.has_pipe(),
         usage("--follow reads files by their names; a pipe is followed without it")
     );
-    let mut seen = HashSet::new();
-    for path in input.sources.iter().filter_map(|source| source.path()) {
-        ensure!(
-            seen.insert(path.canonicalize()?),
-            usage(format!("{} is named twice", path.display()))
-        );
+    let paths = input.sources.iter().filter_map(|source| source.path());
+    let paths = paths.map(Path::canonicalize).collect::<Result<Vec<_>, _>>()?;
+    for (at, path) in paths.iter().enumerate() {
+        let name = path.display();
+        ensure!(!paths[..at].contains(path), usage(format!("{name} is named twice")));
+        if let Some(log) = paths.iter().find(|log| is_rotated(log, path)) {
+            return Err(usage(format!(
+                "{name} passes for an old file of {}, and would count twice; follow only the log itself",
+                log.display()
+            )));
+        }
     }
     Ok(())
 }

@@ -27,6 +27,8 @@ pub struct Opened {
     file: SharedFile,
     is_compressed: bool,
     modified: SystemTime,
+    /// Its folder, and when that had last changed.
+    folder: (PathBuf, Option<SystemTime>),
     pub identity: u64,
     pub head: Vec<u8>,
     /// Whether a later file is known already.
@@ -36,6 +38,8 @@ pub struct Opened {
 impl Opened {
     pub fn new(path: &Path) -> Result<Self> {
         let open = || {
+            let folder = path.parent().unwrap_or(path);
+            let folder = (folder.into(), changed(folder));
             let file = File::open(path)?;
             let (metadata, mut file) = (file.metadata()?, SharedFile::new(file)?);
             let is_compressed = decompressed(Stream::new(Box::new(file.clone()), None))?.1;
@@ -47,6 +51,7 @@ impl Opened {
                 file,
                 is_compressed,
                 modified,
+                folder,
                 identity,
                 head: Vec::new(),
                 is_superseded: false,
@@ -82,6 +87,10 @@ impl Opened {
         file.offset += offset;
         self.is_compressed || file.read_exact(&mut found).is_ok() && found == bytes
     }
+}
+
+fn changed(folder: &Path) -> Option<SystemTime> {
+    folder.metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
 fn leading_nuls(mut bytes: impl BufRead) -> io::Result<u64> {
@@ -122,20 +131,22 @@ struct State {
     /// What the scan has been given, and the bookmark has not yet passed.
     unpassed: VecDeque<u8>,
     ending: Option<Ending>,
+    /// Whether more than a header has been read. Until then, what was read cannot show a truncation.
+    is_distinct: bool,
 }
 
 impl Growing {
     pub fn new(file: Opened, path: &Path, known: u64, progress: &Progress) -> Self {
-        Self(
-            Shared {
-                file,
-                path: path.into(),
-                known,
-                progress: progress.child(),
-                state: Mutex::default(),
-            }
-            .into(),
-        )
+        let state = State { is_distinct: known > 0, ..State::default() }.into();
+        Self(Shared { file, path: path.into(), known, progress: progress.child(), state }.into())
+    }
+
+    pub fn is_distinct(&self) -> bool {
+        self.state().is_distinct
+    }
+
+    pub fn note_distinct(&self) {
+        self.state().is_distinct = true;
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -190,7 +201,13 @@ impl Lines {
         let (before, Shared { file, known, .. }) = (self.unended.len(), &*self.growing.0);
         let len = self.content.by_ref().take(64 << 10).read_to_end(&mut self.unended)?;
         // This comes after the read, and so vouches for it.
-        if !file.holds(self.last.0, &self.last.1) {
+        let may_be_copied = || {
+            len > 0
+                && self.read > 0
+                && !self.growing.is_distinct()
+                && changed(&file.folder.0) != file.folder.1
+        };
+        if !file.holds(self.last.0, &self.last.1) || may_be_copied() {
             self.growing.state().ending = Some(Ending::Truncated);
             return Err(io::Error::other("it was truncated"));
         }

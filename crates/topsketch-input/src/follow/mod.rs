@@ -16,6 +16,7 @@ use anyhow::{Context, Result, ensure};
 pub use bookmark::Bookmark;
 use growing::Ending;
 pub use growing::Growing;
+pub use rotation::is_rotated;
 use rotation::{Next, Rotation};
 use topsketch_engine::Events;
 
@@ -26,23 +27,33 @@ const POLL: Duration = Duration::from_millis(100);
 /// So many batches with no line end between them mean that records do not go by lines.
 const MOST_BATCHES: usize = 4096;
 
+/// A file's first lines, up to so many bytes, may be a header that every file of the log has.
+const HEADER_BYTES: u64 = 4096;
+
+/// If so many lines at a file's start give no event, the user is told.
+const FRUITLESS_LINES: u64 = 10;
+
+/// The bookmark of a log that has never been read: its present file is next, and no earlier one.
+pub fn first_bookmark(path: &Path) -> Result<Bookmark> {
+    Rotation::new(path).start().with_context(|| format!("cannot follow {}", path.display()))
+}
+
 /// Takes the events up to a bookmark, and none after it.
 pub type Take<'a> = &'a (dyn Fn(&[Events], &Bookmark) -> Result<()> + Sync);
 
-/// Reads the log at `path` from a bookmark on, or else from its start, until `progress` is stopped. `tell`
+/// Reads the log at `path` from a bookmark on, until `progress` is stopped. `tell`
 /// gets what a user should know of each file.
 pub fn follow(
     path: &Path,
-    start: Option<Bookmark>,
+    mut at: Bookmark,
     options: &Options,
     progress: &Progress,
     take: Take,
-    tell: &dyn Fn(Report),
+    tell: &(dyn Fn(Report) + Sync),
 ) -> Result<()> {
     let cannot = || format!("cannot follow {}", path.display());
     let (mut rotation, options) =
         (Rotation::new(path), Options { threads: NonZeroUsize::MIN, ..options.clone() });
-    let mut at = start.map_or_else(|| rotation.start().with_context(cannot), Ok)?;
     take(&[], &at)?;
     let mut is_finished = false;
     while !progress.is_stopped() {
@@ -60,8 +71,26 @@ pub fn follow(
             continue;
         };
         let growing = Growing::new(file, path, start.bytes, progress);
-        let sinks =
-            [Mutex::new(Batches { held: Vec::new(), growing: &growing, at: start, lines, take })];
+        let warn = || {
+            let note = format!(
+                "the first lines of {} gave no event; are the fields right?",
+                path.display()
+            );
+            tell(Report { notes: vec![note], ..Report::default() });
+        };
+        let warn = (start.bytes == 0
+            && at.bytes == 0
+            && options.filters.is_empty()
+            && options.since.is_none())
+        .then_some(&warn as _);
+        let sinks = [Mutex::new(Batches {
+            held: Vec::new(),
+            growing: &growing,
+            at: start,
+            lines,
+            take,
+            warn,
+        })];
         let scanned =
             scan(&[Source::followed(path, growing.clone(), lines)], &options, &sinks, progress);
         let (ending, reached) =
@@ -82,7 +111,7 @@ pub fn follow(
         }
         report.notes.extend(report.suspicion.take().map(|error| format!("{error:#}")));
         tell(report);
-        if ending != Some(Ending::Truncated) || reached.bytes > 0 {
+        if ending != Some(Ending::Truncated) || growing.is_distinct() {
             (at, is_finished) = (reached, matches!(ending, Some(Ending::Finished { .. })));
         }
     }
@@ -96,6 +125,8 @@ struct Batches<'a> {
     at: Bookmark,
     lines: u64,
     take: Take<'a>,
+    /// Until an event has come: what says that none has.
+    warn: Option<&'a (dyn Fn() + Sync)>,
 }
 
 impl Sink for Batches<'_> {
@@ -112,7 +143,14 @@ impl Sink for Batches<'_> {
         if lines > self.lines {
             self.at.pass(&self.growing.take_lines(lines - self.lines));
             self.lines = lines;
-            (self.take)(&std::mem::take(&mut self.held), &self.at)?;
+            self.warn.take_if(|_| !self.held.is_empty());
+            self.warn.take_if(|_| lines >= FRUITLESS_LINES).inspect(|warn| warn());
+            if !self.held.is_empty() || self.at.bytes > HEADER_BYTES {
+                self.growing.note_distinct();
+            }
+            if self.growing.is_distinct() {
+                (self.take)(&std::mem::take(&mut self.held), &self.at)?;
+            }
         }
         Ok(())
     }

@@ -75,7 +75,19 @@ fn order(log: &str, name: &str) -> Option<Vec<i64>> {
         .split(['.', '-', '_', ':', 'T'])
         .map(|number| number.parse::<u64>().ok()?.try_into().ok());
     let numbers: Vec<i64> = numbers.collect::<Option<_>>()?;
-    Some(if suffix.len() < 4 { vec![-numbers[0]] } else { numbers })
+    match numbers[..] {
+        [count] if suffix.len() < 4 => Some(vec![-count]),
+        // A date or Unix seconds, and so not a port or an address.
+        [1970..2200, _, ..] | [197_001.., ..] => Some(numbers),
+        _ => None,
+    }
+}
+
+/// Whether `other` has a name that a rotation of `log` would give it.
+pub fn is_rotated(log: &Path, other: &Path) -> bool {
+    let [log_name, name] =
+        [log, other].map(|path| path.file_name().unwrap_or_default().to_string_lossy());
+    log.parent() == other.parent() && order(&log_name, &name).is_some()
 }
 
 impl Rotation {
@@ -242,13 +254,21 @@ mod tests {
         for names in [
             ["web.log.10.gz", "web.log.2", "web.1.log"],
             ["web.log-20260228", "web-20260301.log.zst", "web.log-20260301-1"],
+            ["web.log.2026-02-28", "web.log.2026-03-01_09", "web.log.2026-03-01_10"],
         ] {
             let orders = names.map(|name| order("web.log", name).unwrap());
             assert!(orders.is_sorted_by(|a, b| a < b), "{orders:?}");
         }
-        for other in
-            ["web.log", "web-2.log", "web.log.bak", "web.log.1.tmp", "web.log2", "webs.log.1"]
-        {
+        for other in [
+            "web.log",
+            "web-2.log",
+            "web.log.bak",
+            "web.log.1.tmp",
+            "web.log2",
+            "webs.log.1",
+            "web.log.8080",
+            "web-10.0.0.1.log",
+        ] {
             assert_eq!(order("web.log", other), None, "{other}");
         }
     }

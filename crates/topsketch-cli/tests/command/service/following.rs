@@ -78,6 +78,32 @@ fn a_new_file_with_the_same_lines_counts_again_and_a_lost_one_is_told() {
 }
 
 #[test]
+fn a_header_alone_does_not_hide_a_truncation() {
+    let (server, folder) = (Server::with_chart("", ""), Folder::with("web.log", "n\n"));
+    let edge = folder.start(&server.push(&format!("{FOLLOW} -f n --format csv")));
+    for round in 0..2 {
+        shell(&folder, "sleep 0.7");
+        edge.signal("STOP");
+        let (old, new) = (200 * round + 1, 200 * round + 101);
+        shell(&folder, &format!("add {old}; by_copy; pause; echo n >> web.log; add {new}"));
+        edge.signal("CONT");
+        await_lines(&server, 200 * round + 200);
+        shell(&folder, "by_copy; pause; echo n >> web.log");
+    }
+}
+
+#[test]
+fn an_absurd_weight_in_a_log_is_refused_and_the_rest_counts() {
+    let (server, folder) = (
+        Server::with_chart("", ""),
+        Folder::with("web.log", format!("a 7\nb {}\nc 3\n", u64::MAX)),
+    );
+    let edge = folder.start(&server.push(&format!("{FOLLOW} -f 1 --weight 2")));
+    server.await_total(10);
+    stop(edge).ends(1, "is 2^56 or more");
+}
+
+#[test]
 fn a_table_keeps_its_header_and_its_position_outlives_the_window() {
     let folder = Folder::with("a.csv", "track,ms\n\"two\nlines\",5\nrain,1\n");
     let server = Server::start(&folder, "");
@@ -116,13 +142,14 @@ fn a_server_that_is_down_or_restored_catches_up_and_holds_up_no_other() {
         shell(&folder, "cp -r topsketch-data backup; add 1");
         edge = Some(folder.start(&follow));
         await_lines(&healthy, 100);
-    });
-    await_lines(&flaky, 100);
-    let flaky = flaky.restart(&folder, "--data backup", || {
-        shell(&folder, "add 101");
-        await_lines(&healthy, 200);
+        shell(&folder, "by_rename; pause; add 101");
     });
     await_lines(&flaky, 200);
+    let flaky = flaky.restart(&folder, "--data backup", || {
+        shell(&folder, "add 201");
+        await_lines(&healthy, 300);
+    });
+    await_lines(&flaky, 300);
     let tallies = stop(edge.unwrap()).ends(0, "has lost writes").objects();
     assert_eq!(tallies[1]["server"], format!("http://{}", flaky.address));
 }
@@ -194,6 +221,11 @@ fn what_cannot_be_followed_or_reached_gets_its_cause() {
     let server = Server::with_chart("", "");
     run(&server.push("--follow")).ends(2, "reads files by their names");
     run(&format!("echo a > a; {}", server.push("--follow a ./a"))).ends(2, "named twice");
+    run(&format!("touch a a.1; {}", server.push("--follow a*"))).ends(2, "passes for an old file");
+    let folder = Folder::with("a", "{\"k\":1}\n".repeat(10));
+    assert!(
+        folder.start(&server.push("--follow a -f nope")).error_line().contains("gave no event")
+    );
     run(&format!(r"printf '\xff\xfea\0\n\0' > a; {}", server.push("--follow a"))).ends(1, "UTF-16");
     run(&format!("echo a | SSL_CERT_FILE= {}", server.push(""))).quiet();
     run("NO_PROXY= no_proxy= ALL_PROXY=socks5://127.0.0.1:1 topsketch push --server http://charts.invalid --chart c").ends(2, "SOCKS");
