@@ -78,7 +78,7 @@ fn order(log: &str, name: &str) -> Option<Vec<i64>> {
     match numbers[..] {
         [count] if suffix.len() < 4 => Some(vec![-count]),
         // A date or Unix seconds, and so not a port or an address.
-        [1970..2200, _, ..] | [197_001.., ..] => Some(numbers),
+        [1970..2200, _, ..] | [(197_001..), ..] => Some(numbers),
         _ => None,
     }
 }
