@@ -164,6 +164,10 @@ impl RisingAnswer {
         }
     }
 
+    pub fn uncertain(&self) -> usize {
+        self.rows.iter().filter(|row| !row.certain).count()
+    }
+
     /// With a threshold: whether no unlisted key can exceed it.
     pub fn is_complete(&self) -> Option<bool> {
         self.threshold.map(|threshold| self.unlisted_max <= threshold)

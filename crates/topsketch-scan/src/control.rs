@@ -43,6 +43,11 @@ impl Control {
         self.interrupted.load(Relaxed)
     }
 
+    /// Whether only a part of the input was read, since it was interrupted or cut.
+    pub(crate) fn is_partial(&self, report: &Report) -> bool {
+        self.is_interrupted() || !report.cut.is_empty()
+    }
+
     /// Lets a pass run after an interruption stopped an earlier step.
     pub(crate) fn resume(&self) {
         self.progress.stop_flag().store(false, Relaxed);

@@ -104,7 +104,7 @@ impl OverviewJob {
             ));
         }
         let (mut panels, mut uncharted) = (Vec::new(), Vec::new());
-        let partial = control.is_interrupted() || !report.cut.is_empty();
+        let partial = control.is_partial(&report);
         let nothing = FieldCounts::default();
         for (at, name) in names.iter().enumerate() {
             let field = fields.get(at).unwrap_or(&nothing);

@@ -118,8 +118,7 @@ impl RisingJob {
             &mut report,
         )?;
 
-        let (skipped, partial) =
-            (report.malformed.count, control.is_interrupted() || !report.cut.is_empty());
+        let (skipped, partial) = (report.malformed.count, control.is_partial(&report));
         let answer = |(group, [baseline, now]): (&&[u8], &Parts)| {
             let like = now.iter().chain(baseline).next().expect("a group has a summary");
             let answer = like.rising(now, baseline, label(ALL_TIME, group), self.query);

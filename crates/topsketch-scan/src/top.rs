@@ -171,7 +171,7 @@ impl TopJob {
             skipped: report.malformed.count,
             most_left_out: Some(report.malformed.count + report.empty.count)
                 .filter(|&left_out| left_out > report.events + report.filtered + report.keyless),
-            partial: control.is_interrupted() || !report.cut.is_empty(),
+            partial: control.is_partial(report),
         })
     }
 

@@ -74,7 +74,23 @@ pub async fn accept<F: Future<Output = Option<TcpStream>> + Send + 'static>(
 
 /// A client that has left cannot be told from one that has only ended its side, as `nc` does once it has
 /// asked. So that gets this long for its answer.
-pub const AFTER_END: Duration = Duration::from_secs(1);
+const AFTER_END: Duration = Duration::from_secs(1);
+
+/// Gives up on `work` a moment after the client has `ended` its side.
+pub async fn while_wanted<T>(
+    ended: impl Future<Output = ()>,
+    work: impl Future<Output = T>,
+) -> Option<T> {
+    let unwanted = async {
+        ended.await;
+        tokio::time::sleep(AFTER_END).await;
+    };
+    tokio::select! {
+        biased;
+        done = work => Some(done),
+        () = unwanted => None,
+    }
+}
 
 /// Returns once the client has ended its side, unless it has sent more first.
 pub async fn client_ended(stream: &TcpStream) {

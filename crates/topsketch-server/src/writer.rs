@@ -58,6 +58,11 @@ impl Writer {
         Ok((Self { journal: Some(journal), dirty, keys, ..Self::in_memory() }, checkpointer))
     }
 
+    /// What a restart would replay.
+    pub fn journal_bytes(&self) -> usize {
+        self.journal.as_ref().map_or(0, |journal| journal.bytes)
+    }
+
     /// Journals the entries of a change that is about to be made.
     pub fn journal(&mut self, append: impl FnOnce(&mut Journal)) -> Result<()> {
         match &mut self.journal {

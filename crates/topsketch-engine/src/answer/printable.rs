@@ -134,7 +134,7 @@ impl Printable for RisingAnswer {
     fn doubts(&self, _k: usize) -> Doubts {
         Doubts {
             rows: self.rows.len() as u64,
-            uncertain: self.rows.iter().filter(|row| !row.certain).count() as u64,
+            uncertain: self.uncertain() as u64,
             short: 0,
             incomplete: (self.note().is_none() && self.is_complete() == Some(false)).into(),
         }

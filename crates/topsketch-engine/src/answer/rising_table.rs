@@ -109,7 +109,7 @@ pub fn closing(answer: &RisingAnswer) -> String {
         format!("certain to have a {measure} above {}", threshold.separate_with_commas())
     });
     let rows = plural(answer.rows.len() as u64, "row");
-    let proof = match (answer.rows.len(), answer.rows.iter().filter(|row| !row.certain).count()) {
+    let proof = match (answer.rows.len(), answer.uncertain()) {
         (0, _) if answer.threshold.is_some() => "No key is listed.".into(),
         (0, _) => "No key is proved to have risen in share.".into(),
         (_, 0) => format!("Every row rose in share, and is {claim}."),

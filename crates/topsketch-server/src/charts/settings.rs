@@ -1,6 +1,5 @@
 //! A chart's window, slice and budget.
 
-use anyhow::Context;
 use serde::Deserialize;
 use topsketch_engine::slicing::{LiveWindow, MAX_AHEAD_MS, aligned, window_and_slice};
 use topsketch_engine::table::{GROUP_OVERHEAD, SUMMARY_OVERHEAD};
@@ -12,6 +11,7 @@ use topsketch_wire::{MAX_GROUP_BYTES, MAX_SUMMARY_BYTES};
 use utoipa::ToSchema;
 
 use super::tables::ALL_GROUPS_FACTOR;
+use super::words::parse_optional;
 use crate::error::{Result, invalid};
 
 const SECOND: i64 = 1000;
@@ -44,13 +44,11 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(request: &SettingsRequest) -> Result<Self> {
-        let length = |name, text: &Option<String>| match text
-            .as_deref()
-            .map(parse_duration)
-            .transpose()
-            .context(name)
-            .map_err(invalid)?
-        {
+        let length = |name, text: &Option<String>| match parse_optional(
+            name,
+            text.as_deref(),
+            parse_duration,
+        )? {
             Some(length) if !(SECOND..=MAX_WINDOW).contains(&length) || length % SECOND > 0 => {
                 Err(invalid(format!("{name} must be whole seconds, from 1s to 3660d")))
             }
@@ -59,8 +57,8 @@ impl Settings {
         let (window, every) =
             window_and_slice(length("window", &request.window)?, length("every", &request.every)?);
         let window = window.min(MAX_WINDOW);
-        let memory = request.memory.as_deref().map(parse_size).transpose().context("memory");
-        let memory = memory.map_err(invalid)?.unwrap_or(32 << 10);
+        let memory =
+            parse_optional("memory", request.memory.as_deref(), parse_size)?.unwrap_or(32 << 10);
 
         let (window_text, every_text) = (show_duration(window), show_duration(every));
         if window % every > 0 || window / every > MAX_SLICES {
@@ -71,13 +69,7 @@ impl Settings {
         if !(1 << 10..=MAX_SUMMARY_BYTES).contains(&memory) {
             return Err(invalid("memory must be from 1KiB to 4MiB"));
         }
-        let max_memory = request
-            .max_memory
-            .as_deref()
-            .map(parse_size)
-            .transpose()
-            .context("max_memory")
-            .map_err(invalid)?;
+        let max_memory = parse_optional("max_memory", request.max_memory.as_deref(), parse_size)?;
         if max_memory.is_some_and(|bytes| bytes < 64 << 10) {
             return Err(invalid("max_memory must be at least 64KiB"));
         }

@@ -27,8 +27,8 @@ impl Range {
         };
         Ok(Self {
             group: group.filter(|group| !group.is_empty()),
-            window: window.map(parse_duration).transpose().context("window").map_err(invalid)?,
-            end: end.map(moment).transpose().context("end").map_err(invalid)?,
+            window: parse_optional("window", window, parse_duration)?,
+            end: parse_optional("end", end, moment)?,
             is_recent: false,
         })
     }
@@ -37,19 +37,22 @@ impl Range {
 impl Comparison {
     pub fn parse([k, above, rank, baseline]: [Option<String>; 4]) -> Result<Self> {
         let k = k.map(|k| parse_limit(Some(&k), None)).transpose()?.map(Limit::rows);
-        let above =
-            above.as_deref().map(Threshold::parse).transpose().context("above").map_err(invalid)?;
+        let above = parse_optional("above", above.as_deref(), Threshold::parse)?;
         let rank = rank.as_deref().map(str::parse).transpose()?.unwrap_or_default();
         Ok(Self {
             query: RisingQuery::new(k, above, rank, Spelling::Keywords)?,
-            baseline: baseline
-                .as_deref()
-                .map(parse_duration)
-                .transpose()
-                .context("baseline")
-                .map_err(invalid)?,
+            baseline: parse_optional("baseline", baseline.as_deref(), parse_duration)?,
         })
     }
+}
+
+/// Reads a value that may be left out. An error starts with its `name`.
+pub(super) fn parse_optional<T>(
+    name: &'static str,
+    text: Option<&str>,
+    parse: impl FnOnce(&str) -> anyhow::Result<T>,
+) -> Result<Option<T>> {
+    text.map(parse).transpose().context(name).map_err(invalid)
 }
 
 pub fn parse_limit(k: Option<&str>, above: Option<&str>) -> Result<Limit> {

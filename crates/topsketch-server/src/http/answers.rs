@@ -17,7 +17,7 @@ use super::peer::Peer;
 use super::reply::Named;
 use crate::charts::{KeyAnswer, Question, Range, Snapshot};
 use crate::error::{Reason, Result};
-use crate::listener::AFTER_END;
+use crate::listener;
 
 /// The chart of a group, or of all groups together.
 #[utoipa::path(get, path = "/v1/charts/{name}/top", operation_id = "get_top",
@@ -67,15 +67,11 @@ pub async fn snapshot(app: &App, name: String, range: Range) -> Result<Snapshot>
 
 /// Gives up on `work` a moment after the client has ended its side.
 pub async fn while_wanted<T>(peer: &Peer, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let unwanted = async {
-        peer.ended().await;
-        tokio::time::sleep(AFTER_END).await;
-    };
-    tokio::select! {
-        biased;
-        done = work => done,
-        () = unwanted => Err(Reason::Slow.because("the client ended its side of the connection, and the answer took over a second more")),
-    }
+    listener::while_wanted(peer.ended(), work).await.ok_or_else(|| {
+        Reason::Slow.because(
+            "the client ended its side of the connection, and the answer took over a second more",
+        )
+    })?
 }
 
 async fn answer(

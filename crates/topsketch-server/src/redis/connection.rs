@@ -183,15 +183,10 @@ impl Connection {
     async fn run_jobs(&mut self) -> io::Result<()> {
         while let Some((at, is_resp3, (snapshot, question))) = self.out.last_job() {
             let asked = snapshot.taken;
-            let unwanted = async {
-                listener::client_ended(&self.stream).await;
-                sleep(listener::AFTER_END).await;
-            };
-            let answer = tokio::select! {
-                biased;
-                answer = self.service.queries.answer(snapshot, question, asked, false) => answer,
-                () = unwanted => return Err(ErrorKind::ConnectionAborted.into()),
-            };
+            let answer = self.service.queries.answer(snapshot, question, asked, false);
+            let answer = listener::while_wanted(listener::client_ended(&self.stream), answer)
+                .await
+                .ok_or(ErrorKind::ConnectionAborted)?;
             let reply = spawn_blocking(move || match answer {
                 Ok((json, _)) => Replies::of_job(is_resp3, Ok(&json)),
                 Err(refusal) => Replies::of_job(is_resp3, Err(refusal)),

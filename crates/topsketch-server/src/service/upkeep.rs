@@ -18,9 +18,7 @@ impl Service {
                 .values_mut()
                 .for_each(|chart| chart.advance(now, &mut writer.dirty));
             self.metrics.key_bytes.set(writer.keys.used() as i64);
-            self.metrics
-                .journal_bytes
-                .set(writer.journal.as_ref().map_or(0, |journal| journal.bytes as i64));
+            self.metrics.journal_bytes.set(writer.journal_bytes() as i64);
         });
         while self.in_turn(|writer| self.shrink_some(writer)) {}
     }
@@ -69,16 +67,15 @@ impl Service {
     fn checkpoint(&self, is_forced: bool) -> Result<()> {
         let Some((_, checkpointer)) = self.store.get() else { return Ok(()) };
         let (mut checkpointer, mut writer) = (checkpointer.lock(), self.writer.lock());
-        let journal_bytes =
-            |writer: &Writer| writer.journal.as_ref().map_or(0, |journal| journal.bytes);
-        if !is_forced && !checkpointer.is_due(journal_bytes(&writer), &writer.dirty) {
+
+        if !is_forced && !checkpointer.is_due(writer.journal_bytes(), &writer.dirty) {
             return Ok(());
         }
         let (checkpoint, dirty) = match writer.checkpoint(&self.charts.read()) {
             Ok((checkpoint, dirty)) => (Ok(checkpoint), Some(dirty)),
             Err(error) => (Err(error), None),
         };
-        let covered = journal_bytes(&writer);
+        let covered = writer.journal_bytes();
         drop(writer);
         let stored = checkpointer.store(checkpoint);
         self.in_turn(|writer| match (&stored, &mut writer.journal) {
