@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
 import { after } from "node:test";
 
+import axe from "axe-core";
 import { chromium } from "playwright-core";
 
 const executablePath =
@@ -46,4 +47,17 @@ export async function assertFitsItsWidth(page) {
     await page.evaluate("document.documentElement.scrollWidth"),
     page.viewportSize().width,
   );
+}
+
+// Checks the page with axe, in the light scheme and the dark one.
+export async function assertAccessible(page) {
+  await page.evaluate(axe.source);
+  for (const colorScheme of ["dark", "light"]) {
+    await page.emulateMedia({ colorScheme });
+    const { violations } = await page.evaluate('axe.run({ resultTypes: ["violations"] })');
+    const faults = violations.flatMap(({ id, nodes }) =>
+      nodes.map((node) => `${colorScheme}, ${id}, ${node.target}: ${node.failureSummary}`),
+    );
+    assert.deepEqual(faults, []);
+  }
 }
