@@ -5,7 +5,8 @@ import os
 import random
 import re
 import subprocess
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -16,6 +17,25 @@ BINARY = os.environ.get("TOPSKETCH", ROOT / "target/debug/topsketch")
 
 # Starts a command with at most 4 GiB of memory and a minute of CPU time.
 CAPPED = ["bash", "-c", 'ulimit -d 4194304 -t 60; exec "$@"', "-"]
+
+
+@contextmanager
+def running(*words, **options):
+    with subprocess.Popen(list(map(str, words)), text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while time.monotonic() < deadline:
+        with suppress(OSError):
+            if condition():
+                return
+        time.sleep(0.02)
+    raise AssertionError("it never happened")
 
 
 @contextmanager
@@ -36,6 +56,10 @@ def ask(port, method, path, body=None, headers=None):
     connection.request(method, path, body, headers or {})
     reply = connection.getresponse()
     return reply.status, reply.read().decode()
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
 
 
 def redis_client(port, **options):

@@ -7,28 +7,9 @@ import socket
 import subprocess
 import time
 from collections import Counter
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 
-from support import BINARY, ask, examples
-
-
-@contextmanager
-def running(*words, **options):
-    with subprocess.Popen(list(map(str, words)), text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while time.monotonic() < deadline:
-        with suppress(OSError):
-            if condition():
-                return
-        time.sleep(0.02)
-    raise AssertionError("it never happened")
+from support import BINARY, ask, eventually, examples, running
 
 
 def serve(stack, folder, port=0):
