@@ -44,6 +44,12 @@ static EXPLORER: &[(&str, &str)] = files![
     "explorer/scatter.js",
     "explorer/race.js",
     "explorer/steps.js",
+    "explorer/calculator.js",
+    "explorer/command.js",
+    "explorer/decode.js",
+    "explorer/panel.js",
+    "explorer/settings.js",
+    "explorer/source.js",
 ];
 
 pub fn routes(config: &Config) -> Router<App> {
