@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use topsketch::{Conservative, CountMin, Plain, Update};
 
 use super::text::{Reading, Text};
-use super::within;
+use super::{lookup, within};
 use crate::error::Result;
 
 /// How many of the words that share a cell are named.
@@ -48,6 +48,10 @@ impl GridParameters {
         let over: u64 =
             points.iter().filter(|(counts, _)| is_over(counts)).map(|(_, (_, words))| words).sum();
         let rank = |rank: usize| reading.truth[rank.min(reading.truth.len() - 1)].0;
+        let word = match self.word.as_deref().map(str::trim) {
+            None | Some("") => rank(49),
+            Some(typed) => lookup::spelling(reading, typed),
+        };
         Ok(json!({
             "total": sketch.total(),
             "distinct": reading.truth.len(),
@@ -58,15 +62,14 @@ impl GridParameters {
             "rows": (0..depth).map(|row| (0..width).map(|column| sketch.cell(row, column)).collect()).collect::<Vec<Vec<_>>>(),
             "points": points.iter().map(|((count, estimate), (word, words))| json!([count, estimate, word, words])).collect::<Value>(),
             "suggestions": ([0, 9, 99, 999, usize::MAX].map(rank)),
-            "word": explain(&sketch, reading, self.word.as_deref().filter(|word| !word.is_empty()).unwrap_or(rank(49))),
+            "word": explain(&sketch, reading, word),
         }))
     }
 }
 
-fn explain<U: Update>(sketch: &CountMin<str, U>, reading: &Reading, typed: &str) -> Value {
-    let word =
-        if reading.count(typed).is_some() { typed.into() } else { typed.trim().to_lowercase() };
-    let (count, columns) = (reading.count(&word).unwrap_or(0), sketch.columns(&word));
+fn explain<U: Update>(sketch: &CountMin<str, U>, reading: &Reading, word: &str) -> Value {
+    let (count, columns) = (reading.count(word).unwrap_or(0), sketch.columns(word));
+    let similar = if count == 0 { lookup::similar(reading, word) } else { Vec::new() };
     let mut sharers = vec![Vec::new(); columns.len()];
     for &(other, count) in reading.truth.iter().filter(|(other, _)| *other != word) {
         for (row, _) in sketch
@@ -82,7 +85,7 @@ fn explain<U: Update>(sketch: &CountMin<str, U>, reading: &Reading, typed: &str)
         let (value, named) = (sketch.cell(row, column).unwrap_or(0), &sharers[..sharers.len().min(NAMED)]);
         json!({ "column": column, "value": value, "noise": value - count, "sharers": sharers.len(), "named": named })
     });
-    json!({ "key": word, "count": count, "estimate": sketch.estimate(&word), "cells": cells.collect::<Value>() })
+    json!({ "key": word, "count": count, "estimate": sketch.estimate(word), "similar": similar, "cells": cells.collect::<Value>() })
 }
 
 #[derive(Deserialize)]

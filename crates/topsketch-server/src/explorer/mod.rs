@@ -2,11 +2,12 @@
 
 mod grid;
 mod lists;
+mod lookup;
 mod text;
 
 pub use grid::{GridParameters, SizeParameters};
 pub use lists::{RaceParameters, StepsParameters};
-pub use text::{Text, Texts};
+pub use text::{Text, Texts, WordsParameters};
 
 use crate::error::{Result, invalid};
 

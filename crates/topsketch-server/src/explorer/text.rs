@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use topsketch_input::simulate::{Ranks, title};
 use topsketch_input::split_words;
@@ -87,8 +88,25 @@ impl<'a> Reading<'a> {
         self.run.iter().map(move |&word| &words[word as usize][..])
     }
 
+    /// The different words of the whole text, read or not.
+    pub fn vocabulary(&self) -> impl Iterator<Item = &'a str> {
+        self.words.iter().map(String::as_str)
+    }
+
     pub fn count(&self, word: &str) -> Option<u64> {
         self.truth.iter().find(|(known, _)| *known == word).map(|&(_, count)| count)
+    }
+}
+
+#[derive(Deserialize)]
+pub struct WordsParameters {
+    words: Option<usize>,
+}
+
+impl WordsParameters {
+    /// The words read, one a line, for `topsketch top` to count.
+    pub fn answer(&self, text: &Text) -> Result<String> {
+        Ok(text.read(self.words).words().flat_map(|word| [word, "\n"]).collect())
     }
 }
 

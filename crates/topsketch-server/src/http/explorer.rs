@@ -1,6 +1,7 @@
 //! The explorer's routes. Only the demo serves them, and only its page calls them.
 
 use axum::extract::State;
+use axum::response::IntoResponse;
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
 use serde::de::DeserializeOwned;
@@ -10,8 +11,10 @@ use super::App;
 use super::body::Body;
 use super::parameters::NoMore;
 use super::reply::{Asked, Named};
-use crate::error::Result;
-use crate::explorer::{GridParameters, RaceParameters, SizeParameters, StepsParameters, Text};
+use crate::error::{Result, invalid};
+use crate::explorer::{
+    GridParameters, RaceParameters, SizeParameters, StepsParameters, Text, WordsParameters,
+};
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -20,29 +23,40 @@ pub fn routes() -> Router<App> {
             get(async |Asked(size): Asked<SizeParameters>| size.answer().map(Json)),
         )
         .route("/explorer/texts", post(add))
-        .route("/explorer/texts/{name}", about(|NoMore {}: &NoMore, text| Ok(text.describe())))
-        .route("/explorer/texts/{name}/grid", about(GridParameters::answer))
-        .route("/explorer/texts/{name}/race", about(RaceParameters::answer))
-        .route("/explorer/texts/{name}/steps", about(StepsParameters::answer))
+        .route(
+            "/explorer/texts/{name}",
+            about(|NoMore {}: &NoMore, text| Ok(Json(text.describe()))),
+        )
+        .route(
+            "/explorer/texts/{name}/grid",
+            about(|grid: &GridParameters, text| grid.answer(text).map(Json)),
+        )
+        .route(
+            "/explorer/texts/{name}/race",
+            about(|race: &RaceParameters, text| race.answer(text).map(Json)),
+        )
+        .route(
+            "/explorer/texts/{name}/steps",
+            about(|steps: &StepsParameters, text| steps.answer(text).map(Json)),
+        )
+        .route("/explorer/texts/{name}/words", about(WordsParameters::answer))
 }
 
 async fn add(State(app): State<App>, body: Body) -> Result<Json<Value>> {
     let texts = app.texts.clone();
     app.run(&app.service.queries.slow, move |_| {
-        texts.add(format!("{:x}", body.digest()), body.text()?).map(Json)
+        let text = body.text().map_err(|_| invalid("the text is not UTF-8; save it as UTF-8"))?;
+        texts.add(format!("{:x}", body.digest()), text).map(Json)
     })
     .await
 }
 
 /// A route that answers a question about a text.
-fn about<Q: DeserializeOwned + Send + 'static>(
-    answer: fn(&Q, &Text) -> Result<Value>,
+fn about<Q: DeserializeOwned + Send + 'static, A: IntoResponse + Send + 'static>(
+    answer: fn(&Q, &Text) -> Result<A>,
 ) -> MethodRouter<App> {
     get(move |State(app): State<App>, Named(name): Named, Asked(question): Asked<Q>| async move {
         let texts = app.texts.clone();
-        app.run(&app.service.queries.slow, move |_| {
-            answer(&question, &*texts.get(&name)?).map(Json)
-        })
-        .await
+        app.run(&app.service.queries.slow, move |_| answer(&question, &*texts.get(&name)?)).await
     })
 }

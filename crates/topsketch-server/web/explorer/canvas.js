@@ -13,5 +13,5 @@ export function prepare(id) {
   const style = getComputedStyle(canvas);
   /** @param {string} name */
   const colour = (name) => style.getPropertyValue(`--${name}`);
-  return { canvas, pen, width, height, colour };
+  return { pen, width, height, colour };
 }

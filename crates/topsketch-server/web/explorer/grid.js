@@ -5,7 +5,7 @@ import { count, plural, size } from "../common/format.js";
 import { prepare } from "./canvas.js";
 
 /** @typedef {{column: number, value: number, noise: number, sharers: number, named: [string, number][]}} Cell */
-/** @typedef {{key: string, count: number, estimate: number, cells: Cell[]}} Word */
+/** @typedef {{key: string, count: number, estimate: number, similar: string[], cells: Cell[]}} Word */
 /**
  * @typedef {object} Grid
  * @property {number[][]} rows
@@ -93,19 +93,36 @@ function cellLine(word, cell, row) {
   );
 }
 
+/**
+ * @param {string} id
+ * @param {string} label
+ * @param {string[]} words
+ */
+function offer(id, label, words) {
+  const chips = find(id);
+  // Making them anew would take the keyboard's focus from the one that was pressed.
+  if (chips.dataset.words === JSON.stringify(words)) return;
+  chips.dataset.words = JSON.stringify(words);
+  const hadFocus = chips.contains(document.activeElement);
+  const buttons = words.map((key) =>
+    Object.assign(make("button", "", keyText(key)), { onclick: () => follow(key) }),
+  );
+  fill(chips, words.length > 0 && label, ...buttons);
+  if (hadFocus) find("followed").focus({ preventScroll: true });
+}
+
 /** @param {Grid} grid */
 export function showGrid(grid) {
   const { word } = grid;
   field("word").placeholder = word.key;
-  const suggestions = [...new Set(grid.suggestions)];
-  // Making them anew would take the keyboard's focus from the one that was pressed.
-  if (find("suggestions").dataset.words !== JSON.stringify(suggestions)) {
-    find("suggestions").dataset.words = JSON.stringify(suggestions);
-    const buttons = suggestions.map((key) =>
-      Object.assign(make("button", "cut", keyText(key)), { onclick: () => follow(key) }),
-    );
-    fill(find("suggestions"), "From frequent to rare:", ...buttons);
-  }
+  offer("suggestions", "From frequent to rare:", [...new Set(grid.suggestions)]);
+  offer("similar", "Did you mean:", word.similar);
+  fill(
+    find("followed"),
+    make("b", "", keyText(word.key)),
+    word.count === 0 &&
+      " is not among the words read, so its estimate is all noise. Only a whole word or title matches, though capitals do not matter.",
+  );
   fill(
     find("verdict"),
     ...figureList([

@@ -1,170 +1,130 @@
-// The explorer's controls. Each change is a question to the server, where the library answers it.
+// Ties the controls to the cards. Each change is a question to the server, where the library answers it.
 
-import { Refusal, ask, oneAtATime } from "../common/api.js";
-import { field, figureList, fill, find, showProblem } from "../common/dom.js";
-import { count, plural, size } from "../common/format.js";
-import { drawGrid, showGrid } from "./grid.js";
+import { ask } from "../common/api.js";
+import { field, find, showProblem } from "../common/dom.js";
+import { loadSize, showSize } from "./calculator.js";
+import { showCommand } from "./command.js";
+import { drawGrid, follow, showGrid } from "./grid.js";
+import { panel } from "./panel.js";
 import { showRace } from "./race.js";
 import { drawScatter } from "./scatter.js";
+import { labelSliders, remember, restore, settings } from "./settings.js";
+import { pathOf, watchSource } from "./source.js";
 import { showSteps } from "./steps.js";
 
 /** @import { Grid } from "./grid.js" */
-/** @import { Step } from "./steps.js" */
+/** @import { Race } from "./race.js" */
+/** @import { Text } from "./source.js" */
+/** @import { Steps } from "./steps.js" */
 
-const PLAYS = "explorer/texts/plays";
-const MAX_TEXT_BYTES = 16 << 20;
-
-let text = PLAYS;
-/** @type {Grid | undefined} */
-let grid;
-/** @type {Step[]} */
-let steps = [];
-
-/** @param {() => Promise<void>} work */
-async function attempt(work) {
-  try {
-    await work();
-    showProblem("");
-  } catch (error) {
-    showProblem(
-      error instanceof Refusal
-        ? `That cannot be done: ${error.message}.`
-        : "The server cannot be reached. Is the demo still running?",
-    );
-  }
-}
-
-/** @param {() => Promise<void>} work */
-const refresher = (work) => oneAtATime(() => attempt(work));
-
-/**
- * A slider's value, which is also shown in its label.
- * @param {string} id
- * @param {(position: number) => number} [scale]
- * @param {(value: number) => string} [format]
- */
-function slider(id, scale = (position) => position, format = count) {
-  const value = scale(field(id).valueAsNumber);
-  field(id).ariaValueText = find(`${id}-shown`).textContent = format(value);
-  return value;
-}
+/** @type {Text} The controls that ask about it are wired only once there is one. */
+let text;
+/** @type {{grid?: Grid, race?: Race, steps?: Steps}} */
+const shown = {};
 
 function draw() {
-  if (!grid) return;
-  drawGrid(grid);
-  drawScatter(grid);
+  if (!shown.grid) return;
+  drawGrid(shown.grid);
+  drawScatter(shown.grid);
 }
 
-const refreshGrid = refresher(async () => {
-  const shape = {
-    width: slider("width", (power) => 2 ** power),
-    depth: slider("depth"),
-    conservative: field("conservative").checked,
-  };
-  grid = /** @type {Grid} */ (
-    await ask(`${text}/grid`, { ...shape, words: slider("words"), word: field("word").value })
-  );
-  showGrid(grid);
-  draw();
-});
+const refreshGrid = panel(
+  ["grid-card", "scatter-card"],
+  () => {
+    const { words, word, width, depth, conservative } = settings();
+    return ask(`${pathOf(text)}/grid`, { words, word, width, depth, conservative });
+  },
+  (/** @type {Grid} */ grid) => {
+    showGrid((shown.grid = grid));
+    draw();
+  },
+);
 
-const refreshRace = refresher(async () => {
-  const memory = slider("memory", (power) => 2 ** power, size);
-  showRace(await ask(`${text}/race`, { words: slider("words"), memory, k: field("k").value }));
-});
+const refreshRace = panel(
+  ["race-card"],
+  async () => {
+    const { words, memory, k } = settings();
+    const asked = { text, words, memory, k };
+    return { ...asked, ...(await ask(`${pathOf(text)}/race`, { words, memory, k })) };
+  },
+  (/** @type {Race} */ race) => {
+    showRace((shown.race = race));
+    showCommand(race);
+  },
+);
 
-const refreshSteps = refresher(async () => {
-  steps = await ask(`${text}/steps`, { counters: slider("counters") });
-  showSteps(steps);
-});
+const refreshSteps = panel(
+  ["steps-card"],
+  async () => {
+    const { counters } = settings();
+    return { counters, steps: await ask(`${pathOf(text)}/steps`, { counters }) };
+  },
+  (/** @type {Steps} */ steps) => showSteps((shown.steps = steps)),
+);
 
-const refreshSize = refresher(async () => {
-  const [epsilon, delta] = ["epsilon", "delta"].map((id) =>
-    Number(field(id).value.replace(",", ".")),
-  );
-  fill(find("size"));
-  if (![epsilon, delta].every((value) => value > 0 && value < 1))
-    return void fill(find("size-problem"), "Give two numbers between 0 and 1.");
-  try {
-    const sketch = await ask("explorer/size", { epsilon, delta });
-    fill(
-      find("size"),
-      ...figureList([
-        ["Width", count(sketch.width)],
-        ["Depth", count(sketch.depth)],
-        ["Bytes", count(sketch.bytes)],
-      ]),
-    );
-    fill(find("size-problem"));
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    fill(find("size-problem"), error.message);
+const refreshSize = panel(["size-card"], loadSize, showSize);
+
+function wireControls() {
+  for (const [from, to] of [
+    ["words", "words-typed"],
+    ["words-typed", "words"],
+  ]) {
+    find(from).oninput = () => {
+      if (!field(from).value) return;
+      field(to).value = field(from).value;
+      refreshGrid();
+      refreshRace();
+    };
   }
-});
-
-/** @param {Blob} [own] Without it, the simulated plays. */
-function use(own) {
-  attempt(async () => {
-    if (own && own.size > MAX_TEXT_BYTES)
-      throw new Refusal(413, "the explorer takes up to 16 MiB of text");
-    const found = await (own ? ask("explorer/texts", {}, own) : ask(PLAYS));
-    text = `explorer/texts/${found.name}`;
-    const source = own
-      ? `Your text has ${plural(found.words, "word")}, and ${count(found.distinct)} different ones.`
-      : `These are ${count(found.words)} simulated plays of ${count(found.distinct)} tracks, and each title counts as a word.`;
-    fill(find("source"), `${source} The library works out all that follows, on the server.`);
-    find("simulated").hidden = Boolean(own);
-    find("plays").hidden = !own;
-    for (const id of ["words", "words-typed"]) field(id).value = field(id).max = found.words;
-    field("word").value = "";
-    await Promise.all([refreshGrid(), refreshRace(), refreshSteps()]);
-  });
-}
-
-for (const [from, to] of [
-  ["words", "words-typed"],
-  ["words-typed", "words"],
-]) {
-  find(from).oninput = () => {
-    if (!field(from).value) return;
-    field(to).value = field(from).value;
-    refreshGrid();
-    refreshRace();
+  // The slider has brought what was typed into the text's range.
+  find("words-typed").onchange = () => (field("words-typed").value = field("words").value);
+  for (const [id, move] of /** @type {const} */ ([
+    ["back", -1],
+    ["next", 1],
+  ])) {
+    find(id).onclick = () => {
+      field("step").stepUp(move);
+      field("step").dispatchEvent(new Event("input", { bubbles: true }));
+    };
+  }
+  // A browser would put the dropped word into the middle of the one that is there.
+  find("word").ondrop = (event) => {
+    const word = event.dataTransfer?.getData("text").trim();
+    if (!word || event.dataTransfer?.files.length) return;
+    event.preventDefault();
+    follow(word.slice(0, field("word").maxLength));
   };
+  find("shape").oninput = refreshGrid;
+  find("race-choice").oninput = refreshRace;
+  find("algorithm").oninput = () => shown.race && showCommand(shown.race);
+  find("counters").oninput = refreshSteps;
+  find("step").oninput = () => shown.steps && showSteps(shown.steps);
 }
-for (const [id, move] of /** @type {const} */ ([
-  ["back", -1],
-  ["next", 1],
-])) {
-  find(id).onclick = () => {
-    field("step").stepUp(move);
-    showSteps(steps);
-  };
-}
-find("shape").oninput = refreshGrid;
-find("race-choice").oninput = refreshRace;
-find("counters").oninput = refreshSteps;
-find("step").oninput = () => showSteps(steps);
+
+const earlier = restore();
+labelSliders();
+document.oninput = () => {
+  labelSliders();
+  if (!text) return;
+  remember(text);
+  // The reader has gone on with this text, and the refusal of another would cover the cards.
+  showProblem("");
+};
 find("calculator").oninput = refreshSize;
-find("plays").onclick = () => use();
-find("file").onchange = () => field("file").files?.length && use(field("file").files?.[0]);
-find("text-form").onsubmit = (event) => {
-  event.preventDefault();
-  use(new Blob([field("text").value]));
-};
-
-document.ondragover = (event) => {
-  event.preventDefault();
-  document.body.classList.add("dropping");
-};
-document.ondragleave = () => document.body.classList.remove("dropping");
-document.ondrop = (event) => {
-  event.preventDefault();
-  document.body.classList.remove("dropping");
-  use(event.dataTransfer?.files[0] ?? new Blob([event.dataTransfer?.getData("text") ?? ""]));
-};
 addEventListener("resize", draw);
 matchMedia("(prefers-color-scheme: dark)").onchange = draw;
-
-use();
 refreshSize();
+
+watchSource(earlier, (chosen) => {
+  if (!text) wireControls();
+  text = chosen;
+  field("words").max = field("words-typed").max = String(text.words);
+  if (text !== earlier) {
+    field("words").value = String(text.words);
+    field("word").value = "";
+  }
+  field("words-typed").value = field("words").value;
+  labelSliders();
+  remember(text);
+  for (const refresh of [refreshGrid, refreshRace, refreshSteps]) refresh();
+});

@@ -1,17 +1,56 @@
 // Every word's true count against its estimate, on logarithmic scales.
 
-import { fill, find, keyText } from "../common/dom.js";
+import { field, fill, find, keyText } from "../common/dom.js";
 import { count, percent, plural } from "../common/format.js";
 import { prepare } from "./canvas.js";
 import { follow } from "./grid.js";
 
 /** @import { Grid } from "./grid.js" */
 
-const MARGIN = { left: 66, right: 14, top: 10, bottom: 40 };
+const MARGIN = { left: 54, right: 14, top: 10, bottom: 40 };
+const TICK = new Intl.NumberFormat("en", { notation: "compact" });
+
+/**
+ * @param {Grid["points"][number]} point
+ */
+function caption([truth, estimate, word, words]) {
+  fill(
+    find("pointed"),
+    keyText(word),
+    words > 1 && ` and ${plural(words - 1, "other")}`,
+    `: ${count(truth)}, estimated as ${count(estimate)}`,
+  );
+}
+
+/**
+ * A mouse points at a dot, a tap or a click follows it, and a slider does so for the keyboard.
+ * @param {Grid} grid
+ * @param {(point: Grid["points"][number], event: MouseEvent) => number} distance
+ */
+function offerDots({ points, word }, distance) {
+  const [canvas, slider] = [find("scatter"), field("dot")];
+  /** @param {MouseEvent} event */
+  const nearest = (event) =>
+    points.reduce((best, point) => (distance(point, event) < distance(best, event) ? point : best));
+  const captionChosen = () => caption([word.count, word.estimate, word.key, 1]);
+  canvas.onclick = (event) => follow(nearest(event)[2]);
+  canvas.onpointermove = (event) => event.pointerType === "mouse" && caption(nearest(event));
+  canvas.onpointerleave = captionChosen;
+  captionChosen();
+
+  slider.max = String(points.length - 1);
+  slider.ariaValueText = find("pointed").textContent;
+  slider.oninput = () => follow(points[slider.valueAsNumber][2]);
+  // While the slider is in use it is ahead of the answers, which must not pull it back.
+  if (document.activeElement !== slider)
+    slider.valueAsNumber = points.findIndex(
+      ([truth, estimate]) => truth === word.count && estimate === word.estimate,
+    );
+}
 
 /** @param {Grid} grid */
 export function drawScatter(grid) {
-  const { canvas, pen, width, height, colour } = prepare("scatter");
+  const { pen, width, height, colour } = prepare("scatter");
   const highest =
     1.4 *
     grid.points.reduce(
@@ -33,9 +72,9 @@ export function drawScatter(grid) {
       new Path2D(`M${x(tick)} ${y(0.8)}V${y(highest)}M${x(0.8)} ${y(tick)}H${x(highest)}`),
     );
     pen.textAlign = "right";
-    pen.fillText(count(tick), x(0.8) - 6, y(tick) + 4);
+    pen.fillText(TICK.format(tick), x(0.8) - 6, y(tick) + 4);
     pen.textAlign = "center";
-    pen.fillText(count(tick), x(tick), y(0.8) + 16);
+    pen.fillText(TICK.format(tick), x(tick), y(0.8) + 16);
   }
   pen.fillText("true count", x(Math.sqrt(highest)), height - 4);
   pen.rotate(-Math.PI / 2);
@@ -63,7 +102,7 @@ export function drawScatter(grid) {
       { length: 101 },
       (_, at) => 0.8 * ((highest - above) / 0.8) ** (at / 100),
     );
-    const [left, level] = [width - 190, y(0.8) - 14 - 18 * row];
+    const [left, level] = [width - 165, y(0.8) - 14 - 18 * row];
     pen.strokeStyle = pen.fillStyle = colour(ink);
     pen.setLineDash(dashes);
     pen.stroke(
@@ -84,22 +123,9 @@ export function drawScatter(grid) {
     pen.stroke();
   }
 
-  /** @param {MouseEvent} event */
-  const nearest = ({ offsetX, offsetY }) => {
-    /** @param {Grid["points"][number]} point */
-    const distance = ([truth, estimate]) => Math.hypot(x(truth) - offsetX, y(estimate) - offsetY);
-    return grid.points.reduce((best, point) => (distance(point) < distance(best) ? point : best));
-  };
-  canvas.onclick = (event) => follow(nearest(event)[2]);
-  canvas.onpointermove = (event) => {
-    const [truth, estimate, word, words] = nearest(event);
-    fill(
-      find("pointed"),
-      keyText(word),
-      words > 1 && ` and ${plural(words - 1, "other")}`,
-      `: ${count(truth)}, estimated as ${count(estimate)}`,
-    );
-  };
+  offerDots(grid, ([truth, estimate], { offsetX, offsetY }) =>
+    Math.hypot(x(truth) - offsetX, y(estimate) - offsetY),
+  );
   fill(
     find("spread"),
     `Frequent words lie on the diagonal, and rare ones in a band of noise above it. Of ${plural(grid.distinct, "word")}, `,

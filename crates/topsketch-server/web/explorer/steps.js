@@ -4,6 +4,7 @@ import { field, fill, find, keyText, make } from "../common/dom.js";
 
 /** @typedef {{key: string, count: number, lower: number, upper: number, truth: number}} Counter */
 /** @typedef {{word: string, counters: Counter[][]}} Step */
+/** @typedef {{counters: number, steps: Step[]}} Steps */
 
 const ALGORITHMS = ["Space-Saving", "Misra–Gries"];
 
@@ -32,8 +33,9 @@ function story(word, before, after) {
 /**
  * @param {Counter[]} counters
  * @param {string | undefined} word
+ * @param {number} room How many counters there are, taken or free.
  */
-function table(counters, word) {
+function table(counters, word, room) {
   const head = make(
     "tr",
     "",
@@ -45,17 +47,16 @@ function table(counters, word) {
     const numbers = [count, lower === upper ? lower : `${lower} to ${upper}`, truth].map((value) =>
       make("td", "number", String(value)),
     );
-    return make("tr", key === word ? "touched" : "", make("td", "cut", keyText(key)), ...numbers);
+    return make("tr", key === word ? "touched" : "", make("td", "key", keyText(key)), ...numbers);
   });
-  const free = Array.from(
-    { length: Math.max(field("counters").valueAsNumber - counters.length, 0) },
-    () => make("tr", "", Object.assign(make("td", "soft", "free"), { colSpan: 4 })),
+  const free = Array.from({ length: Math.max(room - counters.length, 0) }, () =>
+    make("tr", "", Object.assign(make("td", "soft", "free"), { colSpan: 4 })),
   );
   return make("table", "", make("thead", "", head), make("tbody", "", ...rows, ...free));
 }
 
-/** @param {Step[]} steps */
-export function showSteps(steps) {
+/** @param {Steps} answer */
+export function showSteps({ counters, steps }) {
   field("step").max = String(steps.length);
   const read = field("step").valueAsNumber;
   const [before, now] = /** @type {(Step | undefined)[]} */ ([steps[read - 2], steps[read - 1]]);
@@ -63,9 +64,7 @@ export function showSteps(steps) {
   const near = steps.slice(Math.max(read - 3, 0), read + 2);
   fill(
     find("tape"),
-    ...near.map((step) =>
-      make("span", step === now ? "chip cut current" : "chip cut", keyText(step.word)),
-    ),
+    ...near.map((step) => make("span", step === now ? "chip current" : "chip", keyText(step.word))),
   );
   const halves = ALGORITHMS.map((name, at) => {
     const told = now
@@ -79,7 +78,7 @@ export function showSteps(steps) {
       "",
       make("h3", "", name),
       make("p", "", ...told),
-      table(now?.counters[at] ?? [], now?.word),
+      table(now?.counters[at] ?? [], now?.word, counters),
     );
   });
   fill(find("steppers"), ...halves);
