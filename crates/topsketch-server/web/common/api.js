@@ -29,25 +29,49 @@ function keepDigits(_name, value, context) {
     : value;
 }
 
+/** @typedef {Record<string, string | number | boolean>} Query Empty values are left out. */
+
+/**
+ * A proxy's refusal, or the server's of a very long URL, is not JSON.
+ * @param {Response} reply
+ */
+async function refusal(reply) {
+  const answer = await reply.json().catch(() => undefined);
+  return new Refusal(reply.status, answer?.error ?? `${reply.status} ${reply.statusText}`.trim());
+}
+
 /**
  * Throws a `Refusal` if the server says no, and another error if it cannot be reached.
+ * @param {string} method
  * @param {string} path
- * @param {Record<string, string | number | boolean>} [parameters]
- * @param {Blob | string} [body]
+ * @param {Query} [parameters]
+ * @param {{body?: Blob | string, bearer?: string}} [options] No token is sent but `bearer`.
  * @returns {Promise<any>}
  */
-export async function ask(path, parameters = {}, body = undefined) {
+export async function request(method, path, parameters = {}, { body, bearer } = {}) {
   const given = Object.entries(parameters).filter(([, value]) => value !== "");
   const query = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
   const reply = await fetch(`${path}?${query}`, {
-    method: body === undefined ? "GET" : "POST",
-    headers: token.get() ? { authorization: `Bearer ${token.get()}` } : {},
+    method,
+    headers: bearer ? { authorization: `Bearer ${bearer}` } : {},
+    // A reader who has just signed in must not get the public answer from the cache.
+    cache: bearer ? "no-store" : "default",
     body,
     signal: AbortSignal.timeout(body === undefined ? 10_000 : 120_000),
   });
-  const answer = JSON.parse(await reply.text(), keepDigits);
-  if (!reply.ok) throw new Refusal(reply.status, answer.error);
-  return answer;
+  if (!reply.ok) throw await refusal(reply);
+  return reply.status === 204 ? undefined : JSON.parse(await reply.text(), keepDigits);
+}
+
+/**
+ * A `request` with the tab's token: a GET, or with a body a POST.
+ * @param {string} path
+ * @param {Query} [parameters]
+ * @param {Blob | string} [body]
+ */
+export function ask(path, parameters = {}, body = undefined) {
+  const method = body === undefined ? "GET" : "POST";
+  return request(method, path, parameters, { body, bearer: token.get() });
 }
 
 /**

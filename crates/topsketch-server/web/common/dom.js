@@ -1,5 +1,7 @@
 // Builds elements. A string always becomes text, never markup.
 
+export { keyText } from "./keys.js";
+
 /** @typedef {Node | string | false | null | undefined} Child */
 
 /**
@@ -24,6 +26,32 @@ export function fill(parent, ...children) {
   return parent;
 }
 
+/**
+ * Like `fill`, but a child that has not changed stays, and with it the reader's selection, scroll
+ * and focus. So equal children must have equal handlers.
+ * @template {Element} Parent
+ * @param {Parent} parent
+ * @param {...Child} children
+ */
+export function refill(parent, ...children) {
+  const before = [...parent.childNodes];
+  const after = children.flatMap((child) =>
+    child ? [typeof child === "string" ? new Text(child) : child] : [],
+  );
+  after.forEach((node, at) => {
+    if (!before[at]) parent.append(node);
+    else if (!before[at].isEqualNode(node)) before[at].replaceWith(node);
+  });
+  before.slice(after.length).forEach((node) => node.remove());
+  return parent;
+}
+
+/** @param {Element} element */
+export function holdsSelection(element) {
+  const selection = getSelection();
+  return selection?.isCollapsed === false && selection.containsNode(element, true);
+}
+
 /** @param {string} id */
 export function find(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
@@ -32,22 +60,6 @@ export function find(id) {
 /** @param {string} id */
 export function field(id) {
   return /** @type {HTMLInputElement} */ (find(id));
-}
-
-/**
- * A user's key. What would not show, or would reorder its neighbours, is spelt out.
- * @param {string} key
- */
-export function keyText(key) {
-  const spelt = key
-    .slice(0, 500)
-    .replace(
-      /(?![\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu,
-      (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`,
-    );
-  const text = make("bdi", "", spelt, key.length > 500 && "…");
-  text.title = spelt;
-  return text;
 }
 
 /** @param {[string, Child][]} figures Each one's name and value. */

@@ -44,6 +44,13 @@ export function duration(seconds) {
   return { words: plural(seconds / length, noun), short: `${seconds / length}${letter}` };
 }
 
+/** @param {string} short A duration as `duration` writes it. */
+export function seconds(short) {
+  const [, number, unit] = /^(\d+)(.)$/.exec(short) ?? [];
+  const length = UNITS.find(([, letter]) => letter === unit)?.[2];
+  return length && length * Number(number);
+}
+
 /** @param {number} seconds */
 export function ago(seconds) {
   const [noun, , length] = UNITS.find(([, , length]) => seconds >= 2 * length) ?? UNITS[3];
@@ -51,14 +58,37 @@ export function ago(seconds) {
 }
 
 /**
- * In the reader's zone, as precisely as slices of `seconds` need.
- * @param {string} time
+ * In the reader's zone, as precisely as slices of `seconds` need, and with the date unless it is today.
+ * @param {string | number} time
  * @param {number} seconds
  */
 export function moment(time, seconds) {
-  const timeStyle = seconds < 60 ? "medium" : "short";
-  return new Date(time).toLocaleString(
-    undefined,
-    seconds >= 600 ? { dateStyle: "short", timeStyle } : { timeStyle },
-  );
+  const date = new Date(time);
+  const isToday = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString(undefined, {
+    ...(isToday ? {} : { month: "short", day: "numeric" }),
+    ...(seconds % 60 ? { second: "2-digit" } : {}),
+    hour: "numeric",
+    minute: "2-digit",
+  });
+}
+
+/**
+ * The real ends of a range. Its last slice may have only begun, so its length would mislead.
+ * @param {{start: string, end: string}} range
+ * @param {{now: string, every_seconds: number}} chart
+ */
+export function period({ start, end }, { now, every_seconds: every }) {
+  const isOpen = Date.parse(end) > Date.parse(now);
+  return `${moment(start, every)} ${isOpen ? "until now" : `to ${moment(end, every)}`}`;
+}
+
+/** @param {{lower: Count, upper: Count}} bounds */
+export function atLeast({ lower, upper }) {
+  return lower === upper ? count(lower) : `≥ ${count(lower)}`;
+}
+
+/** @param {{lower: Count, upper: Count}} bounds */
+export function between({ lower, upper }) {
+  return lower === upper ? count(lower) : `${count(lower)} to ${count(upper)}`;
 }

@@ -1,8 +1,12 @@
 // The list as the command line's CSV.
 
+import { ask } from "../common/api.js";
 import { make } from "../common/dom.js";
+import { viewNamed } from "./list.js";
+import { listQuestion } from "./question.js";
 
-/** @import { Chart } from "./list.js" */
+/** @import { Access, Answer, ChartInfo } from "../common/types.js" */
+/** @import { Choice } from "./choice.js" */
 
 /**
  * A field that a spreadsheet would run as a formula gets a `'` before it.
@@ -15,19 +19,43 @@ function quoted(text) {
 }
 
 /**
- * @param {string} name
- * @param {Chart} chart
+ * @param {Answer} answer
+ * @param {string[]} columns Fields of a row, or else of the answer.
  */
-export function download(name, chart) {
-  const label = [chart.start, chart.end, quoted(chart.group ?? "")];
-  const rows = chart.rows.map(
-    (row) => `${[row.count, row.lower, row.upper, row.certain, ...label, quoted(row.key)]}\n`,
-  );
+function lines(answer, columns) {
+  const rows = answer.rows.map((row) => {
+    /** @type {Record<string, unknown>} */
+    const fields = { ...answer, ...row };
+    return [...columns.map((name) => fields[name]), quoted(answer.group ?? ""), quoted(row.key)];
+  });
+  return [[...columns, "group", "key"], ...rows].map((fields) => `${fields.join(",")}\n`);
+}
+
+/**
+ * Such as `plays-top-DE-20260301T100000Z.csv`, with the start of the range.
+ * @param {ChartInfo} chart
+ * @param {Answer} answer
+ */
+function fileName(chart, answer) {
+  const view = answer.baseline_start ? "rising" : "top";
+  const group = [...(answer.group_hex ?? answer.group ?? "all")].slice(0, 40).join("");
+  const name = [chart.name, view, group, answer.start.replace(/[-:]/g, "")].join("-");
+  return `${name.replace(/[^\p{L}\p{M}\p{N}.-]+/gu, "_")}.csv`;
+}
+
+/**
+ * It asks anew, since the list on the page may be a moment behind the choice.
+ * @param {ChartInfo} chart
+ * @param {Choice} choice
+ * @param {Access} access
+ */
+export async function download(chart, choice, access) {
+  const { path, parameters } = listQuestion(chart, choice, access);
+  const answer = await ask(path, parameters);
+  const file = new Blob(lines(answer, viewNamed(choice.view).csvColumns), { type: "text/csv" });
   const link = make("a");
-  link.href = URL.createObjectURL(
-    new Blob(["count,lower,upper,certain,start,end,group,key\n", ...rows], { type: "text/csv" }),
-  );
-  link.download = `${name}.csv`;
+  link.href = URL.createObjectURL(file);
+  link.download = fileName(chart, answer);
   link.click();
   URL.revokeObjectURL(link.href);
 }

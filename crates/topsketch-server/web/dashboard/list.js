@@ -1,133 +1,118 @@
-// The top list. A key keeps its row from one refresh to the next, and with it the keyboard's focus.
+// The list of keys, with its heading. A view says what they hold.
 
-import { fill, find, keyText, make } from "../common/dom.js";
-import { count, duration, percent, plural } from "../common/format.js";
+import { Refusal } from "../common/api.js";
+import { groupText } from "../common/countries.js";
+import { find, holdsSelection, make, refill } from "../common/dom.js";
+import { count, plural } from "../common/format.js";
+import { identity, keyText } from "../common/keys.js";
+import { keyedRows } from "../common/rows.js";
 import { choose } from "./choice.js";
+import { rising } from "./rising.js";
+import { top } from "./top.js";
 
-/** @import { Count } from "../common/format.js" */
-/** @typedef {{key: string, key_hex?: string, count: Count, lower: Count, upper: Count, certain: boolean, previous_rank: number | null}} Row */
-/** @typedef {{group: string | null, start: string, end: string, total: Count, unlisted_max: Count, refused?: Count, rows: Row[]}} Chart */
+/** @import { Child } from "../common/dom.js" */
+/** @import { Answer, ChartInfo, Key, Row } from "../common/types.js" */
+/** @import { Board } from "./load.js" */
 
-/** @type {Map<string, ReturnType<typeof makeLine>>} */
-let lines = new Map();
+/**
+ * @template Shown
+ * @typedef {{name: string, classes: string, cell: (row: Shown, rank: number) => Child}} Column
+ */
 
-/** @param {{key: string, key_hex?: string}} row */
-const identity = (row) => (row.key_hex ? `hex ${row.key_hex}` : `text ${row.key}`);
+/**
+ * @template {Answer} Shown
+ * @typedef {object} View
+ * @property {string} title The group follows it.
+ * @property {(answer: Shown, chart: ChartInfo) => string} range
+ * @property {(answer: Shown, chart: ChartInfo, k: number) => (string | false)[]} summary
+ * @property {(answer: Shown) => string} unlisted
+ * @property {(answer: Shown) => Column<Shown["rows"][number]>[]} columns Those after the key.
+ * @property {string[]} csvColumns The command line's, before the group and the key.
+ */
+
+/** With longer numbers than this, the columns do not fit side by side. */
+const LONG_TOTAL = 1e11;
+
+/**
+ * @param {string} name
+ * @returns {View<any>}
+ */
+export function viewNamed(name) {
+  return name === "rising" ? rising : top;
+}
 
 /** @param {Row} row */
-function makeLine(row) {
-  const parts = {
-    rank: make("td", "number soft"),
-    move: make("td", "move"),
-    button: make("button", "cut", keyText(row.key)),
-    doubt: make("span", "tag", "? not certain"),
-    count: make("td", "number count"),
-    lower: make("td", "number lower"),
-    share: make("td", "number share"),
-    proved: make("span", "solid"),
-    possible: make("span", "hatched"),
-    floor: make("span", "floor"),
-  };
-  const bar = make("div", "bar", parts.proved, parts.possible, parts.floor);
-  const key = make("td", "key", make("div", "", parts.button, parts.doubt));
-  const element = make(
-    "tr",
-    "",
-    parts.rank,
-    parts.move,
-    key,
-    parts.count,
-    parts.lower,
-    parts.share,
-    make("td", "range", bar),
-  );
-  bar.role = "img";
-  parts.doubt.title = "A key that is not listed may have a greater count";
-  element.onclick = () => {
+function makeRow(row) {
+  const button = make("button", "", keyText(row.key, { hex: row.key_hex, most: 100 }));
+  const key = make("td", "key", make("div", "", button, make("span", "tag", "? not certain")));
+  const element = make("tr", "", make("td", "number rank"), key);
+  element.onclick = (event) => {
+    // Dragging over a key to copy it ends in a click too.
+    if (event.detail > 0 && holdsSelection(element)) return;
     choose({ key: row.key, key_hex: row.key_hex ?? "" });
     find("history").scrollIntoView({ block: "nearest" });
   };
-  return { ...parts, bar, element };
+  return element;
 }
+
+const placeRows = keyedRows(find("rows"), makeRow, identity);
 
 /**
- * @param {number} rank
- * @param {number | null} before
+ * @param {Row[]} rows
+ * @param {Column<Row>[]} columns
+ * @param {Key} [selected]
  */
-function movement(rank, before) {
-  if (before === null) return make("span", "good", "new");
-  if (before === rank) return make("span", "soft", "–");
-  return before > rank
-    ? make("span", "good", `▲ ${before - rank}`)
-    : make("span", "bad", `▼ ${rank - before}`);
-}
-
-/** @param {Chart} chart */
-function showHeading(chart) {
-  const length = duration((Date.parse(chart.end) - Date.parse(chart.start)) / 1000).words.replace(
-    /^1 /,
-    "",
-  );
-  const doubts = chart.rows.filter((row) => !row.certain).length;
-  const proof = doubts
-    ? `${doubts} of ${plural(chart.rows.length, "row")} may not belong: the counts are too close for the bounds.`
-    : "Every row is certain: no unlisted key can beat it.";
-  fill(
-    find("title"),
-    "Most frequent in ",
-    chart.group === null ? "all groups" : keyText(chart.group),
-    `, last ${length}`,
-  );
-  const lack = chart.refused
-    ? ` Up to ${count(chart.refused)} more were refused for lack of room.`
-    : "";
-  fill(
-    find("summary"),
-    chart.total
-      ? `${count(chart.total)} in all. ${proof}`
-      : "Nothing was counted here in this window.",
-    lack,
-  );
-  fill(find("unlisted"), `no unlisted key is above ${count(chart.unlisted_max)}`);
-}
-
-/**
- * @param {Chart} chart
- * @param {{key: string, key_hex?: string} | undefined} selected
- */
-export function showList(chart, selected) {
-  showHeading(chart);
-  const greatest = Math.max(Number(chart.rows[0]?.upper ?? 0), Number(chart.unlisted_max), 1);
-  /** @param {number} part */
-  const length = (part) => `${(100 * part) / greatest}%`;
-  const focused = document.activeElement;
-  lines = new Map(
-    chart.rows.map((row) => [identity(row), lines.get(identity(row)) ?? makeLine(row)]),
-  );
-  const elements = [...lines.values()].map((line, at) => {
-    const row = chart.rows[at];
-    fill(line.rank, String(at + 1));
-    fill(line.move, movement(at + 1, row.previous_rank));
-    fill(line.count, count(row.count));
-    fill(line.lower, row.lower === row.upper ? "exact" : `≥ ${count(row.lower)}`);
-    fill(line.share, percent(Number(row.count) / Number(chart.total)));
-    line.doubt.hidden = row.certain;
-    line.button.ariaPressed = String(
-      selected !== undefined && identity(row) === identity(selected),
-    );
-    line.bar.ariaLabel = line.bar.title = `From ${count(row.lower)} to ${count(row.upper)}`;
-    line.proved.style.width = length(Number(row.lower));
-    line.possible.style.width = length(Number(row.upper) - Number(row.lower));
-    line.floor.style.left = length(Number(chart.unlisted_max));
-    return line.element;
+function showRows(rows, columns, selected) {
+  const heads = columns.map(({ name, classes }) => make("th", classes, name));
+  refill(find("heads"), make("th", "number", "#"), make("th", "", "Key"), ...heads);
+  placeRows(rows).forEach((element, at) => {
+    const [row, [rank, key, ...cells]] = [rows[at], element.children];
+    refill(rank, String(at + 1));
+    const [button, doubt] = key.children[0].children;
+    button.ariaPressed = String(selected !== undefined && identity(row) === identity(selected));
+    doubt.toggleAttribute("hidden", row.certain);
+    columns.forEach(({ name, classes, cell }, place) => {
+      const holder = cells[place] ?? element.appendChild(make("td"));
+      holder.className = classes;
+      holder.setAttribute("data-name", name);
+      refill(holder, cell(row, at + 1));
+    });
+    cells.slice(columns.length).forEach((cell) => cell.remove());
   });
-  const body = find("rows");
-  if (
-    body.children.length !== elements.length ||
-    elements.some((element, at) => body.children[at] !== element)
-  ) {
-    fill(body, ...elements);
-    if (focused instanceof HTMLElement && body.contains(focused))
-      focused.focus({ preventScroll: true });
+  find("listing").hidden = rows.length === 0;
+}
+
+/**
+ * Why a list may not be what the reader expects.
+ * @param {Board} board
+ * @param {Answer} answer
+ */
+function warnings({ chart, question }, answer) {
+  return [
+    question.isTooEarly && "The time asked for is no longer kept, so this is the earliest that is.",
+    answer.refused && `Up to ${count(answer.refused)} more were refused for lack of room.`,
+    !answer.total && chart.late && `${plural(chart.late, "event")} came too late to be counted.`,
+  ];
+}
+
+/** @param {Board} board */
+export function showList(board) {
+  const { site, chart, choice, question, answer, found } = board;
+  const view = viewNamed(choice.view);
+  const scope = answer instanceof Refusal ? { ...choice, group: choice.group || null } : answer;
+  refill(find("title"), view.title, groupText(scope, site));
+  if (answer instanceof Refusal) {
+    refill(find("range"));
+    refill(find("summary"), `The server says: ${answer.message}`);
+    return showRows([], []);
   }
+  const sentences = [
+    ...view.summary(answer, chart, question.parameters.k),
+    ...warnings(board, answer),
+  ];
+  refill(find("range"), view.range(answer, chart));
+  refill(find("summary"), sentences.filter(Boolean).join(" "));
+  refill(find("unlisted"), view.unlisted(answer));
+  find("listing").classList.toggle("long", answer.total >= LONG_TOTAL);
+  showRows(answer.rows, view.columns(answer), found?.key);
 }

@@ -1,96 +1,111 @@
-// The dashboard asks the server every second, and whenever the choice changes.
+// The dashboard asks the server every second, and whenever the reader chooses or does something.
 
 import { Refusal, ask, oneAtATime, token } from "../common/api.js";
-import { field, find, showProblem } from "../common/dom.js";
-import { chosen, showControls, spelt, watchControls } from "./choice.js";
+import { find, showProblem } from "../common/dom.js";
+import { attempt } from "./action.js";
+import { showBlocking } from "./blocking.js";
+import { choose, chosen, isChosen } from "./choice.js";
+import { showCharts, showControls, watchControls } from "./controls.js";
 import { download } from "./csv.js";
-import { showHistory } from "./history.js";
+import { showEmpty } from "./empty.js";
+import { chooseGroup, showGroups, watchGroups } from "./groups.js";
+import { keyInUse, showHistory, watchHistory } from "./history.js";
 import { showList } from "./list.js";
-import { showCommands, showLink, showStatus } from "./status.js";
+import { load } from "./load.js";
+import { refuseToken, showSession, watchSession } from "./session.js";
+import { showLink, showStatus } from "./status.js";
+import { showTimeline, watchTimeline } from "./timeline.js";
 
-/** @import { ChartInfo } from "./status.js" */
+/** @import { Server, Site } from "../common/types.js" */
 
-/** Whether the server has refused the token, so that the reader must give another. */
-let isRefused = false;
+/** Where the demo's tracks break out. */
+const DEMO_OPENING = { view: "rising", group: "DE", window: "5m" };
 
-/** @param {...string} views */
-function show(...views) {
-  const opensSignIn = views.includes("sign-in") && find("sign-in").hidden;
-  for (const view of ["sign-in", "empty", "board"]) find(view).hidden = !views.includes(view);
-  if (opensSignIn) find("token").focus();
+const PARTS = [
+  showControls,
+  showGroups,
+  showTimeline,
+  showList,
+  showHistory,
+  showBlocking,
+  showStatus,
+];
+
+/** Whether nothing can be read without a token, so that asking every second would be of no use. */
+let isLocked = false;
+
+/** @param {Partial<Record<"empty" | "board" | "answers", boolean>>} shown */
+function show(shown) {
+  for (const id of /** @type {const} */ (["empty", "board", "answers"]))
+    find(id).hidden = !shown[id];
+}
+
+/** @returns {Promise<Server | undefined>} Nothing if a token is needed and none was given. */
+function askForCharts() {
+  const isAnonymous = !token.get();
+  return ask("v1/charts").catch((error) => {
+    if (!(isAnonymous && error instanceof Refusal && error.status === 401)) throw error;
+  });
 }
 
 /** Gives what the reader should know of the choice, if anything. */
 async function draw() {
-  const site = await ask("site.json");
+  /** @type {[Site, Server | undefined]} */
+  const [site, server] = await Promise.all([ask("site.json"), askForCharts()]);
   find("pages").hidden = find("simulated").hidden = !site.is_demo;
-  if (site.needs_token && !token.get()) {
-    show("sign-in");
-    return isRefused ? "That is not the server's token." : "";
+  isLocked = !server;
+  if (server || !token.get()) showSession(site, server?.access);
+  if (!server) return show({});
+  if (!server.charts.length) {
+    showEmpty(site, server);
+    return show({ empty: true });
   }
-  /** @type {{charts: ChartInfo[], used_bytes: number, max_bytes: number}} */
-  const server = await ask("v1/charts");
+  if (!chosen().chart) {
+    const opening = site.is_demo && !location.search ? DEMO_OPENING : {};
+    // The URL names the chart, or else a newer one could take its place.
+    return choose({ ...opening, chart: server.charts[0].name }, "replaceState");
+  }
+  showCharts(server);
   const choice = chosen();
-  const chart = server.charts.find(({ name }) => name === choice.chart) ?? server.charts.at(0);
-  showCommands(chart?.name, site.needs_token);
+  const chart = server.charts.find(({ name }) => name === choice.chart);
   if (!chart) {
-    show("empty");
-    return "";
+    show({ board: true });
+    return `There is no ${server.access === "public" ? "public " : ""}chart “${choice.chart}”.`;
   }
-  show("board", chart.accepted || site.is_demo ? "" : "empty");
-  await drawChart(server, chart);
-  return choice.chart && choice.chart !== chart.name
-    ? `There is no chart “${choice.chart}”, so this is “${chart.name}”.`
-    : "";
-}
-
-/**
- * @param {{charts: ChartInfo[], used_bytes: number, max_bytes: number}} server
- * @param {ChartInfo} chart
- */
-async function drawChart(server, chart) {
-  const path = `v1/charts/${chart.name}`;
-  const [{ groups }, { edges }] = await Promise.all([ask(`${path}/groups`), ask(`${path}/edges`)]);
-  showControls(server.charts, chart, groups);
-  showStatus(chart, server, edges);
-
-  const choice = chosen();
-  const range = { ...spelt(choice, "group"), window: choice.window };
-  const top = await ask(`${path}/top`, { ...range, k: choice.k });
-  const selected = choice.key ? choice : top.rows.at(0);
-  showList(top, selected);
-  find("download").onclick = () => download(chart.name, top);
-  showHistory(
-    selected && (await ask(`${path}/query`, { ...range, ...spelt(selected, "key") })),
-    chart.every_seconds,
-  );
+  const board = await load({ site, server, chart, choice }, keyInUse());
+  if (!isChosen(choice)) return;
+  showEmpty(site, server, chart);
+  show({ empty: chart.accepted === 0 && !site.is_demo, board: true, answers: true });
+  for (const showPart of PARTS) showPart(board);
+  document.title = `${chart.name} · topsketch`;
+  find("download").onclick = () => {
+    chooseGroup();
+    const wanted = server.charts.find(({ name }) => name === chosen().chart) ?? chart;
+    attempt("Nothing was downloaded", () => download(wanted, chosen(), server.access));
+  };
 }
 
 const refresh = oneAtATime(async () => {
+  const sent = token.get();
   try {
-    showProblem(await draw());
+    showProblem((await draw()) ?? "");
     showLink(true);
   } catch (error) {
     showLink(error instanceof Refusal);
-    if (error instanceof Refusal && error.status === 401) {
-      token.set("");
-      isRefused = true;
-      refresh();
-    } else if (error instanceof Refusal) {
+    if (!(error instanceof Refusal)) return;
+    if (error.status !== 401) {
+      find("answers").hidden = true;
       showProblem(`The server says: ${error.message}`);
+    } else if (sent && sent === token.get()) {
+      refuseToken();
+      refresh();
     }
   }
 });
 
-find("sign-in").onsubmit = (event) => {
-  event.preventDefault();
-  // No token has other characters, and no header can.
-  isRefused = !/^[ -~]+$/.test(field("token").value.trim());
-  token.set(isRefused ? "" : field("token").value.trim());
-  field("token").value = "";
-  refresh();
-};
-watchControls();
+for (const watch of [watchSession, watchControls, watchGroups, watchTimeline, watchHistory])
+  watch();
 addEventListener("choice", refresh);
-setInterval(() => document.hidden || refresh(), 1000);
+addEventListener("acted", refresh);
+setInterval(() => document.hidden || (isLocked && !token.get()) || refresh(), 1000);
 refresh();

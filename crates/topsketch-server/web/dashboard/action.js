@@ -1,0 +1,23 @@
+// Something that the reader set off. Its failure stays on the page, whereas a refresh's passes.
+
+import { Refusal } from "../common/api.js";
+import { find, refill } from "../common/dom.js";
+
+/**
+ * @param {string} failure What to say before the cause.
+ * @param {() => Promise<void>} action
+ */
+export async function attempt(failure, action) {
+  const notice = find("failure");
+  notice.hidden = true;
+  try {
+    await action();
+    dispatchEvent(new Event("acted"));
+  } catch (error) {
+    const cause = error instanceof Refusal ? error.message : "the server cannot be reached";
+    refill(notice, `${failure}: ${cause}.`).hidden = false;
+    notice.scrollIntoView({ block: "nearest" });
+  }
+}
+
+addEventListener("choice", () => (find("failure").hidden = true));
