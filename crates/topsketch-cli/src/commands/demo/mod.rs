@@ -1,5 +1,6 @@
 //! `demo`: the service in memory, fed with simulated plays through real edges.
 
+mod breakouts;
 mod plays;
 
 use std::io::{self, Write};
@@ -11,6 +12,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
+use breakouts::Breakouts;
 use clap::Args;
 use plays::{Plays, REGIONS};
 use topsketch_edge::{Client, Edge, Reading, Settings, Target};
@@ -52,8 +54,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let url = format!("http://{}", ports.http.local_addr()?);
     _ = writeln!(
         io::stderr(),
-        "Open {url} to see the charts of simulated plays in 200 countries. Ctrl-C ends it."
+        "Open {url} to see a track break out in Germany, among simulated plays in 200 countries. Ctrl-C ends it."
     );
+    let breakouts = Breakouts::new(topsketch_input::now());
     let is_over = AtomicBool::new(false);
     thread::scope(|scope| {
         let (url, stop, is_over) = (&url, &stop, &is_over);
@@ -61,7 +64,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             scope.spawn(|| server.run(ports, is_over).inspect_err(|_| stop.store(true, Relaxed)));
         let feed = |region| {
             scope.spawn(move || {
-                feed(url, region, stop)
+                feed(url, region, breakouts, stop)
                     .unwrap_or_else(|error| note(format!("an edge stopped: {error:#}")))
             })
         };
@@ -76,7 +79,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 /// Sends a region's last hour, and then its plays as they come.
-fn feed(url: &str, region: usize, stop: &AtomicBool) -> Result<()> {
+fn feed(url: &str, region: usize, breakouts: Breakouts, stop: &AtomicBool) -> Result<()> {
     let settings = Settings {
         reading: Reading::Whole,
         id: Some(REGIONS[region].into()),
@@ -93,7 +96,7 @@ fn feed(url: &str, region: usize, stop: &AtomicBool) -> Result<()> {
         settings.timeout,
         progress.clone(),
     )?;
-    let (mut plays, mut events) = (Plays::new(region)?, Events::default());
+    let (mut plays, mut events) = (Plays::new(region, breakouts)?, Events::default());
     let mut reached = topsketch_input::now() / MINUTE * MINUTE - 59 * MINUTE;
     while !stop.load(Relaxed) && !progress.is_stopped() {
         let now = topsketch_input::now();

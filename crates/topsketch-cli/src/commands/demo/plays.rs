@@ -8,6 +8,8 @@ use anyhow::{Context, Result};
 use topsketch_engine::Events;
 use topsketch_input::simulate::{Ranks, country, push_title};
 
+use super::breakouts::{self, Breakouts};
+
 /// Each is an edge, with every fourth country.
 pub const REGIONS: [&str; 4] = ["edge-north", "edge-east", "edge-south", "edge-west"];
 
@@ -26,10 +28,11 @@ pub struct Plays {
     country: Ranks,
     track: Ranks,
     uniform: Ranks,
+    breakouts: Breakouts,
 }
 
 impl Plays {
-    pub fn new(region: usize) -> Result<Self> {
+    pub fn new(region: usize, breakouts: Breakouts) -> Result<Self> {
         let ranks = |keys, skew, stream: u64| {
             Ranks::new(keys, skew, 4 * region as u64 + stream).context("the skew is out of range")
         };
@@ -40,17 +43,26 @@ impl Plays {
             track: ranks(TRACKS, 0.9, 1)?,
             uniform: ranks(HIT_LIFE_MS / 2, 0.0, 2)?,
             countries,
+            breakouts,
         })
     }
 
     pub fn fill(&mut self, times: Range<i64>, events: &mut Events) {
         for time in times.filter(|time| time % MS_A_PLAY == 0) {
             let at = self.country.draw() as usize - 1;
-            let track = self.choose(self.countries[at].0, time);
+            let track =
+                self.breakout(at, time).unwrap_or_else(|| self.choose(self.countries[at].0, time));
             events.keys.push_with(|out| push_title(track, out));
             events.groups.push(self.countries[at].1.as_bytes());
             events.times.push(time);
         }
+    }
+
+    fn breakout(&mut self, country_at: usize, time: i64) -> Option<u32> {
+        if self.countries[country_at].1 != breakouts::COUNTRY {
+            return None;
+        }
+        self.breakouts.track(time, f64::from(self.uniform.draw()) / f64::from(HIT_LIFE_MS / 2))
     }
 
     fn choose(&mut self, country: u32, time: i64) -> u32 {
