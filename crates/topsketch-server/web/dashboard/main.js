@@ -19,7 +19,7 @@ import { showTimeline, watchTimeline } from "./timeline.js";
 /** @import { Server, Site } from "../common/types.js" */
 
 /** Where the demo's tracks break out. */
-const DEMO_OPENING = { view: "rising", group: "DE", window: "5m" };
+const DEMO_OPENING = { chart: "plays", view: "rising", group: "DE", window: "5m" };
 
 const PARTS = [
   showControls,
@@ -63,7 +63,7 @@ async function draw() {
   if (!chosen().chart) {
     const opening = site.is_demo && !location.search ? DEMO_OPENING : {};
     // The URL names the chart, or else a newer one could take its place.
-    return choose({ ...opening, chart: server.charts[0].name }, "replaceState");
+    return choose({ chart: server.charts[0].name, ...opening }, "replaceState");
   }
   showCharts(server);
   const choice = chosen();
