@@ -54,7 +54,17 @@ impl Limit {
 
     /// Draws the chart of `sum`.
     pub fn answer(self, label: Label, sum: &Sum<Top>) -> Answer {
-        Answer::new(label, borrowed_chart(sum, self.cut(sum.total())), Bytes::from_slice)
+        self.answer_among(label, sum, |_| true)
+    }
+
+    /// Draws the chart of the keys that `is_shown` accepts. The others stay in its total.
+    pub fn answer_among(
+        self,
+        label: Label,
+        sum: &Sum<Top>,
+        is_shown: impl Fn(&[u8]) -> bool,
+    ) -> Answer {
+        Answer::new(label, borrowed_chart(sum, self.cut(sum.total()), is_shown), Bytes::from_slice)
     }
 
     /// Reads the number of rows of a top k.

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, ensure};
-use topsketch::internal::{check_rising, rising, stoppable};
+use topsketch::internal::{RawOf, check_rising, rising, stoppable};
 use topsketch::{Label, Rank, Sum, TopK};
 
 use crate::answer::Bytes;
@@ -72,16 +72,18 @@ impl RisingQuery {
         now: &[&TopK<K>],
         baseline: &[&TopK<K>],
     ) -> Result<RisingAnswer> {
-        self.answer_until(None, label, now, baseline)
+        self.answer_among(label, now, baseline, |_| true, None)
     }
 
-    /// The same, but it ends early once `stop` is set, with an answer that must be thrown away.
-    pub fn answer_until<K: Typed + ?Sized>(
+    /// The same among the keys that `is_shown` accepts. It ends early once `stop` is set, with an answer
+    /// that must be thrown away.
+    pub fn answer_among<K: Typed + ?Sized>(
         self,
-        stop: Option<&AtomicBool>,
         label: Label,
         now: &[&TopK<K>],
         baseline: &[&TopK<K>],
+        is_shown: impl Fn(&RawOf<K>) -> bool,
+        stop: Option<&AtomicBool>,
     ) -> Result<RisingAnswer> {
         let mut parts = now.iter().chain(baseline);
         if let Some(first) = parts.clone().next() {
@@ -107,7 +109,7 @@ impl RisingQuery {
             let most = if total < 1 << 53 { total as f64 } else { (total as f64).next_up() };
             return Ok(RisingAnswer { unlisted_max: most, ..answer });
         }
-        let found = rising(&now, &baseline, self.k, threshold, rank)?;
+        let found = rising(&now, &baseline, self.k, threshold, rank, is_shown)?;
         let unlisted_max = found.unlisted_max();
         let rows = found.into_rows().into_iter().map(|row| RisingRow {
             key: K::to_text(row.key),

@@ -92,16 +92,51 @@ fn gaps(top: &Top, key: &[u8]) -> [u64; 2] {
 impl RunningSum {
     /// Moves on to those of a group's `slices` that start within `window`. It never moves back.
     pub fn slide(&mut self, slices: &Slices<Top>, window: Range<i64>) -> Result<()> {
+        self.slide_partly(slices, window, &mut { usize::MAX }).map(drop)
+    }
+
+    /// The same, but each slice that it adds uses up one of `allowance`. Gives those that it still lacks.
+    pub fn slide_partly<'a>(
+        &mut self,
+        slices: &'a Slices<Top>,
+        window: Range<i64>,
+        allowance: &mut usize,
+    ) -> Result<Vec<&'a Top>> {
         while let Some(&oldest) = self.held.keys().next().filter(|oldest| oldest.0 < window.start) {
             self.subtract(oldest);
         }
         let from = self.added_until.replace(window.end).unwrap_or(i64::MIN).max(window.start);
+        let mut lacking = Vec::new();
+        if from >= window.end {
+            return Ok(lacking);
+        }
         for (&slice, top) in within(slices, from..window.end) {
-            if !self.held.contains_key(&slice) {
+            if self.held.contains_key(&slice) {
+                continue;
+            }
+            if *allowance > 0 {
+                *allowance -= 1;
                 self.add(slice, top.clone())?;
+            } else {
+                self.added_until = self.added_until.min(Some(slice.0));
+                lacking.push(&**top);
             }
         }
-        Ok(())
+        Ok(lacking)
+    }
+
+    /// The least and the most that a key can have had, from one lookup. Where a slice does not track the key,
+    /// the most includes that slice's whole `untracked_max`.
+    #[inline]
+    pub fn bounds(&self, key: &[u8]) -> [u64; 2] {
+        let is_it = |&at: &u32| self.keys[at as usize].bytes[..] == *key;
+        match self.places.find(self.hasher.hash_one(key), is_it) {
+            Some(&at) => {
+                let Key { excess, lower, .. } = self.keys[at as usize];
+                [lower, (i128::from(self.ceiling) + excess) as u64]
+            }
+            None => [0, self.ceiling],
+        }
     }
 
     /// Takes out a slice that is about to change. The next slide puts it back.

@@ -39,6 +39,7 @@ pub use clock::now;
 pub use filter::Filter;
 pub use folder::files_at;
 pub use follow::{Bookmark, first_bookmark, follow, is_rotated};
+pub use json::body::{JsonField, for_each_record};
 pub use number::parse_weight;
 pub use options::{
     Format, Options, parse_character, parse_delimiter, parse_encoding, parse_threads,

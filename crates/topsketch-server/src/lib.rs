@@ -21,6 +21,7 @@ mod store;
 mod writer;
 
 pub use config::{Config, Limits, Token};
+pub use http::parse_origin;
 pub use server::{Ports, Server};
 
 /// Property tests draw the same cases on every run.

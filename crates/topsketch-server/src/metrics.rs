@@ -1,5 +1,6 @@
 //! What Prometheus sees.
 
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
@@ -7,6 +8,8 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
+use topsketch_engine::Answer;
+use topsketch_engine::answer::json::text_and_hex;
 use topsketch_wire::ChartInfo;
 
 use crate::error::{Reason, RequestError};
@@ -127,8 +130,42 @@ impl Metrics {
             "What Redis's keys take of the limit",
             self.key_bytes.clone(),
         );
-        let mut text = String::new();
-        _ = prometheus_client::encoding::text::encode(&mut text, &all);
-        text
+        encode(&all)
     }
+}
+
+/// A chart's rows, in the same format. Prometheus holds floats, so a count past 2⁵³ is rounded there.
+pub fn render_keys(chart: &str, answer: &Answer) -> String {
+    type Counts = Family<Vec<(&'static str, String)>, Gauge<u64, AtomicU64>>;
+    // Labels must be UTF-8, and two keys must not become one series.
+    let labels = |[name, hex_name]: [&'static str; 2], bytes: &[u8]| {
+        let (text, hex) = text_and_hex(bytes);
+        [(name, text.into_owned())].into_iter().chain(hex.map(|hex| (hex_name, hex)))
+    };
+    let group = labels(["group", "group_hex"], answer.label.group.as_deref().unwrap_or_default());
+    let list = Vec::from_iter([("chart", chart.to_owned())].into_iter().chain(group));
+    let [counts, unlisted, total] = [(); 3].map(|()| Counts::default());
+    for row in &answer.rows {
+        for (bound, count) in [("lower", row.lower), ("upper", row.upper)] {
+            let own = labels(["key", "key_hex"], &row.key).chain([("bound", bound.into())]);
+            counts.get_or_create(&list.iter().cloned().chain(own).collect()).set(count);
+        }
+    }
+    unlisted.get_or_create(&list).set(answer.unlisted_max);
+    total.get_or_create(&list).set(answer.total);
+    let mut all = Registry::with_prefix("topsketch");
+    all.register("key_count", "The proved bounds of a top key's count in the window", counts);
+    all.register(
+        "unlisted_max",
+        "No key that is not listed or blocked has a greater count",
+        unlisted,
+    );
+    all.register("total_count", "The count of all keys in the window", total);
+    encode(&all)
+}
+
+fn encode(metrics: &Registry) -> String {
+    let mut text = String::new();
+    _ = prometheus_client::encoding::text::encode(&mut text, metrics);
+    text
 }

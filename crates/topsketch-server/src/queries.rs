@@ -1,7 +1,7 @@
 //! Shares the work of answering, so that no question holds up the others.
 //!
-//! Quick questions, slow ones and those of streams each have their own turns. Equal questions get one
-//! answer until their range changes. Work ends at a deadline, or when nobody waits for it any more.
+//! Quick questions, slow ones, those of streams and those of the public each have their own turns. Equal
+//! questions get one answer until their range changes. Work ends at a deadline, or when nobody waits for it any more.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -26,10 +26,20 @@ const QUICK: usize = 300_000;
 const KEPT_BYTES: usize = 16 << 20;
 const ENTRY_BYTES: usize = 256;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Asker {
+    Request,
+    Stream,
+    /// A request or a stream with no token, where the server has one.
+    Public,
+}
+
 pub struct Queries {
     quick: Arc<Semaphore>,
     pub slow: Arc<Semaphore>,
     streams: Arc<Semaphore>,
+    public_quick: Arc<Semaphore>,
+    public_slow: Arc<Semaphore>,
     kept: Mutex<Kept>,
 }
 
@@ -51,9 +61,10 @@ struct Shared {
 impl Default for Queries {
     fn default() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(16);
-        let [quick, slow, streams] = [cores.max(2), (cores / 2).max(2), (cores / 2).max(1)]
-            .map(|turns| Arc::new(Semaphore::new(turns)));
-        Self { quick, slow, streams, kept: Mutex::default() }
+        let half = (cores / 2).max(1);
+        let [quick, slow, streams, public_quick, public_slow] =
+            [cores.max(2), half.max(2), half, half, 1].map(|turns| Arc::new(Semaphore::new(turns)));
+        Self { quick, slow, streams, public_quick, public_slow, kept: Mutex::default() }
     }
 }
 
@@ -65,10 +76,9 @@ impl Queries {
         snapshot: Snapshot,
         question: Question,
         asked: Instant,
-        is_stream: bool,
+        asker: Asker,
     ) -> Result<(Bytes, Version)> {
-        let answer =
-            tokio::time::timeout(DEADLINE, self.share(snapshot, question, asked, is_stream));
+        let answer = tokio::time::timeout(DEADLINE, self.share(snapshot, question, asked, asker));
         answer.await.unwrap_or_else(|_| {
             Err(Reason::Busy
                 .because("the answer took over 30 seconds; ask for fewer rows or a shorter window"))
@@ -80,9 +90,11 @@ impl Queries {
         snapshot: Snapshot,
         question: Question,
         asked: Instant,
-        is_stream: bool,
+        asker: Asker,
     ) -> Result<(Bytes, Version)> {
-        let (name, version) = (snapshot.name(&question), snapshot.version());
+        // Whoever shares an answer waits for its turn too, so the public shares only with itself.
+        let name = format!("{} {}", asker == Asker::Public, snapshot.name(&question));
+        let version = snapshot.version();
         let other = self.kept.lock().answers.get(&name).cloned();
         // This waits for an answer that is under way, and starts none, since ours would have another version.
         if let Some(other) = other.filter(|other| other.version != version && other.taken >= asked)
@@ -91,10 +103,12 @@ impl Queries {
             return Ok((answer.clone(), other.version));
         }
         let shared = self.kept.lock().find(name, version, snapshot.taken);
-        let turns = match snapshot.cost(&question) {
-            cost if cost > QUICK => &self.slow,
-            _ if is_stream => &self.streams,
-            _ => &self.quick,
+        let turns = match (asker, snapshot.cost(&question) > QUICK) {
+            (Asker::Public, true) => &self.public_slow,
+            (Asker::Public, false) => &self.public_quick,
+            (_, true) => &self.slow,
+            (Asker::Stream, false) => &self.streams,
+            (Asker::Request, false) => &self.quick,
         };
         let work = async {
             let answer = work(turns, snapshot, question).await?;

@@ -1,6 +1,7 @@
 //! The charts as stored records, and back.
 
 use anyhow::Context;
+use serde::de::DeserializeOwned;
 use serde::{Serialize, Serializer};
 use serde_bytes::Bytes;
 use topsketch_engine::Top;
@@ -13,16 +14,39 @@ use crate::charts::{
 };
 use crate::store::{Dirty, Encoder, Name, encoded, v1, v2};
 
-impl From<Settings> for v1::Settings {
-    fn from(Settings { window, every, memory, .. }: Settings) -> Self {
-        Self { window, every, memory }
+type StoredSettings = (v1::Settings, v2::Limits, v2::Publishing);
+
+impl From<Settings> for StoredSettings {
+    fn from(settings: Settings) -> Self {
+        let Settings {
+            window,
+            every,
+            memory,
+            max_memory,
+            keep,
+            is_public,
+            late_before,
+            discarded_before,
+        } = settings;
+        (
+            v1::Settings { window, every, memory },
+            v2::Limits { max_memory },
+            v2::Publishing { keep, is_public, late_before, discarded_before },
+        )
     }
 }
 
-impl From<v1::Settings> for Settings {
-    fn from(v1::Settings { window, every, memory }: v1::Settings) -> Self {
-        Self { window, every, memory, max_memory: None }
+impl From<StoredSettings> for Settings {
+    fn from((first, v2::Limits { max_memory }, publishing): StoredSettings) -> Self {
+        let v1::Settings { window, every, memory } = first;
+        let v2::Publishing { keep, is_public, late_before, discarded_before } = publishing;
+        Self { window, every, memory, max_memory, keep, is_public, late_before, discarded_before }
     }
+}
+
+/// Takes the next record of an object, which may have ended before it.
+fn take_optional<T: DeserializeOwned + Default>(bytes: &[u8]) -> postcard::Result<(T, &[u8])> {
+    if bytes.is_empty() { Ok((T::default(), bytes)) } else { postcard::take_from_bytes(bytes) }
 }
 
 impl From<Move> for v2::Change {
@@ -100,9 +124,12 @@ impl Charts {
     /// Makes a change that was admitted before a restart.
     pub fn replay(&mut self, change: v1::Change, dirty: &mut Dirty) -> anyhow::Result<()> {
         match change {
-            v1::Change::Create { chart, settings, now } => {
-                self.create(chart, settings.into(), now, dirty)?
-            }
+            v1::Change::Create { chart, settings, now } => self.create(
+                chart,
+                (settings, Default::default(), Default::default()).into(),
+                now,
+                dirty,
+            )?,
             v1::Change::Delete { chart } => self.delete(chart, dirty),
             v1::Change::Add { chart, now, claim, delivery } => {
                 let claim = claim.map(|v1::Claim { id, number, after, mark }| Claim {
@@ -126,8 +153,8 @@ impl Charts {
             Name::Head(chart) => {
                 let Head { settings, now, counts: Counts { accepted, late } } =
                     self.0.get(chart)?.head;
-                let limits = v2::Limits { max_memory: settings.max_memory };
-                encoded(&(v1::Head { settings: settings.into(), now, accepted, late }, limits))
+                let (settings, limits, publishing) = settings.into();
+                encoded(&(v1::Head { settings, now, accepted, late }, limits, publishing))
             }
             Name::Slice(chart, group, start) => {
                 let StoredChart { head, tables, .. } = self.0.get(chart)?;
@@ -145,6 +172,9 @@ impl Charts {
                 encoded(&stored_positions(held.run?, held.positions))
             }
             Name::Refused(chart, start) => encoded(&self.0.get(chart)?.refusals.save(*start)?),
+            Name::Blocked(chart, group, key) => {
+                self.0.get(chart)?.blocked.has(group, key).then(|| vec![1])?
+            }
             Name::Key(..) => return None,
         };
         Some(Box::new(move |take| take(&bytes)))
@@ -155,10 +185,9 @@ impl Charts {
             Name::Head(chart) => {
                 let (v1::Head { settings, now, accepted, late }, rest) =
                     postcard::take_from_bytes(bytes)?;
-                let v2::Limits { max_memory } =
-                    if rest.is_empty() { Default::default() } else { postcard::from_bytes(rest)? };
+                let (limits, rest) = take_optional(rest)?;
                 let head = Head {
-                    settings: Settings { max_memory, ..settings.into() },
+                    settings: (settings, limits, take_optional(rest)?.0).into(),
                     now,
                     counts: Counts { accepted, late },
                 };
@@ -183,6 +212,7 @@ impl Charts {
             Name::Refused(chart, start) => {
                 self.get_mut(&chart)?.refusals.restore(start, postcard::from_bytes(bytes)?)
             }
+            Name::Blocked(chart, group, key) => self.get_mut(&chart)?.blocked.set(group, key, true),
             Name::Key(..) => {}
         }
         Ok(())

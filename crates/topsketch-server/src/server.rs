@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use tokio::runtime::Builder;
 use tokio_util::sync::CancellationToken;
 
-use crate::charts::{Settings, SettingsRequest};
+use crate::charts::SettingsRequest;
 use crate::config::Config;
 use crate::service::Service;
 use crate::store::Folder;
@@ -36,9 +36,10 @@ impl Server {
         Ok(Self(Service::new(config).into(), folder))
     }
 
-    /// With the usual settings, in a server that stores nothing.
+    /// A public chart of an hour that keeps three, in a server that stores nothing.
     pub fn create_chart(&self, name: &str) -> Result<()> {
-        let settings = Settings::new(&SettingsRequest::default())?;
+        let settings =
+            &SettingsRequest { keep: Some("3h".into()), public: Some(true), ..Default::default() };
         Ok(self.0.write(|writer| self.0.create(writer, name, settings)).map(drop)?)
     }
 

@@ -57,7 +57,18 @@ pub struct ChartInfo {
     /// The chart's own limit on memory, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_memory: Option<String>,
-    /// In the reply that makes a chart: why its settings may not suit the server.
+    /// The age up to which slices can be asked for, if that was set. By default it is the window.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep_seconds: Option<i64>,
+    /// Where the counts begin, if the chart was lengthened after earlier ones had been discarded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept_since: Option<String>,
+    /// Whether its lists can be read with no token. It is left out if they cannot.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub public: bool,
+    /// In the reply that makes or changes a chart: why its settings may not suit the server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
 }

@@ -3,14 +3,19 @@
 use std::sync::atomic::AtomicBool;
 
 pub use crate::chart::{Cut, Entry, draw};
+pub use crate::key::RawOf;
 pub use crate::rising::{check_rising, rising};
 pub use crate::saved::stream::{read_bundle, write_bundle};
 pub use crate::sum::{Floors, looked_up};
 use crate::{Chart, Sum, TopK};
 
-/// The chart of `sum`, with no key copied.
-pub fn borrowed_chart<'a>(sum: &Sum<'a, TopK<[u8]>>, cut: Cut) -> Chart<&'a [u8]> {
-    sum.draw(cut)
+/// The chart of the keys of `sum` that `is_shown` accepts, with no key copied.
+pub fn borrowed_chart<'a>(
+    sum: &Sum<'a, TopK<[u8]>>,
+    cut: Cut,
+    is_shown: impl Fn(&[u8]) -> bool,
+) -> Chart<&'a [u8]> {
+    sum.draw_among(cut, is_shown)
 }
 
 /// What `top` knows of any key.

@@ -69,6 +69,7 @@ pub trait Sealed: ToOwned {
     fn from_raw(raw: &RawOf<Self>) -> Self::Owned;
 }
 
+/// The form in which a summary holds and compares a key.
 pub type RawOf<K> = <<K as Sealed>::Store as Store>::Key;
 
 /// A key as the algorithms see it: bytes or an integer.

@@ -78,10 +78,22 @@ impl<'a, K: Key + ?Sized> Sum<'a, TopK<K>> {
     }
 
     pub(crate) fn draw(&self, cut: Cut) -> Chart<&'a RawOf<K>> {
+        self.draw_among(cut, |_| true)
+    }
+
+    /// The chart of the keys that `is_shown` accepts. Its proofs hold among those.
+    pub(crate) fn draw_among(
+        &self,
+        cut: Cut,
+        is_shown: impl Fn(&RawOf<K>) -> bool,
+    ) -> Chart<&'a RawOf<K>> {
         if let [part] = self.parts[..] {
-            return part.draw(cut);
+            let mut entries = part.entries();
+            entries.retain(|entry| is_shown(entry.key));
+            return chart::draw(entries, part.untracked_max(), self.total, cut);
         }
         let mut listed = self.candidates();
+        listed.retain(|one| is_shown(one.key));
         let rest = match cut {
             Cut::Top(k) if looked_up(k) < listed.len() => {
                 listed.select_nth_unstable_by_key(looked_up(k), |one| {

@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 use topsketch_engine::spec::usage;
 use topsketch_engine::units::parse_size;
-use topsketch_server::{Config, Limits, Ports, Server, Token};
+use topsketch_server::{Config, Limits, Ports, Server, Token, parse_origin};
 use tracing_subscriber::filter::LevelFilter;
 
 use crate::arguments::read_token;
@@ -53,6 +53,14 @@ pub struct Arguments {
     /// A file with the token that clients must give. An address beyond loopback needs one
     #[arg(long, value_name = "F", help_heading = "Access")]
     token_file: Option<PathBuf>,
+
+    /// A file with a second token, which can read everything and write nothing
+    #[arg(long, value_name = "F", requires = "token_file", help_heading = "Access")]
+    read_token_file: Option<PathBuf>,
+
+    /// A site whose pages may call the API, such as https://example.com. Repeat it for more
+    #[arg(long, value_name = "URL", value_parser = parse_origin, help_heading = "Access")]
+    cors_origin: Vec<String>,
 
     /// Listen beyond loopback with no token, so that whoever reaches the port can read and write
     #[arg(long, conflicts_with = "token_file", help_heading = "Access")]
@@ -97,7 +105,12 @@ pub fn parse_address(text: &str) -> Result<SocketAddr> {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let token = arguments.token_file.as_deref().map(read_token).transpose()?.map(Token);
+    let read = |file: &Option<PathBuf>| file.as_deref().map(read_token).transpose();
+    let (token, read_token) = (read(&arguments.token_file)?, read(&arguments.read_token_file)?);
+    ensure!(
+        read_token.is_none() || read_token != token,
+        usage("--read-token-file has the same token as --token-file, so its holders could write")
+    );
     let open = arguments
         .redis
         .into_iter()
@@ -124,7 +137,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let server = Server::open(Config {
         data: Some(arguments.data).filter(|_| !arguments.in_memory),
         syncs_always: arguments.fsync == Fsync::Always,
-        token,
+        token: token.map(Token),
+        read_token: read_token.map(Token),
+        origins: arguments.cors_origin,
         hosts: arguments.allow_host,
         limits,
         is_demo: false,

@@ -130,6 +130,9 @@ pub struct RisingRow<'a> {
     pub rise_upper: f64,
     /// No unlisted key can have risen more or, with a threshold, its true rise exceeds that.
     pub certain: bool,
+    /// On request: its proved share, from 0 to 1, of each of up to 60 steps from the baseline's start to `end`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sparkline: Option<Vec<f32>>,
 }
 
 /// `bytes` as text and, where that loses some, in hexadecimal.
@@ -228,6 +231,7 @@ impl<'a> From<&'a rising::RisingRow> for RisingRow<'a> {
             rise_lower: row.rise_lower,
             rise_upper: row.rise_upper,
             certain: row.certain,
+            sparkline: None,
         }
     }
 }

@@ -78,6 +78,11 @@ impl<S: Counter> Table<S> {
         &self.empty
     }
 
+    /// Changes what new summaries start from.
+    pub fn set_empty(&mut self, empty: S) {
+        self.empty = empty.into();
+    }
+
     /// The number of summaries.
     pub fn summaries(&self) -> usize {
         self.len

@@ -1,5 +1,7 @@
 //! JSON text, wherever it is found: in a file, behind a log's prefix, or in a table's cell.
 
+pub mod body;
+pub mod elements;
 pub mod path;
 pub mod scanner;
 

@@ -33,6 +33,15 @@ pub struct Event {
     pub time: Option<i64>,
 }
 
+#[inline]
+pub(super) fn check_key(key: &[u8]) -> Result<()> {
+    match key.len() {
+        0 => Err(invalid("the key is empty")),
+        1..=MAX_KEY_BYTES => Ok(()),
+        _ => Err(invalid("the key is longer than 1 MiB")),
+    }
+}
+
 pub(super) fn check_group(group: &[u8]) -> Result<()> {
     if group.len() > MAX_GROUP_BYTES {
         return Err(invalid(format!("the group is longer than {MAX_GROUP_BYTES} bytes")));
@@ -85,11 +94,8 @@ impl Batch {
 
     #[inline]
     pub fn push(&mut self, key: &[u8], group: &[u8], weight: u64, time: Option<i64>) -> Result<()> {
-        match key.len() {
-            0 => return Err(invalid("the key is empty")),
-            1..=MAX_KEY_BYTES => check_group(group)?,
-            _ => return Err(invalid("the key is longer than 1 MiB")),
-        }
+        check_key(key)?;
+        check_group(group)?;
         let group = self.by_name.get(group).copied().unwrap_or_else(|| {
             let (name, place) = (Bytes::from_slice(group), self.groups.len() as u32);
             self.by_name.insert(name.clone(), place);

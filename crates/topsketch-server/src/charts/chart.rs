@@ -12,6 +12,7 @@ use topsketch_engine::units::{show_duration, show_exact_size};
 use topsketch_engine::{Top, time};
 use topsketch_wire::ChartInfo;
 
+use super::blocked::Blocked;
 use super::delivery::Sorted;
 use super::positions::EdgePositions;
 use super::receipts::Receipts;
@@ -28,6 +29,7 @@ pub struct StoredChart {
     pub receipts: Receipts,
     pub positions: EdgePositions,
     pub refusals: Refusals,
+    pub blocked: Blocked,
     /// No other chart has had this, under any name.
     pub id: u64,
     /// It grows whenever an answer may change though no total grows.
@@ -56,38 +58,53 @@ impl StoredChart {
     pub fn new(name: Arc<str>, head: Head) -> Result<Self> {
         let tables = Tables::new(head.settings.memory)?;
         static LAST_ID: AtomicU64 = AtomicU64::new(0);
-        let (id, (receipts, positions, refusals)) =
+        let (id, (receipts, positions, refusals, blocked)) =
             (LAST_ID.fetch_add(1, Ordering::Relaxed), Default::default());
-        Ok(Self { name, head, tables, receipts, positions, refusals, id, revision: 0 })
+        Ok(Self { name, head, tables, receipts, positions, refusals, blocked, id, revision: 0 })
     }
 
     pub fn used(&self) -> usize {
-        self.tables.used() + self.receipts.used() + self.positions.used()
+        self.tables.used() + self.fixed_bytes()
     }
 
     /// The most that it takes once every summary has the least budget.
     pub fn least(&self) -> usize {
-        self.tables.least() + self.receipts.used() + self.positions.used()
+        self.tables.least() + self.fixed_bytes()
+    }
+
+    /// What it takes that cannot shrink.
+    fn fixed_bytes(&self) -> usize {
+        self.receipts.used() + self.positions.used() + self.blocked.used()
     }
 
     pub fn advance(&mut self, now: i64, dirty: &mut Dirty) {
         let Head { settings, now: before, .. } = self.head;
         self.head.now = now.max(before);
-        let start = settings.at(now).start;
-        if start > settings.at(before).start {
-            let name = &self.name;
-            dirty.mark(Name::Head(name.clone()));
-            // The slice before the window gives the previous ranks.
-            self.tables.retire(start - settings.every, |group, (start, _)| {
-                dirty.mark(Name::Slice(name.clone(), group, start))
-            });
-            self.refusals.retire(start - settings.every, |start| {
-                dirty.mark(Name::Refused(name.clone(), start))
-            });
-            // By then all that the request brought is late.
-            self.receipts
-                .expire(now - settings.kept(), |id| dirty.mark(Name::Receipt(name.clone(), id)));
+        if settings.end(now) > settings.end(before) {
+            self.retire(dirty);
         }
+    }
+
+    /// Drops what is too old to keep.
+    fn retire(&mut self, dirty: &mut Dirty) {
+        let (Head { settings, now, .. }, name) = (self.head, &self.name);
+        let first = settings.first_kept(now);
+        dirty.mark(Name::Head(name.clone()));
+        self.tables
+            .retire(first, |group, (start, _)| dirty.mark(Name::Slice(name.clone(), group, start)));
+        self.refusals.retire(first, |start| dirty.mark(Name::Refused(name.clone(), start)));
+        // By then all that the request brought is late.
+        let expiry = now - settings.with_margins(settings.window);
+        self.receipts.expire(expiry, |id| dirty.mark(Name::Receipt(name.clone(), id)));
+    }
+
+    fn configure(&mut self, now: i64, settings: Settings, dirty: &mut Dirty) -> Result<()> {
+        self.advance(now, dirty);
+        self.tables.set_memory(settings.memory)?;
+        self.tables.running = Default::default();
+        self.head.settings = settings;
+        self.retire(dirty);
+        Ok(())
     }
 
     /// Refuses what would pass a limit of the chart, and gives what it adds to the [least](Self::least) that that takes.
@@ -155,9 +172,12 @@ impl StoredChart {
             };
         match change {
             v2::Change::Shrink(summaries) => {
-                for (group, start, budget) in summaries {
-                    update(group.as_deref(), start, &|top| top.shrink(budget))?;
+                for (group, start, budget) in &summaries {
+                    update(group.as_deref(), *start, &|top| top.shrink(*budget))?;
                 }
+                summaries
+                    .iter()
+                    .for_each(|(group, ..)| self.tables.running.remove(group.as_deref()));
             }
             v2::Change::TakeBack { group, start, key, weight } => {
                 for group in [Some(&group[..]), None] {
@@ -166,6 +186,13 @@ impl StoredChart {
             }
             v2::Change::Limit(v2::Limits { max_memory }) => {
                 self.head.settings.max_memory = max_memory
+            }
+            v2::Change::Configure { now, settings } => {
+                self.configure(now, settings.into(), dirty)?
+            }
+            v2::Change::Block { group, key, is_blocked } => {
+                dirty.mark(Name::Blocked(name, group.clone(), key.clone()));
+                self.blocked.set(group, key, is_blocked);
             }
             v2::Change::Refuse { start, refused } => {
                 self.refusals.restore(start, refused);
@@ -227,7 +254,12 @@ impl StoredChart {
         let positions =
             self.positions.edges().map(|edge| Name::Positions(self.name.clone(), edge.clone()));
         let refusals = self.refusals.starts().map(|start| Name::Refused(self.name.clone(), start));
+        let blocked = self
+            .blocked
+            .iter()
+            .map(|(group, key)| Name::Blocked(self.name.clone(), group.into(), key.into()));
         slices
+            .chain(blocked)
             .chain(receipts)
             .chain(positions)
             .chain(refusals)
@@ -236,7 +268,7 @@ impl StoredChart {
 
     pub fn info(&self, now: i64) -> ChartInfo {
         let Head { settings, counts, .. } = self.head;
-        let groups = self.tables.groups.groups();
+        let (groups, now) = (self.tables.groups.groups(), now.max(self.head.now));
         ChartInfo {
             name: self.name.to_string(),
             window: show_duration(settings.window),
@@ -250,8 +282,15 @@ impl StoredChart {
             groups: groups.len() - usize::from(groups.contains_key(&b""[..])),
             accepted: counts.accepted,
             late: counts.late,
-            now: time::show(now.max(self.head.now)),
+            now: time::show(now),
             max_memory: settings.max_memory.map(show_exact_size),
+            keep: settings.keep.map(show_duration),
+            keep_seconds: settings.keep.map(|keep| keep / 1000),
+            kept_since: settings
+                .discarded_before
+                .filter(|&time| time > settings.first_kept(now))
+                .map(time::show),
+            public: settings.is_public,
             warning: None,
         }
     }
@@ -259,7 +298,7 @@ impl StoredChart {
     /// In the order of their names.
     pub fn groups(&self, now: i64) -> Vec<GroupInfo> {
         let settings = self.head.settings;
-        let start = settings.at(now.max(self.head.now)).start;
+        let start = settings.end(now.max(self.head.now)) - settings.window;
         let mut groups: Vec<_> =
             self.tables.groups.groups().iter().filter(|(name, _)| !name.is_empty()).collect();
         groups.sort_unstable_by_key(|&(name, _)| name);

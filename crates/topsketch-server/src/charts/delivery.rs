@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use serde::Serialize;
 use topsketch::internal::write_bundle;
 use topsketch::{Algorithm, Header, Kind, Label};
-use topsketch_engine::slicing::{Arrival, Slice};
+use topsketch_engine::slicing::{Arrival, MAX_AHEAD_MS, Slice};
 use topsketch_engine::table::{Counter, Staging};
 use topsketch_engine::{Top, time};
 use topsketch_wire::{MAX_PARTS, MAX_PAYLOAD_MEMORY, MAX_SUMMARY_BYTES};
@@ -23,7 +22,7 @@ pub enum Delivery {
 }
 
 /// Events, or for summaries their weight.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
     pub accepted: u64,
     /// Before the window, and so not counted.
@@ -79,6 +78,28 @@ impl Batch {
             }
         }
         Ok(sorted)
+    }
+
+    /// Takes out the timely events of the groups that `is_left_out` picks, and gives what is then lacking.
+    fn leave_out(
+        &mut self,
+        settings: &Settings,
+        now: i64,
+        mut is_left_out: impl FnMut(&[u8]) -> bool,
+    ) -> Result<Vec<Lack>> {
+        let picked = Vec::from_iter(self.groups.iter().map(|group| is_left_out(group)));
+        let (mut window, mut lacks) = (settings.at(now), Vec::new());
+        if picked.contains(&true) {
+            for (key, group, event) in std::mem::take(self).iter() {
+                match window.place(event.time.unwrap_or(now)) {
+                    Arrival::Timely((start, _)) if picked[event.group as usize] => {
+                        lacks.push(Lack::new(start, group, event.weight))
+                    }
+                    _ => self.push(key, group, event.weight, event.time)?,
+                }
+            }
+        }
+        Ok(lacks)
     }
 }
 
@@ -163,7 +184,7 @@ impl Summaries {
     }
 
     /// Takes out the timely summaries of the groups that `is_left_out` picks, and gives what is then lacking.
-    pub fn leave_out(
+    fn leave_out(
         &mut self,
         settings: &Settings,
         now: i64,
@@ -192,6 +213,11 @@ impl Summaries {
     }
 }
 
+/// Refuses a time that no chart takes at the server's time `now`.
+pub fn check_not_future(time: i64, now: i64) -> Result<()> {
+    if time < now + MAX_AHEAD_MS { Ok(()) } else { Err(future("its time".into(), time, now)) }
+}
+
 fn future(what: String, time: i64, now: i64) -> RequestError {
     let (time, now) = (time::show(time), time::show(now));
     invalid(format!("{what}: {time} is over a minute after the server's time, {now}"))
@@ -213,6 +239,19 @@ impl Delivery {
         match self {
             Self::Events(batch) => batch.len() > 20_000,
             Self::Summaries(Summaries { saved, .. }) => saved.len() > 64 << 10,
+        }
+    }
+
+    /// Takes out what is timely of the groups that `is_left_out` picks, and gives what is then lacking.
+    pub fn leave_out(
+        &mut self,
+        settings: &Settings,
+        now: i64,
+        is_left_out: impl FnMut(&[u8]) -> bool,
+    ) -> Result<Vec<Lack>> {
+        match self {
+            Self::Events(batch) => batch.leave_out(settings, now, is_left_out),
+            Self::Summaries(summaries) => Ok(summaries.leave_out(settings, now, is_left_out)),
         }
     }
 

@@ -1,6 +1,7 @@
-//! A chart's window, slice and budget.
+//! A chart's settings: how they are read, compared and changed, and the times that follow from them.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 use topsketch_engine::slicing::{LiveWindow, MAX_AHEAD_MS, aligned, window_and_slice};
 use topsketch_engine::table::{GROUP_OVERHEAD, SUMMARY_OVERHEAD};
 use topsketch_engine::text::grouped;
@@ -12,14 +13,14 @@ use utoipa::ToSchema;
 
 use super::tables::ALL_GROUPS_FACTOR;
 use super::words::parse_optional;
-use crate::error::{Result, invalid};
+use crate::error::{Reason, RequestError, Result, invalid};
 
 const SECOND: i64 = 1000;
 const MAX_WINDOW: i64 = 3660 * 86_400 * SECOND;
 /// A week of minutes.
 const MAX_SLICES: i64 = 10_080;
 
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = Settings)]
 pub struct SettingsRequest {
@@ -31,15 +32,37 @@ pub struct SettingsRequest {
     pub memory: Option<String>,
     /// The most that the whole chart may take, from `64KiB`. At that limit its summaries shrink.
     pub max_memory: Option<String>,
+    /// The age up to which slices can be asked for: whole slices, at most 10,080. The default is the window.
+    pub keep: Option<String>,
+    /// Whether its lists can be read with no token. The default is false.
+    pub public: Option<bool>,
 }
 
 /// Lengths are in milliseconds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
     pub window: i64,
     pub every: i64,
     pub memory: usize,
     pub max_memory: Option<usize>,
+    pub keep: Option<i64>,
+    pub is_public: bool,
+    /// A longer window does not reopen slices that had closed. Their receipts may be gone, so a retry would count twice.
+    pub late_before: Option<i64>,
+    /// Slices before this time were discarded under earlier settings, and must not pass for empty ones.
+    pub discarded_before: Option<i64>,
+}
+
+impl SettingsRequest {
+    pub fn parse(json: Value) -> Result<Self> {
+        serde_json::from_value(json).map_err(Self::unreadable)
+    }
+
+    pub fn unreadable(error: serde_json::Error) -> RequestError {
+        invalid(format!(
+            r#"settings read like {{"window":"1h","every":"1m","memory":"32KiB"}}: {error}"#
+        ))
+    }
 }
 
 impl Settings {
@@ -73,12 +96,61 @@ impl Settings {
         if max_memory.is_some_and(|bytes| bytes < 64 << 10) {
             return Err(invalid("max_memory must be at least 64KiB"));
         }
-        Ok(Self { window, every, memory, max_memory })
+        let keep = length("keep", &request.keep)?;
+        if let Some(keep) =
+            keep.filter(|keep| *keep < window || keep % every > 0 || keep / every > MAX_SLICES)
+        {
+            return Err(invalid(format!(
+                "keep must be at least the window of {window_text}, and a whole number of slices of {every_text}, at most {MAX_SLICES}; {} is not",
+                show_duration(keep)
+            )));
+        }
+        let is_public = request.public.unwrap_or(false);
+        Ok(Self { window, every, memory, max_memory, keep, is_public, ..Self::default() })
     }
 
-    /// Whether a request for `asked` finds these. It need not name the limit on memory.
-    pub fn meet(self, asked: Self) -> bool {
-        self == Self { max_memory: asked.max_memory.or(self.max_memory), ..asked }
+    /// The request that gives these settings.
+    pub fn request(&self) -> SettingsRequest {
+        SettingsRequest {
+            window: Some(show_duration(self.window)),
+            every: Some(show_duration(self.every)),
+            memory: Some(show_exact_size(self.memory)),
+            max_memory: self.max_memory.map(show_exact_size),
+            keep: self.keep.map(show_duration),
+            public: Some(self.is_public),
+        }
+    }
+
+    /// Whether `request` asks for these. `max_memory`, `keep` and `public` are compared only if it names them.
+    pub fn meet(&self, request: &SettingsRequest) -> Result<bool> {
+        let asked = Self::new(request)?;
+        Ok((self.window, self.every, self.memory) == (asked.window, asked.every, asked.memory)
+            && asked.max_memory.is_none_or(|bytes| self.max_memory == Some(bytes))
+            && asked.keep.is_none_or(|keep| keep == self.reach())
+            && request.public.is_none_or(|is_public| is_public == self.is_public))
+    }
+
+    /// These with the settings that `changes` names, where null is the default. `closed_at` is the time, unless
+    /// the chart has never had an event and so has lost none.
+    pub fn changed(&self, changes: Map<String, Value>, closed_at: Option<i64>) -> Result<Self> {
+        let every = SettingsRequest::parse(changes.clone().into())?.every;
+        if parse_optional("every", every.as_deref(), parse_duration)?
+            .is_some_and(|every| every != self.every)
+        {
+            return Err(Reason::Conflict.because(format!(
+                "every cannot change, since the counts are in slices of {}; make another chart",
+                show_duration(self.every)
+            )));
+        }
+        let mut request = json!(self.request());
+        for (name, value) in changes.into_iter().filter(|(name, _)| name != "every") {
+            request[name] = value;
+        }
+        Ok(Self {
+            late_before: closed_at.map(|now| self.at(now).start),
+            discarded_before: closed_at.map(|now| self.first_kept(now)).max(self.discarded_before),
+            ..Self::new(&SettingsRequest::parse(request)?)?
+        })
     }
 
     /// Says so if even one busy group would not fit in the server's `memory`.
@@ -90,11 +162,12 @@ impl Settings {
         }
         let longer =
             [10, 60, 300, 900, 3600, 6 * 3600, 86_400, 7 * 86_400].map(|seconds| seconds * SECOND);
-        let fits =
-            longer.into_iter().find(|&every| self.window % every == 0 && needed(every) <= limit);
+        let fits = longer.into_iter().find(|&every| {
+            self.window % every == 0 && self.reach() % every == 0 && needed(every) <= limit
+        });
         Some(format!(
             "with {} slices, one busy group can take the chart to {}, and the limit is {}; there its summaries shrink, which widens their bounds. Try {}",
-            grouped((self.window / self.every) as u64),
+            grouped((self.reach() / self.every) as u64),
             show_size(needed(self.every)),
             show_size(limit),
             fits.map_or("a smaller memory".into(), |every| format!(
@@ -104,18 +177,44 @@ impl Settings {
         ))
     }
 
+    /// Tells which events are timely.
     pub fn at(&self, now: i64) -> LiveWindow {
-        LiveWindow::new(self.window, self.every, now)
+        let mut window = LiveWindow::new(self.window, self.every, now);
+        window.start = window.start.max(self.late_before.unwrap_or(i64::MIN));
+        window
     }
 
-    /// The length of all the slices that are kept: the window, the slice before it, which gives the
-    /// previous ranks, and those after it, for clocks that run fast.
-    pub fn kept(&self) -> i64 {
-        self.every + self.window + aligned(MAX_AHEAD_MS - 1, self.every).1
+    /// The end of the current slice.
+    pub fn end(&self, now: i64) -> i64 {
+        aligned(now, self.every).1
+    }
+
+    /// The longest range that can be asked for.
+    pub fn reach(&self) -> i64 {
+        self.keep.unwrap_or(self.window)
+    }
+
+    /// Refuses a length that no range can have.
+    pub fn check_length(&self, window: i64) -> Result<()> {
+        if window <= 0 || window % self.every > 0 || window > self.reach() {
+            let [every, most] = [self.every, self.reach()].map(show_duration);
+            return Err(invalid(format!("window must be whole slices of {every}, at most {most}")));
+        }
+        Ok(())
+    }
+
+    /// The start of the oldest slice to keep. One more than can be charted gives the previous ranks.
+    pub fn first_kept(&self, now: i64) -> i64 {
+        self.end(now) - self.reach() - self.every
+    }
+
+    /// `length`, with a slice before it, and those after it that clocks which run fast may fill.
+    pub fn with_margins(&self, length: i64) -> i64 {
+        self.every + length + aligned(MAX_AHEAD_MS - 1, self.every).1
     }
 
     pub fn max_group_bytes(&self) -> usize {
-        let slices = (self.kept() / self.every) as usize;
+        let slices = (self.with_margins(self.reach()) / self.every) as usize;
         slices * (self.memory + SUMMARY_OVERHEAD) + GROUP_OVERHEAD + MAX_GROUP_BYTES
     }
 }
@@ -124,9 +223,13 @@ impl std::fmt::Display for Settings {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let (window, every) = (show_duration(self.window), show_duration(self.every));
         write!(f, "window {window}, every {every}, memory {}", show_exact_size(self.memory))?;
-        self.max_memory
-            .iter()
-            .try_for_each(|&bytes| write!(f, ", max_memory {}", show_exact_size(bytes)))
+        if let Some(bytes) = self.max_memory {
+            write!(f, ", max_memory {}", show_exact_size(bytes))?;
+        }
+        if let Some(keep) = self.keep {
+            write!(f, ", keep {}", show_duration(keep))?;
+        }
+        f.write_str(if self.is_public { ", public" } else { "" })
     }
 }
 
@@ -162,6 +265,9 @@ mod tests {
             r#"{"window":"90s","every":"1m"}"#,
             r#"{"window":"10081m","every":"1m"}"#,
             r#"{"window":"99999d"}"#,
+            r#"{"keep":"59m"}"#,
+            r#"{"keep":"3630s"}"#,
+            r#"{"keep":"10081m"}"#,
             r#"{"memory":"1023"}"#,
             r#"{"memory":"4097KiB"}"#,
         ] {

@@ -1,6 +1,7 @@
 //! A chart's summaries: a table of its groups, and one of all groups together.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
@@ -11,6 +12,8 @@ use topsketch_engine::table::{
 };
 
 use super::delivery::{Part, Sorted};
+use super::running::{Effort, RunningSums};
+use crate::error::Result;
 use crate::store::v2::NewBudget;
 
 /// The summaries of all groups have this many times a group's budget, since their keys differ.
@@ -23,6 +26,7 @@ const CHART_OVERHEAD: usize = 2560;
 pub struct Tables {
     all: Table<Top>,
     pub groups: Table<Top>,
+    pub running: RunningSums,
     total: u64,
     /// What the names of the groups take.
     name_bytes: usize,
@@ -48,15 +52,28 @@ impl Copies {
     }
 }
 
+/// That of all groups, and that of one.
+fn empty_summaries(memory: usize) -> topsketch::Result<[Top; 2]> {
+    Ok([Top::with_memory(ALL_GROUPS_FACTOR * memory)?, Top::with_memory(memory)?])
+}
+
 impl Tables {
     pub fn new(memory: usize) -> topsketch::Result<Self> {
-        let (all, groups) =
-            (Top::with_memory(ALL_GROUPS_FACTOR * memory)?, Top::with_memory(memory)?);
-        Ok(Self { all: Table::new(all), groups: Table::new(groups), total: 0, name_bytes: 0 })
+        let ([all, groups], running) =
+            (empty_summaries(memory)?.map(Table::new), Default::default());
+        Ok(Self { all, groups, running, total: 0, name_bytes: 0 })
+    }
+
+    /// Gives the summaries to come another budget.
+    pub fn set_memory(&mut self, memory: usize) -> topsketch::Result<()> {
+        let [all, groups] = empty_summaries(memory)?;
+        self.all.set_empty(all);
+        self.groups.set_empty(groups);
+        Ok(())
     }
 
     pub fn used(&self) -> usize {
-        CHART_OVERHEAD + self.all.bytes() + self.groups.bytes()
+        CHART_OVERHEAD + self.all.bytes() + self.groups.bytes() + self.running.used()
     }
 
     /// The weight in all the slices that are kept.
@@ -72,6 +89,20 @@ impl Tables {
         self.table(group).groups().get(group.unwrap_or_default())
     }
 
+    /// A key's bounds in the `closed` times and in the slice after them, from the group's running sum.
+    #[inline]
+    pub fn running_bounds(
+        &mut self,
+        group: Option<&[u8]>,
+        closed: Range<i64>,
+        key: &[u8],
+        effort: &mut Effort,
+    ) -> Result<[u64; 2]> {
+        let table = if group.is_some() { &self.groups } else { &self.all };
+        let Some(slices) = table.groups().get(group.unwrap_or_default()) else { return Ok([0, 0]) };
+        self.running.bounds((group, slices), closed, key, effort)
+    }
+
     /// The group and the slice of every summary.
     pub fn labels(&self) -> impl Iterator<Item = (Option<Group>, Slice)> {
         let named = self.groups.slices().iter();
@@ -83,6 +114,7 @@ impl Tables {
 
     /// Drops the slices that start before `time`, and tells `dropped` of each summary.
     pub fn retire(&mut self, time: i64, mut dropped: impl FnMut(Option<Group>, Slice)) {
+        self.running.remove_idle();
         self.groups.retire(time, |slice, group, _| dropped(Some(group), slice));
         self.name_bytes = self.groups.groups().keys().map(|name| name.len()).sum();
         self.all.retire(time, |slice, _, top| {
@@ -98,6 +130,7 @@ impl Tables {
         slice: Slice,
         change: impl FnOnce(&mut Top) -> anyhow::Result<()>,
     ) -> anyhow::Result<Option<Group>> {
+        self.running.forget(group, slice);
         if let Some(group) = group {
             let before = self.groups.groups().len();
             let updated = self.groups.update(slice, group, change);

@@ -42,8 +42,16 @@ impl Comparison {
         Ok(Self {
             query: RisingQuery::new(k, above, rank, Spelling::Keywords)?,
             baseline: parse_optional("baseline", baseline.as_deref(), parse_duration)?,
+            has_sparklines: false,
         })
     }
+}
+
+/// Reads `true` or `false`.
+pub fn parse_switch(name: &'static str, text: Option<&str>) -> Result<Option<bool>> {
+    parse_optional(name, text, |text| {
+        text.to_lowercase().parse().ok().context("give true or false")
+    })
 }
 
 /// Reads a value that may be left out. An error starts with its `name`.

@@ -98,10 +98,13 @@ impl Body {
     }
 
     /// Without a byte order mark.
+    pub fn content(&self) -> &[u8] {
+        self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes)
+    }
+
     pub fn text(&self) -> Result<&str> {
-        let text = str::from_utf8(&self.bytes)
-            .map_err(|error| invalid(format!("the body is not UTF-8: {error}")))?;
-        Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
+        str::from_utf8(self.content())
+            .map_err(|error| invalid(format!("the body is not UTF-8: {error}")))
     }
 
     pub fn digest(&self) -> u128 {

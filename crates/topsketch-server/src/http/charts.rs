@@ -1,17 +1,19 @@
-//! Making, listing and removing charts.
+//! Making, listing, changing and removing charts.
 
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use topsketch_wire::{ChartInfo, Positions, Problem, Runs, check_name};
 use utoipa::{IntoParams, ToSchema};
 
-use super::App;
 use super::body::Body;
 use super::reply::{Asked, Named, OnlyNamed};
-use crate::charts::{EdgeInfo, GroupInfo, Settings, SettingsRequest};
+use super::{App, guard};
+use crate::charts::{EdgeInfo, GroupInfo, SettingsRequest};
+use crate::config::Access;
 use crate::error::{Result, invalid};
+use crate::service::Service;
 
 #[derive(Serialize, ToSchema)]
 pub struct Charts {
@@ -19,6 +21,8 @@ pub struct Charts {
     /// What the charts and Redis's keys take in memory, and the limit on that.
     used_bytes: usize,
     max_bytes: usize,
+    /// What this client may do.
+    access: Access,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -31,15 +35,23 @@ pub struct Edges {
     edges: Vec<EdgeInfo>,
 }
 
-/// List the charts.
+/// List the charts. With no token, only the public ones.
 #[utoipa::path(get, path = "/v1/charts", operation_id = "list_charts",
     responses((status = OK, body = Charts), (status = "default", body = Problem)))]
-pub async fn list(State(app): State<App>) -> Result<Json<Charts>> {
-    app.read(|service| {
-        let (charts, max_bytes) = (service.list(), service.config.limits.memory);
-        let used_bytes = charts.iter().map(|chart| chart.used_bytes).sum::<usize>()
-            + service.metrics.key_bytes.get() as usize;
-        Ok(Json(Charts { charts, used_bytes, max_bytes }))
+pub async fn list(
+    State(app): State<App>,
+    Extension(access): Extension<Access>,
+) -> Result<Json<Charts>> {
+    app.read(move |service| {
+        let (mut charts, mut used_bytes) = (service.list(), 0);
+        if access == Access::Public {
+            charts.retain(|chart| chart.public);
+            charts.first().ok_or_else(guard::needs_token)?;
+        } else {
+            used_bytes = service.metrics.key_bytes.get() as usize;
+        }
+        used_bytes += charts.iter().map(|chart| chart.used_bytes).sum::<usize>();
+        Ok(Json(Charts { charts, used_bytes, max_bytes: service.config.limits.memory, access }))
     })
     .await
 }
@@ -60,19 +72,40 @@ pub async fn create(
     body: Body,
 ) -> Result<(StatusCode, Json<ChartInfo>)> {
     let text = Some(body.text()?.trim()).filter(|text| !text.is_empty()).unwrap_or("{}");
-    let request = serde_json::from_str(text).map_err(|error| {
-        invalid(format!(
-            r#"settings read like {{"window":"1h","every":"1m","memory":"32KiB"}}: {error}"#
-        ))
-    })?;
-    let settings = Settings::new(&request)?;
+    let request = serde_json::from_str(text).map_err(SettingsRequest::unreadable)?;
     app.write(0, move |service| {
-        let is_new = service.write(|writer| service.create(writer, &name, settings))?;
-        let info = service.read(&name, |chart, now| Ok(chart.info(now)))?;
-        let info = ChartInfo { warning: settings.warning(service.config.limits.memory), ..info };
-        Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(info)))
+        let is_new = service.write(|writer| service.create(writer, &name, &request))?;
+        Ok((
+            if is_new { StatusCode::CREATED } else { StatusCode::OK },
+            with_warning(service, &name)?,
+        ))
     })
     .await
+}
+
+/// Change a chart's settings, and keep its counts.
+///
+/// A setting that is left out stays, and null restores the default. `every` cannot change.
+#[utoipa::path(patch, path = "/v1/charts/{name}", operation_id = "change_chart", params(("name" = String, Path)),
+    request_body = SettingsRequest,
+    responses((status = OK, body = ChartInfo), (status = "default", body = Problem)))]
+pub async fn change(
+    State(app): State<App>,
+    OnlyNamed(name): OnlyNamed,
+    body: Body,
+) -> Result<Json<ChartInfo>> {
+    let changes = serde_json::from_str(body.text()?).map_err(SettingsRequest::unreadable)?;
+    app.write(0, move |service| {
+        service.configure(&name, changes).and_then(|()| with_warning(service, &name))
+    })
+    .await
+}
+
+fn with_warning(service: &Service, name: &str) -> Result<Json<ChartInfo>> {
+    service.read(name, |chart, now| {
+        let warning = chart.head.settings.warning(service.config.limits.memory);
+        Ok(Json(ChartInfo { warning, ..chart.info(now) }))
+    })
 }
 
 /// A chart's settings and usage.

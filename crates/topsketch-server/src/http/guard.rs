@@ -1,48 +1,119 @@
-//! Who may use the API: whoever has the token or, if there is none, anyone but another site's page.
+//! Who may use the API.
+//!
+//! With a token, every `GET` needs at least the read token and every other method the write token, so a new route
+//! is guarded before anyone thinks of it. Only the routes in [`PUBLIC_ROUTES`] need neither. With no token, anyone
+//! may do anything, but another site's page.
 
 use std::net::IpAddr;
 
-use axum::extract::{Request, State};
+use axum::extract::{FromRequestParts, MatchedPath, Request, State};
+use axum::http::request::Parts;
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, Method, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use topsketch_engine::text::quoted;
 
-use super::App;
 use super::connection::MAX_HEAD_BYTES;
-use crate::config::Token;
-use crate::error::{Reason, Result};
+use super::reply::Named;
+use super::{App, headers};
+use crate::charts::{Question, StoredChart};
+use crate::config::{Access, Config};
+use crate::error::{Reason, RequestError, Result};
+use crate::service::Service;
 
+const LIST_OF_CHARTS: &str = "/v1/charts";
+
+/// What anyone may `GET` of a public chart, after `/v1/charts/{name}`.
+const PUBLIC_ROUTES: [&str; 8] =
+    ["", "/groups", "/top", "/query", "/rising", "/stream", "/rising/stream", "/metrics"];
+
+const MOST_PUBLIC_ROWS: usize = 100;
+
+/// Lets a request through once the store is loaded, with its [`Access`] as an extension.
 pub async fn check(State(app): State<App>, request: Request, next: Next) -> Result<Response> {
-    let head = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
-    if head.sum::<usize>() + request.uri().query().map_or(0, str::len) > MAX_HEAD_BYTES {
+    let (mut parts, body) = request.into_parts();
+    let head = parts.headers.iter().map(|(name, value)| name.as_str().len() + value.len());
+    if head.sum::<usize>() + parts.uri.query().map_or(0, str::len) > MAX_HEAD_BYTES {
         return Err(Reason::TooLarge.because("the request's head is larger than 64 KiB"));
     }
-    match &app.service.config.token {
-        Some(token) => check_token(request.headers(), token),
-        None => check_site(request.headers(), &app.service.config.hosts),
-    }?;
-    Ok(next.run(request).await)
+    let access = identify(&parts.headers, &app.service.config)?;
+    match (access, matches!(parts.method, Method::GET | Method::HEAD)) {
+        (Access::Public, true) => check_public(&app, &mut parts).await?,
+        (Access::Public, false) => return Err(needs_token()),
+        (Access::Read, false) => {
+            return Err(Reason::Forbidden.because("this is the read token, which cannot write"));
+        }
+        _ => app.loaded().await?,
+    }
+    parts.extensions.insert(access);
+    let mut response = next.run(Request::from_parts(parts, body)).await;
+    if access == Access::Public {
+        headers::allow_caching(&mut response);
+    }
+    Ok(response)
 }
 
-fn check_token(headers: &HeaderMap, token: &Token) -> Result<()> {
+pub fn needs_token() -> RequestError {
+    Reason::Unauthorized.because("this server needs its token, as Authorization: Bearer TOKEN")
+}
+
+fn identify(headers: &HeaderMap, config: &Config) -> Result<Access> {
+    if config.token.is_none() {
+        return check_site(headers, config).map(|()| Access::Write);
+    }
+    // Another scheme is meant for a proxy in between.
     let offered =
         headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().split_at_checked(7));
-    match offered {
-        Some((scheme, offered))
-            if scheme.eq_ignore_ascii_case(b"bearer ") && token.is(offered.trim_ascii()) =>
-        {
-            Ok(())
-        }
-        _ => Err(Reason::Unauthorized
-            .because("this server needs its token, as Authorization: Bearer TOKEN")),
+    match offered.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer ")) {
+        Some((_, token)) => config.access(token.trim_ascii()).ok_or_else(needs_token),
+        None => Ok(Access::Public),
     }
+}
+
+async fn check_public(app: &App, parts: &mut Parts) -> Result<()> {
+    let route = parts.extensions.get::<MatchedPath>().map_or("", MatchedPath::as_str);
+    if route == LIST_OF_CHARTS {
+        return app.loaded().await;
+    }
+    if !route.strip_prefix("/v1/charts/{name}").is_some_and(|rest| PUBLIC_ROUTES.contains(&rest)) {
+        return Err(needs_token());
+    }
+    let Named::<String>(name) =
+        Named::from_request_parts(parts, app).await.map_err(|_| needs_token())?;
+    app.loaded().await?;
+    app.read(move |service| read_as(service, Access::Public, &name, |_, _| Ok(()))).await
+}
+
+/// Reads a chart, if `access` allows that. To the public, a private chart is the same as a missing one.
+pub fn read_as<T>(
+    service: &Service,
+    access: Access,
+    name: &str,
+    read: impl FnOnce(&StoredChart, i64) -> Result<T>,
+) -> Result<T> {
+    let found = service.read(name, |chart, now| {
+        Ok((access > Access::Public || chart.head.settings.is_public).then(|| read(chart, now)))
+    });
+    match found {
+        Ok(Some(outcome)) => outcome,
+        Err(missing) if access > Access::Public => Err(missing),
+        _ => Err(needs_token()),
+    }
+}
+
+/// Refuses the public a long list, which would be an export by another name.
+pub fn check_cost(access: Access, question: &Question) -> Result<()> {
+    if access == Access::Public && question.rows().is_none_or(|rows| rows > MOST_PUBLIC_ROWS) {
+        return Err(Reason::Unauthorized
+            .because(format!("a k over {MOST_PUBLIC_ROWS}, or above, needs a token")));
+    }
+    Ok(())
 }
 
 /// Another site can have a browser send requests here, which then carry its `Origin`. Or it can
 /// point its own name at this address, which then shows in `Host`.
-fn check_site(headers: &HeaderMap, hosts: &[String]) -> Result<()> {
+fn check_site(headers: &HeaderMap, Config { hosts, origins, .. }: &Config) -> Result<()> {
     let host = headers.get(header::HOST).map(|host| host.as_bytes());
     let is_own = |authority: Authority| {
         let name = authority.host();
@@ -61,10 +132,14 @@ fn check_site(headers: &HeaderMap, hosts: &[String]) -> Result<()> {
         site.zip(host).is_some_and(|(site, host)| site.eq_ignore_ascii_case(host))
     };
     match headers.get(header::ORIGIN).map(|origin| origin.as_bytes()) {
-        Some(origin) if !is_this_site(origin) => Err(Reason::Forbidden.because(format!(
-            "a server with no token does not answer pages from {}",
-            quoted(origin)
-        ))),
+        Some(origin)
+            if !is_this_site(origin) && !origins.iter().any(|named| named.as_bytes() == origin) =>
+        {
+            Err(Reason::Forbidden.because(format!(
+                "a server with no token does not answer pages from {}; see --cors-origin",
+                quoted(origin)
+            )))
+        }
         _ => Ok(()),
     }
 }

@@ -1,15 +1,18 @@
-//! What an operator watches: liveness, readiness, metrics and each request's line in the log.
+//! What an operator watches: liveness, readiness, metrics, backups and each request's line in the log.
 
 use std::time::Instant;
 
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::{HeaderValue, Method, header};
+use axum::http::{Method, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::App;
+use super::download::{Binary, Download};
+use super::parameters::NoMore;
+use super::reply::Asked;
 use crate::error::{Reason, RequestError, Result};
-use topsketch_wire::{PROTOCOL, Problem};
+use topsketch_wire::Problem;
 
 /// Whether the server is alive. It needs no token.
 #[utoipa::path(get, path = "/healthz", security(()), responses((status = OK, body = String)))]
@@ -24,46 +27,51 @@ pub async fn readiness(State(app): State<App>) -> Result<&'static str> {
     app.service.check_ready().map(|()| "ok\n")
 }
 
-pub async fn wait_until_loaded(
-    State(app): State<App>,
-    request: Request,
-    next: Next,
-) -> Result<Response> {
-    if !app.service.loaded.is_cancelled() {
-        let loaded = app.ending.run_until_cancelled(app.service.loaded.cancelled());
-        loaded.await.ok_or_else(|| {
-            Reason::Busy.because("the server stopped before it had loaded its store")
-        })?;
-    }
-    Ok(next.run(request).await)
-}
+pub const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// Metrics for Prometheus.
 #[utoipa::path(get, path = "/metrics", responses((status = OK, body = String)))]
 pub async fn metrics(State(app): State<App>) -> Result<impl IntoResponse> {
     let text = app
         .read(|service| Ok(service.metrics.render(&service.list(), service.config.limits.memory)));
-    let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    Ok(([(header::CONTENT_TYPE, kind)], text.await?))
+    Ok(([(header::CONTENT_TYPE, OPEN_METRICS)], text.await?))
+}
+
+/// A consistent copy of the store. A folder that has it as `store.sqlite` is a data folder.
+#[utoipa::path(get, path = "/v1/backup", operation_id = "get_backup",
+    responses((status = OK, body = Binary, content_type = "application/vnd.sqlite3"), (status = "default", body = Problem)))]
+pub async fn backup(
+    State(app): State<App>,
+    Asked(NoMore {}): Asked<NoMore>,
+) -> Result<impl IntoResponse> {
+    let (turn, service) = (Download::start(&app).await?, app.service.clone());
+    let made = tokio::task::spawn_blocking(move || service.backup().map(|file| (file, turn))).await;
+    let (mut file, turn) = made.map_err(|error| Reason::Busy.because(error))??;
+    let len = file.metadata().map_err(|error| Reason::Disk.because(error))?.len();
+    let headers = [
+        (header::CONTENT_TYPE, "application/vnd.sqlite3".into()),
+        (header::CONTENT_DISPOSITION, r#"attachment; filename="store.sqlite""#.into()),
+        (header::CONTENT_LENGTH, len.to_string()),
+    ];
+    Ok((headers, turn.send(move |mut out| Ok(std::io::copy(&mut file, &mut out).map(drop)?))))
 }
 
 /// Only a route's pattern is noted. Its names and its query are users' text.
 pub async fn observe(State(app): State<App>, request: Request, next: Next) -> Response {
     // A client may make up methods, and so would make labels without end.
-    let methods = [Method::GET, Method::HEAD, Method::PUT, Method::POST, Method::DELETE];
+    let methods =
+        [Method::GET, Method::HEAD, Method::PUT, Method::POST, Method::PATCH, Method::DELETE];
     let route = request
         .extensions()
         .get::<MatchedPath>()
         .filter(|_| methods.contains(request.method()))
         .map(|path| format!("{} {}", request.method(), path.as_str()));
     let start = Instant::now();
-    let mut response = next.run(request).await;
+    let response = next.run(request).await;
     let (metrics, status) = (&app.service.metrics, response.status());
-    response
-        .extensions()
-        .get::<RequestError>()
-        .into_iter()
-        .for_each(|refusal| metrics.refuse(refusal));
+    if let Some(refusal) = response.extensions().get::<RequestError>() {
+        metrics.refuse(refusal);
+    }
     if let Some(route) = route {
         tracing::debug!(
             route,
@@ -73,9 +81,5 @@ pub async fn observe(State(app): State<App>, request: Request, next: Next) -> Re
         );
         metrics.time(route, start.elapsed());
     }
-    response
-        .headers_mut()
-        .insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    response.headers_mut().insert(PROTOCOL.0, HeaderValue::from_static(PROTOCOL.1));
     response
 }

@@ -1,17 +1,24 @@
 //! The pages and their files, which are built into the binary. They hold no data, so they need no token.
 
-use axum::http::header;
+use axum::extract::State;
+use axum::http::{HeaderName, StatusCode, header};
+use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
+use serde::Deserialize;
 use serde_json::json;
+use utoipa::IntoParams;
 
-use super::App;
-use crate::config::Config;
+use super::reply::Asked;
+use super::{App, guard};
+use crate::config::{Access, Config};
+use crate::error::Result;
 
 /// Only the page's own files run or load, and no script can turn text into markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
-    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
-    require-trusted-types-for 'script'";
+    connect-src 'self'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'";
+
+const HTML: &str = "text/html; charset=utf-8";
 
 macro_rules! files {
     ($($name:literal),* $(,)?) => {
@@ -78,18 +85,50 @@ pub fn routes(config: &Config) -> Router<App> {
     let files = DASHBOARD.iter().chain(EXPLORER.iter().filter(|_| config.is_demo));
     files.fold(Router::new().route("/site.json", get(Json(site))), |router, &(name, content)| {
         let (path, kind) = match name.rsplit_once('.') {
-            Some(("index", _)) => ("", "text/html; charset=utf-8"),
-            Some((page, "html")) => (page, "text/html; charset=utf-8"),
+            Some(("index", _)) => ("", HTML),
+            Some((page, "html")) => (page, HTML),
             Some((_, "css")) => (name, "text/css; charset=utf-8"),
             Some((_, "svg")) => (name, "image/svg+xml"),
             _ => (name, "text/javascript; charset=utf-8"),
         };
-        let headers = [
-            (header::CONTENT_TYPE, kind),
-            (header::CONTENT_SECURITY_POLICY, POLICY),
-            (header::CACHE_CONTROL, "no-cache"),
-            (header::REFERRER_POLICY, "no-referrer"),
-        ];
-        router.route(&format!("/{path}"), get((headers, content)))
+        router.route(&format!("/{path}"), get((headers(kind, "'none'"), content)))
     })
+}
+
+/// `ancestors` are the sites that may show the page in a frame.
+fn headers(kind: &str, ancestors: &str) -> [(HeaderName, String); 4] {
+    [
+        (header::CONTENT_TYPE, kind.into()),
+        (header::CONTENT_SECURITY_POLICY, format!("{POLICY}; frame-ancestors {ancestors}")),
+        (header::CACHE_CONTROL, "no-cache".into()),
+        (header::REFERRER_POLICY, "no-referrer".into()),
+    ]
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Widget {
+    /// A public chart.
+    #[param(required = true, value_type = String)]
+    chart: Option<String>,
+}
+
+/// A small page with a public chart's top keys, for other sites to show in a frame. It needs no token.
+#[utoipa::path(get, path = "/embed", security(()),
+    params(Widget, ("group" = Option<String>, Query), ("k" = Option<usize>, Query)),
+    responses(
+        (status = OK, body = String, content_type = "text/html"),
+        (status = NOT_FOUND, description = "There is no such public chart, and the page says so"),
+    ))]
+pub async fn embed(
+    State(app): State<App>,
+    Asked(Widget { chart }): Asked<Widget>,
+) -> Result<impl IntoResponse> {
+    app.loaded().await?;
+    let name = chart.unwrap_or_default();
+    let found = app
+        .read(move |service| guard::read_as(service, Access::Public, &name, |_, _| Ok(())))
+        .await;
+    let status = if found.is_ok() { StatusCode::OK } else { StatusCode::NOT_FOUND };
+    Ok((status, headers(HTML, "*"), include_str!("../../web/embed.html")))
 }

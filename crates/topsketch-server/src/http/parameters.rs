@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use topsketch_engine::Limit;
 use topsketch_engine::text::quoted;
-use utoipa::IntoParams;
+use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::reply::Asked;
-use crate::charts::{Comparison, Range, parse_limit};
+use crate::charts::{Comparison, Range, parse_limit, parse_switch};
 use crate::error::{RequestError, Result, invalid};
 
 #[derive(Deserialize, IntoParams)]
@@ -54,6 +54,9 @@ pub struct RisingParameters {
     /// The length of the stretch before `window` to compare it with, in whole slices. The default is
     /// the rest of the chart's window.
     baseline: Option<String>,
+    /// Whether the first 1,000 rows each get a `sparkline`.
+    #[param(value_type = Option<bool>)]
+    sparkline: Option<String>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -81,6 +84,29 @@ pub struct TakeBackParameters {
 impl TakeBackParameters {
     pub fn key(&mut self) -> Result<Vec<u8>> {
         KeyParameters { key: self.key.take(), key_hex: self.key_hex.take() }.key()
+    }
+}
+
+#[derive(Default, PartialEq, Deserialize, IntoParams, ToSchema)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct BlockParameters {
+    key: Option<String>,
+    /// Instead, a key that is not UTF-8, in hexadecimal.
+    key_hex: Option<String>,
+    /// Without it, every list of the chart.
+    group: Option<String>,
+    group_hex: Option<String>,
+}
+
+impl BlockParameters {
+    /// The group is empty if there is none.
+    pub fn group_and_key(self) -> Result<(Vec<u8>, Vec<u8>)> {
+        let group = bytes("group", self.group, self.group_hex).map_err(invalid)?;
+        Ok((
+            group.unwrap_or_default(),
+            KeyParameters { key: self.key, key_hex: self.key_hex }.key()?,
+        ))
     }
 }
 
@@ -129,7 +155,11 @@ impl LimitParameters {
 
 impl RisingParameters {
     pub fn comparison(self) -> Result<Comparison> {
-        Comparison::parse([self.k, self.above, self.rank, self.baseline])
+        let has_sparklines = parse_switch("sparkline", self.sparkline.as_deref())?.unwrap_or(false);
+        Ok(Comparison {
+            has_sparklines,
+            ..Comparison::parse([self.k, self.above, self.rank, self.baseline])?
+        })
     }
 }
 

@@ -1,22 +1,16 @@
 //! Summaries in and out, as saved bundles.
 
-use std::io::{self, BufWriter};
-
 use axum::Json;
-use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
-use futures_util::stream;
-use tokio::sync::mpsc;
-use tokio::time::timeout;
 use topsketch_engine::time;
 use topsketch_wire::{Ack, Problem, Stamp, check_name};
 use utoipa::ToSchema;
 
 use super::App;
 use super::body::Body;
-use super::connection::PATIENCE;
+use super::download::Download;
 use super::parameters::{NoMore, Parameters, RangeParameters};
 use super::reply::{Asked, Named};
 use crate::charts::{Claim, Counts, Delivery, Move, Snapshot, StoredChart, Summaries};
@@ -29,25 +23,6 @@ use crate::store::ReceiptId;
 #[schema(value_type = String, format = Binary)]
 #[expect(dead_code, reason = "it only describes a body")]
 struct Saved(Vec<u8>);
-
-/// Each holds a thread, and the slices that it exports.
-pub const MOST_EXPORTS: usize = 8;
-
-/// Hands a reply's bytes on as the client takes them.
-struct Chunks(mpsc::Sender<Bytes>);
-
-impl io::Write for Chunks {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0
-            .blocking_send(Bytes::copy_from_slice(bytes))
-            .map(|()| bytes.len())
-            .map_err(io::Error::other)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
 
 /// Merge summaries into their slices: all of them, or none.
 ///
@@ -145,30 +120,11 @@ pub async fn export(
     Named(name): Named,
     Parameters(range, NoMore {}): Parameters<NoMore>,
 ) -> Result<impl IntoResponse> {
-    let permit =
-        timeout(PATIENCE, app.exports.clone().acquire_owned()).await.ok().and_then(Result::ok);
-    let permit = permit.ok_or_else(|| {
-        Reason::Busy.because(format!("{MOST_EXPORTS} other exports are under way"))
-    })?;
+    let download = Download::start(&app).await?;
     let take = move |chart: &StoredChart, now| {
         Ok((chart.snapshots(&range, now)?, chart.head.settings.memory))
     };
     let (snapshots, memory) = app.read(move |service| service.read(&name, take)).await?;
-    let (sender, mut chunks) = mpsc::channel(4);
-    tokio::task::spawn_blocking(move || {
-        let _permit = permit;
-        // It fails only if the client has left.
-        _ = Snapshot::export(
-            &snapshots,
-            memory,
-            BufWriter::with_capacity(64 << 10, Chunks(sender)),
-        );
-    });
-    let chunks = stream::poll_fn(move |context| {
-        chunks.poll_recv(context).map(|chunk| chunk.map(io::Result::Ok))
-    });
-    Ok((
-        [(header::CONTENT_TYPE, "application/octet-stream")],
-        axum::body::Body::from_stream(chunks),
-    ))
+    let body = download.send(move |out| Snapshot::export(&snapshots, memory, out));
+    Ok(([(header::CONTENT_TYPE, "application/octet-stream")], body))
 }

@@ -1,27 +1,26 @@
 //! Answers as server-sent events.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::Extension;
 use axum::body::Bytes;
-use axum::extract::State;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde_json::json;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout_at};
 use topsketch_engine::answer::json::{Chart, Rising};
 use topsketch_wire::Problem;
 
 use super::App;
-use super::answers::{snapshot, while_wanted};
 use super::parameters::{LimitParameters, Parameters, RangeParameters, RisingParameters};
-use super::peer::Peer;
-use super::reply::Named;
+use super::reader::Reader;
 use crate::charts::{Question, Range, Version};
+use crate::config::Access;
 use crate::error::{Reason, Result};
+use crate::queries::Asker;
 
 /// The chart as server-sent events: at once, and then within a second of each change.
 ///
@@ -30,12 +29,10 @@ use crate::error::{Reason, Result};
     params(("name" = String, Path), RangeParameters, LimitParameters),
     responses((status = OK, body = Chart, content_type = "text/event-stream"), (status = "default", body = Problem)))]
 pub async fn top(
-    State(app): State<App>,
-    Extension(peer): Extension<Peer>,
-    Named(name): Named,
+    reader: Reader,
     Parameters(range, parameters): Parameters<LimitParameters>,
 ) -> Result<Response> {
-    follow(app, peer, name, range, Question::Top(parameters.limit()?)).await
+    follow(reader, range, Question::Top(parameters.limit()?)).await
 }
 
 /// The rising keys as server-sent events. While a side has no events, each has no rows and a `note`.
@@ -43,38 +40,26 @@ pub async fn top(
     params(("name" = String, Path), RangeParameters, RisingParameters),
     responses((status = OK, body = Rising, content_type = "text/event-stream"), (status = "default", body = Problem)))]
 pub async fn rising(
-    State(app): State<App>,
-    Extension(peer): Extension<Peer>,
-    Named(name): Named,
+    reader: Reader,
     Parameters(range, parameters): Parameters<RisingParameters>,
 ) -> Result<Response> {
     let question = Question::Rising { comparison: parameters.comparison()?, is_patient: true };
-    follow(app, peer, name, range.recent(), question).await
+    follow(reader, range.recent(), question).await
 }
 
-async fn follow(
-    app: App,
-    peer: Peer,
-    name: String,
-    range: Range,
-    question: Question,
-) -> Result<Response> {
-    let _place = app.streams.clone().try_acquire_owned().map_err(|_| {
-        Reason::Busy
-            .because("streams have three quarters of the server's --max-connections already")
-    })?;
-    let ending = app.ending.clone();
-    let mut watch = Watch {
-        app,
-        peer,
-        name,
-        range,
-        question,
-        version: None,
-        last: Bytes::new(),
-        probes: 0,
-        _place,
+async fn follow(reader: Reader, range: Range, question: Question) -> Result<Response> {
+    let App { streams, public_streams, ending, .. } = reader.app.clone();
+    let place = |places: Arc<Semaphore>, which| {
+        let refusal =
+            |_| Reason::Busy.because(format!("{which} of the server's --max-connections already"));
+        places.try_acquire_owned().map_err(refusal)
     };
+    let mut _places = vec![place(streams, "streams have three quarters")?];
+    if reader.access == Access::Public {
+        _places.push(place(public_streams, "streams with no token have half")?);
+    }
+    let mut watch =
+        Watch { reader, range, question, version: None, last: Bytes::new(), probes: 0, _places };
     let first = watch.look(Instant::now()).await?;
     let changes = stream::unfold(Some(watch), |watch| async {
         let mut watch = watch?;
@@ -93,9 +78,7 @@ async fn follow(
 }
 
 struct Watch {
-    app: App,
-    peer: Peer,
-    name: String,
+    reader: Reader,
     range: Range,
     question: Question,
     /// Those of the last answer.
@@ -103,15 +86,15 @@ struct Watch {
     last: Bytes,
     /// The comments that were sent since the client ended its side. If it has left, the second fails.
     probes: u32,
-    _place: OwnedSemaphorePermit,
+    _places: Vec<OwnedSemaphorePermit>,
 }
 
 impl Watch {
     async fn next(&mut self) -> Result<Event> {
         loop {
-            let tick =
-                self.app.started + Duration::from_secs(self.app.started.elapsed().as_secs() + 1);
-            if self.probes < 2 && timeout_at(tick.into(), self.peer.ended()).await.is_ok() {
+            let tick = self.reader.app.started
+                + Duration::from_secs(self.reader.app.started.elapsed().as_secs() + 1);
+            if self.probes < 2 && timeout_at(tick.into(), self.reader.peer.ended()).await.is_ok() {
                 sleep(self.probes * Duration::from_millis(100)).await;
                 self.probes += 1;
                 return Ok(Event::default().comment(""));
@@ -125,12 +108,12 @@ impl Watch {
 
     /// The answer, unless it is the last one again.
     async fn look(&mut self, asked: Instant) -> Result<Option<Event>> {
-        let snapshot = snapshot(&self.app, self.name.clone(), self.range.clone()).await?;
+        let snapshot = self.reader.snapshot(self.range.clone()).await?;
         if self.version == Some(snapshot.version()) {
             return Ok(None);
         }
-        let answer = self.app.service.queries.answer(snapshot, self.question.clone(), asked, true);
-        let (answer, version) = while_wanted(&self.peer, answer).await?;
+        let (answer, version) =
+            self.reader.ask(snapshot, self.question.clone(), asked, Asker::Stream).await?;
         self.version = Some(version);
         let is_new = std::mem::replace(&mut self.last, answer) != self.last;
         Ok(is_new.then(|| Event::default().data(String::from_utf8_lossy(&self.last))))

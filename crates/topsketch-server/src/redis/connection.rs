@@ -21,6 +21,7 @@ use super::request::Parser;
 use super::session::{Session, Turned};
 use crate::error::{Reason, RequestError};
 use crate::listener;
+use crate::queries::Asker;
 use crate::service::Service;
 
 const READ_BYTES: usize = 16 << 10;
@@ -122,7 +123,7 @@ impl Connection {
                     }
                 }
                 () = async { sleep(PATIENCE).await }, if is_stalling => return self.cut_off("it stalled"),
-                () = async { sleep_until(deadline).await }, if !self.session.is_authenticated => {
+                () = async { sleep_until(deadline).await }, if !self.session.is_authenticated() => {
                     return self.cut_off("it did not authenticate");
                 }
             }
@@ -183,7 +184,7 @@ impl Connection {
     async fn run_jobs(&mut self) -> io::Result<()> {
         while let Some((at, is_resp3, (snapshot, question))) = self.out.last_job() {
             let asked = snapshot.taken;
-            let answer = self.service.queries.answer(snapshot, question, asked, false);
+            let answer = self.service.queries.answer(snapshot, question, asked, Asker::Request);
             let answer = listener::while_wanted(listener::client_ended(&self.stream), answer)
                 .await
                 .ok_or(ErrorKind::ConnectionAborted)?;

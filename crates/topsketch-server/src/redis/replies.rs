@@ -86,6 +86,16 @@ impl Replies {
         self.head(b':', number);
     }
 
+    /// The protocol's integers are signed, so a count past their range goes as text.
+    #[inline]
+    pub fn count(&mut self, count: u64) {
+        if i64::try_from(count).is_ok() {
+            self.integer(count)
+        } else {
+            self.bulk(count.to_string())
+        }
+    }
+
     #[inline]
     pub fn bulk(&mut self, bytes: impl AsRef<[u8]>) {
         self.head(b'$', bytes.as_ref().len());

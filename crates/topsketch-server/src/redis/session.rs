@@ -3,6 +3,7 @@
 use super::commands::{self, Adds, Command, Database, Run};
 use super::replies::{Outcome, Replies};
 use super::request::{Limits, Parser, ProtocolError, Request};
+use crate::config::Access;
 use crate::error::Reason;
 use crate::service::Service;
 use crate::writer::Writer;
@@ -16,7 +17,7 @@ const MAX_QUEUED_BYTES: usize = 64 << 20;
 #[derive(Default)]
 pub struct Session {
     pub id: u64,
-    pub is_authenticated: bool,
+    pub access: Access,
     pub name: Option<Vec<u8>>,
     pub database: u8,
     pub transaction: Option<Transaction>,
@@ -57,7 +58,13 @@ pub struct Turned {
 
 impl Session {
     pub fn new(id: u64, service: &Service) -> Self {
-        Self { id, is_authenticated: service.config.token.is_none(), ..Self::default() }
+        Self { id, access: service.config.anonymous_access(), ..Self::default() }
+    }
+
+    /// Public charts are public only over HTTP, so here a client with no token can do nothing.
+    #[inline]
+    pub fn is_authenticated(&self) -> bool {
+        self.access > Access::Public
     }
 
     pub fn bytes(&self) -> usize {
@@ -111,8 +118,11 @@ impl Turn<'_> {
     ) -> Result<(), ProtocolError> {
         let (mut work, mut commands, most_bytes) = (0, 0, self.out.bytes.len() + TURN_BYTES);
         while work < TURN_WORK && self.out.bytes.len() < most_bytes && !self.session.is_closing {
-            let limits =
-                if self.session.is_authenticated { Limits::USUAL } else { Limits::UNAUTHENTICATED };
+            let limits = if self.session.is_authenticated() {
+                Limits::USUAL
+            } else {
+                Limits::UNAUTHENTICATED
+            };
             let Some(request) = parser.next(&input[*taken..], limits)? else { break };
             *taken += request.raw.len();
             self.work = 0;
@@ -150,11 +160,21 @@ impl Turn<'_> {
     #[inline]
     fn admit(&mut self, request: &Request) -> Outcome<Option<&'static Command>> {
         let command = commands::find(request.words)?;
-        if !self.session.is_authenticated && !command.is_open {
+        if !self.session.is_authenticated() && !command.is_open {
             self.service.metrics.refuse(&Reason::Unauthorized.because("no AUTH"));
             return Err("NOAUTH Authentication required.".into());
         }
         if command.writes {
+            if self.session.access < Access::Write {
+                self.service
+                    .metrics
+                    .refuse(&Reason::Forbidden.because("a write with the read token"));
+                return Err(format!(
+                    "NOPERM the read token has no permissions to run the '{}' command",
+                    command.name
+                )
+                .into());
+            }
             self.writer.check_disk().inspect_err(|refusal| self.service.metrics.refuse(refusal))?;
         }
         let Some(transaction) = self.session.transaction.as_mut().filter(|_| !command.is_immediate)

@@ -9,7 +9,7 @@ use std::time::Instant;
 use hashbrown::HashSet;
 
 use super::Service;
-use crate::charts::{Claim, Copies, Counts, Delivery, Lack, Move, Sorted};
+use crate::charts::{Claim, Copies, Counts, Delivery, Lack, Move, Settings, Sorted};
 use crate::error::{Reason, Result};
 use crate::records;
 use crate::store::Name;
@@ -21,7 +21,7 @@ pub struct Request {
     pub claim: Option<Claim>,
     /// Where the sender's input stands after it.
     pub reached: Option<Move>,
-    /// Whether to leave out the summaries of groups past the limit, instead of refusing it all.
+    /// Whether to leave out the groups past the limit, instead of refusing it all.
     pub skips_groups: bool,
     /// Whether its events are tried again one by one if it is refused, and so are not yet lacking.
     pub is_trial: bool,
@@ -43,8 +43,9 @@ struct Prepared<'a> {
     sorted: Sorted<'a>,
     copies: Copies,
     left_out: Vec<Lack>,
-    /// The chart's id, and its time when the delivery was sorted.
+    /// The chart's id, and its settings and time when the delivery was sorted.
     chart: u64,
+    settings: Settings,
     now: i64,
     started: Instant,
 }
@@ -66,8 +67,8 @@ impl Service {
     }
 
     /// The same for a caller that holds the writers' lock.
-    pub fn add(&self, writer: &mut Writer, name: &str, mut request: Request) -> Result<Added> {
-        let added = self.count(writer, name, self.prepare(name, &mut request)?);
+    pub fn add(&self, writer: &mut Writer, name: &str, request: &mut Request) -> Result<Added> {
+        let added = self.count(writer, name, self.prepare(name, request)?);
         while self.shrink_some(writer) {}
         added
     }
@@ -76,18 +77,16 @@ impl Service {
         let (started, mut left_out) = (Instant::now(), Vec::new());
         let (chart, settings, now) = self.read(name, |chart, now| {
             let (settings, now) = (chart.head.settings, now.max(chart.head.now));
-            if let (Delivery::Summaries(summaries), true) =
-                (&mut request.delivery, request.skips_groups)
-            {
+            if request.skips_groups {
                 let (held, mut new) = (chart.tables.groups.groups(), HashSet::<Vec<u8>>::new());
-                left_out = summaries.leave_out(&settings, now, |group| {
+                left_out = request.delivery.leave_out(&settings, now, |group| {
                     if !held.contains_key(group)
                         && held.len() + new.len() < self.config.limits.groups
                     {
                         new.insert(group.into());
                     }
                     !held.contains_key(group) && !new.contains(group)
-                });
+                })?;
             }
             Ok((chart.id, settings, now))
         })?;
@@ -102,11 +101,11 @@ impl Service {
             copies = self.read(name, |chart, _| Ok(chart.tables.copies(&sorted)))?;
             copies.count(&sorted);
         }
-        Ok(Prepared { request, sorted, copies, left_out, chart, now, started })
+        Ok(Prepared { request, sorted, copies, left_out, chart, settings, now, started })
     }
 
     fn count(&self, writer: &mut Writer, name: &str, prepared: Prepared) -> Result<Added> {
-        let Prepared { request, sorted, copies, left_out, now, started, .. } = prepared;
+        let Prepared { request, mut sorted, mut copies, left_out, now, started, .. } = prepared;
         let claim = request.claim.as_ref();
         let mut charts = self.charts.write();
         let chart = charts.get_mut(name)?;
@@ -119,7 +118,12 @@ impl Service {
         {
             return Ok(Added { counts, is_duplicate: true });
         }
+        let settings = chart.head.settings;
         drop(charts);
+        // A replay will sort it by the settings that the chart has now.
+        if settings != prepared.settings {
+            (sorted, copies) = (request.delivery.sort(&settings, now)?, Copies::default());
+        }
 
         if let Err(refusal) = self.admit(writer, name, request, &sorted, now) {
             if !request.is_trial

@@ -10,10 +10,11 @@ use std::sync::{Arc, OnceLock};
 
 pub use deliveries::{Added, Request};
 use parking_lot::{Mutex, MutexGuard, RwLock};
+use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 use topsketch_wire::{ChartInfo, Positions, check_name};
 
-use crate::charts::{Charts, Move, Settings, StoredChart};
+use crate::charts::{Batch, Charts, Counts, Move, Settings, SettingsRequest, StoredChart};
 use crate::config::Config;
 use crate::error::{Reason, Result, invalid};
 use crate::keys::Keyspace;
@@ -135,15 +136,21 @@ impl Service {
     }
 
     /// Says whether the chart is new.
-    pub fn create(&self, writer: &mut Writer, name: &str, settings: Settings) -> Result<bool> {
+    pub fn create(
+        &self,
+        writer: &mut Writer,
+        name: &str,
+        request: &SettingsRequest,
+    ) -> Result<bool> {
+        let settings = Settings::new(request)?;
         check_name(name).map_err(invalid)?;
         let (mut charts, most) = (self.charts.write(), self.config.limits.charts);
         match charts.get(name).map(|chart| chart.head.settings) {
-            Ok(held) if held.meet(settings) => return Ok(false),
+            Ok(held) if held.meet(request)? => return Ok(false),
             Ok(held) => {
-                return Err(
-                    Reason::Conflict.because(format!("chart {name} has other settings: {held}"))
-                );
+                return Err(Reason::Conflict.because(format!(
+                    "chart {name} has other settings: {held}; PATCH changes them"
+                )));
             }
             Err(_) if charts.0.len() >= most => {
                 return Err(Reason::OverLimit.because(format!(
@@ -154,12 +161,13 @@ impl Service {
         }
         let now = self.now();
         writer.journal(|journal| {
+            let (first, _, _) = settings.into();
             journal.append::<()>(&Entry::Charts(v1::Change::Create {
                 chart: name,
-                settings: settings.into(),
+                settings: first,
                 now,
             }));
-            let change = v2::Change::Limit(v2::Limits { max_memory: settings.max_memory });
+            let change = v2::Change::Configure { now, settings: settings.into() };
             journal.append::<()>(&Entry::Chart { chart: name, change });
         })?;
         charts.create(name, settings, now, &mut writer.dirty)?;
@@ -182,6 +190,56 @@ impl Service {
             journal.append::<()>(&Entry::Chart { chart, change: change.clone() })
         })?;
         self.charts.write().get_mut(chart)?.apply(change, &mut writer.dirty)
+    }
+
+    /// Changes the settings that `changes` names, and keeps the counts.
+    pub fn configure(&self, name: &str, changes: Map<String, Value>) -> Result<()> {
+        self.write(|writer| {
+            let (now, settings) = self.read(name, |chart, now| {
+                let (now, counts) = (now.max(chart.head.now), chart.head.counts);
+                let closed_at = (counts != Counts::default()).then_some(now);
+                Ok((now, chart.head.settings.changed(changes, closed_at)?))
+            })?;
+            self.change(writer, name, v2::Change::Configure { now, settings: settings.into() })?;
+            tracing::info!(chart = name, %settings, "chart changed");
+            Ok(())
+        })
+    }
+
+    /// Blocks or unblocks a key, in a group's lists or, if `group` is empty, in all of the chart's.
+    pub fn block(&self, name: &str, group: Vec<u8>, key: Vec<u8>, is_blocked: bool) -> Result<()> {
+        self.write(|writer| {
+            if self.read(name, |chart, _| Ok(chart.blocked.has(&group, &key)))? == is_blocked {
+                return Ok(());
+            }
+            if is_blocked {
+                let growth = self.read(name, |chart, _| chart.blocked.admit(&group, &key))?;
+                self.check_room(writer, name, growth)?;
+            }
+            self.change(writer, name, v2::Change::Block { group, key, is_blocked })
+        })
+    }
+
+    /// As [`StoredChart::bounds_after`], for a caller that has held the writers' lock since it added `batch`.
+    pub fn bounds_after(
+        &self,
+        name: &str,
+        batch: &Batch,
+        window: Option<i64>,
+    ) -> Result<(Vec<[u64; 2]>, usize)> {
+        self.charts.write().get_mut(name)?.bounds_after(batch, window)
+    }
+
+    /// A consistent copy of the store's database.
+    pub fn backup(&self) -> Result<std::fs::File> {
+        let (database, _) = self.store.get().ok_or_else(|| {
+            Reason::Conflict
+                .because("this server runs with --in-memory, so it has no store to back up")
+        })?;
+        database
+            .folder
+            .backup()
+            .map_err(|error| Reason::Disk.because(error.context("cannot make a backup")))
     }
 
     /// Makes `run` the only one that can move an edge's positions, and gives those.

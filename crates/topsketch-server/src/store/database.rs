@@ -35,7 +35,7 @@ pub struct Database {
     /// Closing this drops SQLite's locks, so it comes after the connections.
     file: File,
     pub syncer: Syncer,
-    folder: Folder,
+    pub folder: Folder,
     unmoved: AtomicUsize,
     /// Whether the last write failed, and whether the last move did.
     has_failed: AtomicBool,

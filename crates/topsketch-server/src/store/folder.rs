@@ -1,4 +1,4 @@
-//! The data folder: its lock and its reserve, and making, checking and migrating its database.
+//! The data folder: its lock and its reserve, and making, checking, migrating and copying its database.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail, ensure};
 use fs4::FileExt;
+use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
+use topsketch_engine::units::show_size;
 
 const DATABASE: &str = "store.sqlite";
 const LOG: &str = "store.sqlite-wal";
 const UNFINISHED: &str = "new.sqlite";
+const BACKUP: &str = "backup.tmp";
 
 /// Space that is given up when the disk is full, so that a chart can still be deleted.
 const RESERVE: &str = "reserve";
@@ -36,6 +39,7 @@ const FROM_VERSION_1: &str = "
 pub struct Folder {
     pub path: PathBuf,
     _lock: File,
+    backing_up: Mutex<()>,
 }
 
 impl Folder {
@@ -57,7 +61,8 @@ impl Folder {
             }
             locked => locked.with_context(cannot)?,
         }
-        let folder = Self { path: path.into(), _lock: lock };
+        let folder = Self { path: path.into(), _lock: lock, backing_up: Mutex::new(()) };
+        _ = fs::remove_file(path.join(BACKUP));
         if !path.join(DATABASE).try_exists().with_context(cannot)? {
             ensure!(
                 !path.join(LOG).exists(),
@@ -149,6 +154,29 @@ impl Folder {
             read(&database, version)
         };
         checked().map_err(blamed)
+    }
+
+    /// A copy of the database as of its last commit, in a file that has no name. Commits go on meanwhile.
+    pub fn backup(&self) -> Result<File> {
+        let (_turn, copy) = (self.backing_up.lock(), self.path.join(BACKUP));
+        let database = Connection::open_with_flags(
+            self.path.join(DATABASE),
+            OpenFlags::SQLITE_OPEN_READ_ONLY,
+        )?;
+        let size = "select (page_count - freelist_count) * page_size
+            from pragma_page_count, pragma_freelist_count, pragma_page_size";
+        let bytes = database.query_one(size, [], |row| row.get::<_, i64>(0))? as u64;
+        // The copy must not take the space that writes need.
+        ensure!(
+            self.free_bytes() > bytes + RESERVE_BYTES,
+            "it needs {} free on the data folder's disk",
+            show_size((bytes + RESERVE_BYTES) as usize)
+        );
+        let copied =
+            database.execute("vacuum into cast(? as text)", [copy.as_os_str().as_encoded_bytes()]);
+        let file = copied.map_err(Error::from).and_then(|_| Ok(File::open(&copy)?));
+        _ = fs::remove_file(&copy);
+        file.map_err(explained)
     }
 
     pub fn connect(&self) -> Result<Connection> {

@@ -19,7 +19,7 @@ pub enum ReceiptId {
     },
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
     pub window: i64,
     pub every: i64,

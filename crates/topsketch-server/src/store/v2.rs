@@ -13,7 +13,7 @@ use super::v1;
 /// The name of a stored object. Objects are restored in the order of these variants.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Name {
-    /// A chart's [`v1::Head`], and after it perhaps its [`Limits`].
+    /// A chart's [`v1::Head`], after it perhaps its [`Limits`], and after those perhaps its [`Publishing`].
     Head(Arc<str>),
     /// A saved summary, by its chart, its group or `None` for all, and its slice's start.
     Slice(Arc<str>, Option<Arc<[u8]>>, i64),
@@ -25,11 +25,22 @@ pub enum Name {
     Positions(Arc<str>, String),
     /// What a chart [`Refused`] of a slice.
     Refused(Arc<str>, i64),
+    /// A key that a chart blocks in a group, or in all if the group is empty. Its object is one byte.
+    Blocked(Arc<str>, Vec<u8>, Vec<u8>),
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Limits {
     pub max_memory: Option<usize>,
+}
+
+/// How far back a chart can be read, and by whom.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Publishing {
+    pub keep: Option<i64>,
+    pub is_public: bool,
+    pub late_before: Option<i64>,
+    pub discarded_before: Option<i64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -85,5 +96,16 @@ pub enum Change {
         start: i64,
         key: Vec<u8>,
         weight: u64,
+    },
+    /// The chart moves on to `now`, and then takes these settings.
+    Configure {
+        now: i64,
+        settings: (v1::Settings, Limits, Publishing),
+    },
+    /// An empty group stands for all.
+    Block {
+        group: Vec<u8>,
+        key: Vec<u8>,
+        is_blocked: bool,
     },
 }

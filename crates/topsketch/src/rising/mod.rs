@@ -173,7 +173,7 @@ impl<K: Key + ?Sized> Sum<'_, TopK<K>> {
         k: usize,
         rank: Rank,
     ) -> Result<Rising<K::Owned>> {
-        rising(self, baseline, k, None, rank)
+        rising(self, baseline, k, None, rank, |_| true)
     }
 
     /// The keys that rose since `baseline`, and may have risen by more than `threshold`. Some key always
@@ -184,7 +184,7 @@ impl<K: Key + ?Sized> Sum<'_, TopK<K>> {
         threshold: f64,
         rank: Rank,
     ) -> Result<Rising<K::Owned>> {
-        rising(self, baseline, usize::MAX, Some(threshold), rank)
+        rising(self, baseline, usize::MAX, Some(threshold), rank, |_| true)
     }
 }
 
@@ -197,13 +197,15 @@ pub fn check_rising<K: Key + ?Sized>(now: &TopK<K>, baseline: &TopK<K>) -> Resul
     now.check_merges(baseline)
 }
 
-/// At most `k` keys that rose, and that may have risen by more than any `threshold`.
+/// At most `k` keys that rose, and that may have risen by more than any `threshold`. They are among
+/// those that `is_shown` accepts, and so are the proofs. The others stay in both totals.
 pub fn rising<K: Key + ?Sized>(
     now: &Sum<TopK<K>>,
     baseline: &Sum<TopK<K>>,
     k: usize,
     threshold: Option<f64>,
     rank: Rank,
+    is_shown: impl Fn(&RawOf<K>) -> bool,
 ) -> Result<Rising<K::Owned>> {
     if let (Some(ours), Some(theirs)) = (now.parts().first(), baseline.parts().first()) {
         check_rising(ours, theirs)?;
@@ -230,7 +232,8 @@ pub fn rising<K: Key + ?Sized>(
 
     let (before, untracked) = baseline.rough_bounds();
     let rough = |(key, now)| row(key, now, before.get(key).copied().unwrap_or(untracked));
-    let mut rows: Vec<RisingRow<&RawOf<K>>> = now.rough_bounds().0.into_iter().map(rough).collect();
+    let candidates = now.rough_bounds().0.into_iter().filter(|(key, _)| is_shown(key));
+    let mut rows: Vec<RisingRow<&RawOf<K>>> = candidates.map(rough).collect();
     let affordable = MOST_LOOKUPS / (now.parts().len() + baseline.parts().len());
     let most = affordable.max(if threshold.is_none() { looked_up(k) } else { 0 });
     for unsure in worth_looking_up(&mut rows, k, threshold, most)

@@ -43,6 +43,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         data: None,
         syncs_always: false,
         token: None,
+        read_token: None,
+        origins: Vec::new(),
         hosts: Vec::new(),
         limits: Limits::DEFAULT,
         is_demo: true,

@@ -2,6 +2,7 @@
 
 mod commands;
 mod hostile;
+mod increments;
 mod recorded;
 mod storage;
-mod support;
+pub mod support;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use ureq::Agent;
-use ureq::http::Request;
+use ureq::http::{HeaderMap, Request};
 
 use crate::support::{Folder, Running, Truth, eventually};
 
@@ -21,6 +21,7 @@ pub struct Server {
 #[derive(Debug)]
 pub struct Reply {
     pub status: u16,
+    headers: HeaderMap,
     pub bytes: Vec<u8>,
 }
 
@@ -83,12 +84,14 @@ impl Server {
             .chain(headers.iter().copied());
         let request = all.fold(request, |request, (name, value)| request.header(name, value));
         let mut reply = match body {
-            [] if method == "GET" => self.agent.run(request.body(()).unwrap()),
+            [] if matches!(method, "GET" | "HEAD" | "OPTIONS") => {
+                self.agent.run(request.body(()).unwrap())
+            }
             body => self.agent.run(request.body(body).unwrap()),
         }
         .unwrap();
         let bytes = reply.body_mut().with_config().read_to_vec().unwrap();
-        Reply { status: reply.status().as_u16(), bytes }
+        Reply { status: reply.status().as_u16(), headers: reply.headers().clone(), bytes }
     }
 
     #[track_caller]
@@ -146,6 +149,12 @@ pub fn read_until(stream: &mut TcpStream, end: &str) -> String {
 }
 
 impl Reply {
+    /// All its values, between commas.
+    pub fn header(&self, name: &str) -> String {
+        let values = self.headers.get_all(name).into_iter().map(|value| value.to_str().unwrap());
+        values.collect::<Vec<_>>().join(", ")
+    }
+
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.bytes).into()
     }

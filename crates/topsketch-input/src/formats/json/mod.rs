@@ -1,16 +1,15 @@
 //! JSON Lines, JSON arrays, and JSON values one after another.
 
 mod array;
-mod elements;
 mod records;
 
 use std::collections::BTreeSet;
 use std::io::Read;
 
+use crate::json::elements::{Elements, Piece, pieces};
 use anyhow::{Result, bail};
 use array::ArraysAt;
 use bstr::ByteSlice;
-use elements::{Elements, Piece, pieces};
 use records::Records;
 use topsketch_engine::text::listed;
 

@@ -4,9 +4,9 @@ use anyhow::Result;
 use topsketch_engine::Strings;
 use topsketch_engine::text::quoted;
 
-use super::elements::{Piece, pieces};
 use crate::blocks::Block;
 use crate::extract::{Output, Parser};
+use crate::json::elements::{Piece, pieces};
 use crate::json::path;
 use crate::json::scanner::{MAX_DEPTH, Scanner, string_end};
 use crate::marks;

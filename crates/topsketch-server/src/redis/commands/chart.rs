@@ -2,26 +2,21 @@
 
 use serde_json::json;
 use topsketch_engine::text::quoted;
-use topsketch_engine::time::Times;
-use topsketch_input::parse_weight;
 
 use super::database::charge;
 use super::is;
-use crate::charts::{
-    Batch, Comparison, Delivery, Question, Range, Settings, SettingsRequest, parse_limit,
-};
-use crate::error::{Result, invalid};
+use crate::charts::{Comparison, Question, Range, SettingsRequest, parse_limit, parse_switch};
+use crate::error::Result;
 use crate::redis::replies::Outcome;
 use crate::redis::request::Words;
 use crate::redis::session::Turn;
-use crate::service::Request;
 
 /// An answer's work is done apart from the turn. This ends the turn, and bounds a transaction's.
 const ANSWER_WORK: u64 = 1 << 23;
 
 /// The values of options that each come as a name and a value, in any order.
 #[inline]
-fn options<'a, const N: usize>(
+pub fn options<'a, const N: usize>(
     words: Words<'a>,
     names: [&str; N],
 ) -> Outcome<[Option<&'a [u8]>; N]> {
@@ -41,16 +36,17 @@ fn options<'a, const N: usize>(
     Ok(values)
 }
 
-fn text(word: &[u8]) -> String {
+pub fn text(word: &[u8]) -> String {
     String::from_utf8_lossy(word).into()
 }
 
 pub fn create(turn: &mut Turn, words: Words) -> Outcome {
-    let [window, every, memory, max_memory] =
-        options(words.skip(1), ["window", "every", "memory", "max_memory"])?
-            .map(|value| value.map(text));
-    let settings = Settings::new(&SettingsRequest { window, every, memory, max_memory })?;
-    turn.service.create(turn.writer, &text(&words[0]), settings)?;
+    let names = ["window", "every", "memory", "max_memory", "keep", "public"];
+    let [window, every, memory, max_memory, keep, public] =
+        options(words.skip(1), names)?.map(|value| value.map(text));
+    let public = parse_switch("public", public.as_deref())?;
+    let settings = SettingsRequest { window, every, memory, max_memory, keep, public };
+    turn.service.create(turn.writer, &text(&words[0]), &settings)?;
     turn.has_written = true;
     turn.out.ok()
 }
@@ -65,60 +61,6 @@ pub fn info(turn: &mut Turn, words: Words) -> Outcome {
     let info = turn.service.read(&text(&words[0]), |chart, now| Ok(chart.info(now)))?;
     turn.out.json(&json!(info));
     Ok(())
-}
-
-/// A pipeline's run of events for one chart. They are counted together, and then answered.
-#[derive(Default)]
-pub struct Adds {
-    chart: Vec<u8>,
-    batch: Batch,
-}
-
-pub fn add(turn: &mut Turn, words: Words) -> Outcome {
-    let [group, weight, time] = options(words.skip(2), ["group", "weight", "time"])?;
-    let weight = weight.map_or(Ok(1), parse_weight).map_err(invalid)?;
-    let time = time
-        .map(|time| crate::charts::parse_time(&mut Times::default().reader(), time))
-        .transpose()?;
-    // An event with a time may be late, and goes alone so that its reply can say so.
-    if time.is_some() || turn.adds.chart != words[0] {
-        turn.flush_adds();
-        turn.adds.chart = words[0].into();
-    }
-    turn.adds.batch.push(&words[1], group.unwrap_or_default(), weight, time)?;
-    turn.work += 256;
-    time.inspect(|_| turn.flush_adds());
-    Ok(())
-}
-
-impl Adds {
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.batch.len() == 0
-    }
-
-    /// If they are refused together, each is tried alone.
-    pub fn deliver(self, turn: &mut Turn) {
-        let (chart, service) = (text(&self.chart), turn.service);
-        let add = |turn: &mut Turn, batch: Batch| {
-            let request = Request { is_trial: batch.len() > 1, ..Delivery::Events(batch).into() };
-            let counts = service.add(turn.writer, &chart, request)?.counts;
-            turn.has_written = true;
-            (0..counts.accepted + counts.late)
-                .for_each(|at| turn.out.integer(u8::from(at < counts.accepted)));
-            Result::Ok(())
-        };
-        if self.batch.len() > 1 && add(turn, self.batch.clone()).is_ok() {
-            return;
-        }
-        for single in self.batch.singles() {
-            if let Err(refusal) = single.and_then(|single| add(turn, single)) {
-                service.metrics.refuse(&refusal);
-                service.metrics.refuse_events(refusal.reason, 1);
-                turn.out.error(refusal);
-            }
-        }
-    }
 }
 
 pub fn top(turn: &mut Turn, words: Words) -> Outcome {

@@ -37,7 +37,7 @@ pub fn hello(turn: &mut Turn, words: Words) -> Outcome {
             _ => return Err("ERR Syntax error in HELLO option".into()),
         }
     }
-    if !turn.session.is_authenticated {
+    if !turn.session.is_authenticated() {
         return Err("NOAUTH HELLO must be called with the client already authenticated, or with the option AUTH <user> <token>".into());
     }
     name.into_iter().try_for_each(|name| set_name(turn.session, name))?;
@@ -49,7 +49,7 @@ pub fn hello(turn: &mut Turn, words: Words) -> Outcome {
     Ok(())
 }
 
-/// There is one token, so a user's name is passed over.
+/// The token alone says what a client may do, so a user's name is passed over.
 pub fn authenticate(turn: &mut Turn, words: Words) -> Outcome {
     match words.len() {
         1 if turn.service.config.token.is_none() => {
@@ -61,11 +61,11 @@ pub fn authenticate(turn: &mut Turn, words: Words) -> Outcome {
 }
 
 fn check_password(turn: &mut Turn, password: &[u8]) -> Outcome {
-    if !turn.service.config.token.as_ref().is_none_or(|token| token.is(password)) {
+    let Some(access) = turn.service.config.access(password) else {
         turn.service.metrics.refuse(&Reason::Unauthorized.because("a wrong AUTH"));
         return Err("WRONGPASS invalid username-password pair or user is disabled.".into());
-    }
-    turn.session.is_authenticated = true;
+    };
+    turn.session.access = access;
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! The table of commands: one module a family.
 
+mod adds;
 mod chart;
 mod client;
 mod count_min;
@@ -11,7 +12,7 @@ mod server;
 mod top_k;
 mod transaction;
 
-pub use chart::Adds;
+pub use adds::Adds;
 pub use database::Database;
 
 use super::replies::{Error, Outcome, Replies};
@@ -30,7 +31,7 @@ pub enum Run {
 }
 
 pub struct Command {
-    name: &'static str,
+    pub name: &'static str,
     /// The fewest and the most arguments that can be queued.
     arguments: (usize, usize),
     pub run: Run,
@@ -75,7 +76,8 @@ static COMMANDS: &[Command] = {
         Command::new("cms.incrby", 3, ANY, Keys(count_min::add)).writing(),
         Command::new("topk.add", 2, ANY, Keys(top_k::add)).writing(),
         Command::new("cms.query", 2, ANY, Keys(count_min::query)),
-        Command::new("chart.add", 2, 8, Adding(chart::add)).writing(),
+        Command::new("chart.add", 2, 8, Adding(adds::add)).writing(),
+        Command::new("chart.incr", 2, 8, Adding(adds::increment)).writing(),
         Command::new("topk.incrby", 3, ANY, Keys(top_k::add_weighted)).writing(),
         Command::new("topk.query", 2, ANY, Keys(top_k::query)),
         Command::new("topk.count", 2, ANY, Keys(top_k::count)),
@@ -86,7 +88,7 @@ static COMMANDS: &[Command] = {
         Command::new("cms.initbyprob", 3, 3, Keys(count_min::with_error)).writing(),
         Command::new("cms.merge", 3, ANY, Keys(count_min::merge)).writing(),
         Command::new("cms.info", 1, 1, Keys(count_min::info)),
-        Command::new("chart.create", 1, 9, Turn(chart::create)).writing(),
+        Command::new("chart.create", 1, 13, Turn(chart::create)).writing(),
         Command::new("chart.delete", 1, 1, Turn(chart::delete)).writing(),
         Command::new("chart.top", 1, 9, Turn(chart::top)),
         Command::new("chart.rising", 1, 15, Turn(chart::rising)),
@@ -134,7 +136,7 @@ static COMMANDS: &[Command] = {
         Command::new("command", 0, ANY, Turn(server::command)),
         Command::new("module", 1, ANY, Turn(server::module)),
         Command::new("memory", 1, ANY, Keys(server::memory)),
-        Command::new("debug", 1, ANY, Turn(server::debug)),
+        Command::new("debug", 1, ANY, Turn(server::debug)).writing(),
     ]
 };
 
