@@ -15,6 +15,7 @@ JOBS = {
     "stalls": stress.stalls,
     "neighbours": stress.neighbours,
     "redis": commands.run,
+    "increments": commands.increments,
 }
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from servers import Server, folder, free_port, redis, redis_cli, topsketch, verdict
+from charts import fill
+from servers import Http, Server, folder, free_port, redis, redis_cli, topsketch, verdict
 
 ROUNDS = 3
 SET_UP = b"CMS.INITBYPROB sketch 0.001 0.01\nTOPK.RESERVE top 100\nCHART.CREATE chart\n"
@@ -64,3 +65,29 @@ def run() -> None:
     race("Not pipelined, in memory", 1, False, {"ZINCRBY": 1})
     race("Pipelines of 64, stored", 64, True, {"ZINCRBY": 1})
     race("Not pipelined, stored", 1, True, {"ZINCRBY": 1})
+
+
+def increments() -> None:
+    print("\n## CHART.INCR in pipelines of 64, on 200 groups with 60 full slices\n")
+    port = free_port()
+    options = ["--redis", f"127.0.0.1:{port}", "--in-memory"]
+    with topsketch(*options) as server, redis(is_stored=False) as theirs:
+        Http(server).call("PUT", "plays")
+        fill(server)
+        assert redis_cli(port, "CHART.CREATE", "short", "WINDOW", "1m") == "OK\n"
+        ours = replace(server, port=port)
+        runs = {
+            "Redis INCR": (theirs, "INCR __rand_int__"),
+            "all groups": (ours, "CHART.INCR plays __rand_int__"),
+            "one group": (ours, "CHART.INCR plays __rand_int__ GROUP g7"),
+            "one slice": (ours, "CHART.INCR short __rand_int__"),
+        }
+        best = dict.fromkeys(runs, 0.0)
+        for name in [*runs] * ROUNDS:
+            best[name] = max(best[name], rate(*runs[name], 64))
+        replies = redis_cli(port, piped=b"CHART.INCR plays new WEIGHT 1000000\n" * 2).split()
+        assert int(replies[2]) == 2_000_000 <= int(replies[3])
+    for name, operations in best.items():
+        ratio = operations / best["Redis INCR"]
+        goal = f"  {ratio:.2f}x (target 0.5x: {verdict(ratio >= 0.5)})"
+        print(f"{name:12} {operations:12,.0f} a CPU-second{goal if runs[name][0] is ours else ''}")

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 import redis
-from support import ROOT, redis_client, serving
+from support import ROOT, examples, redis_client, serving
 
 MANUAL = (ROOT / "docs/redis.md").read_text()
 
@@ -96,8 +96,21 @@ def test_the_manuals_commands_run(port):
     assert "(error)" not in printed and "Night Drive" in printed
 
 
+def test_the_manuals_rate_limiter_refuses_the_offender_alone_in_a_flood(port):
+    client, recipe = redis_client(port), {}
+    exec(examples("docs/redis.md", "python")[0], recipe)
+    recipe["set_up"](client)
+    flood = client.pipeline(transaction=False)
+    for address in range(30_000):
+        flood.execute_command("CHART.INCR", "requests", address, "WEIGHT", 90)
+    bounds = flood.execute()
+    assert {lower for lower, _ in bounds} == {90} and bounds[-1][1] > 100
+    allowed = [recipe["is_allowed"](client, "offender") for _ in range(1000)]
+    assert all(allowed[:100]) and not any(allowed[500:])
+
+
 def test_the_manuals_migration_moves_sketches_and_their_expiry(port):
-    script = MANUAL.split("```python\n")[1].split("```")[0]
+    script = examples("docs/redis.md", "python")[1]
     with serving("redis") as other:
         old, new = redis_client(port), redis_client(other)
         old.cms().initbydim(b"odd\xff key", 100, 3)

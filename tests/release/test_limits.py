@@ -97,6 +97,7 @@ def check_requests(port, limit, make, refusal):
     ("groups", 10**4, lambda n: events(groups(n)), "--max-groups"),
     ("window", 3660, lambda n: chart({"window": f"{n}d", "every": "1d"}), "3660d"),
     ("slices", 10_080, lambda n: chart({"window": f"{n}m", "every": "1m"}), "slices"),
+    ("keep", 10_080, lambda n: chart({"keep": f"{n}m"}), "slices"),
     ("memory", 4 * MIB, lambda n: chart({"memory": str(n)}), "4MiB"),
     ("least memory", -1024, lambda n: chart({"memory": str(-n)}), "1KiB"),
     ("own limit", -65536, lambda n: chart({"max_memory": str(-n)}), "64KiB"),

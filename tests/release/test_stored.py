@@ -81,6 +81,23 @@ def test_positions_refusals_and_limits(name, tmp_path):
         assert get("-limited")["max_memory"] == "1MiB"
 
 
+@pytest.mark.parametrize("name", ["objects", "journal"])
+def test_published_charts(name, tmp_path):
+    shutil.copy(FIXTURES.with_name("v2") / "published.sqlite", tmp_path / "store.sqlite")
+    with stored("http", tmp_path) as port:
+
+        def get(path):
+            return json.loads(ask(port, "GET", f"/v1/charts/{name}{path}")[1])
+
+        assert (get("")["keep"], get("")["public"]) == ("7d", True)
+        assert get("/top?window=7d")["start"] == get("")["kept_since"]
+        assert [row["key"] for row in get("/top?k=1")["rows"]] == ["early"]
+        assert get("/blocked")["blocked"] == [
+            {"key": "hit", "group": None},
+            {"key": "1", "group": "FR"},
+        ]
+
+
 def test_a_kill_in_the_middle_of_a_migration_loses_nothing(tmp_path):
     path = shutil.copy(FIXTURES / "store.sqlite", tmp_path)
     # The deletion of a chart that never existed, whose name takes 2 MiB.

@@ -106,3 +106,16 @@ impl Blocked {
         listed.collect()
     }
 }
+
+#[test]
+fn a_chart_blocks_up_to_its_limit_and_gets_the_memory_back() {
+    let (mut blocked, keys) = (Blocked::default(), (0..MOST_KEYS).map(usize::to_le_bytes));
+    for key in keys.clone() {
+        let used = blocked.used() + blocked.admit(b"DE", &key).unwrap();
+        blocked.set(b"DE".into(), key.into(), true);
+        assert_eq!(blocked.used(), used);
+    }
+    assert_eq!(blocked.admit(b"", b"more").unwrap_err().reason, Reason::OverLimit);
+    keys.for_each(|key| blocked.set(b"DE".into(), key.into(), false));
+    assert_eq!((blocked.used(), blocked.groups.len()), (0, 0));
+}

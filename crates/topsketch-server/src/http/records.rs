@@ -146,7 +146,7 @@ impl EventParameters {
             && !field.is_empty()
         {
             return Err(invalid(format!(
-                "no event has a field {}; this route takes no parameters with values of events, only the names of their fields",
+                "no event has a field {}; this route takes no parameters but on_error and the names of fields",
                 quoted(field)
             )));
         }
