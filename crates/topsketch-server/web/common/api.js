@@ -45,10 +45,10 @@ async function refusal(reply) {
  * @param {string} method
  * @param {string} path
  * @param {Query} [parameters]
- * @param {{body?: Blob | string, bearer?: string}} [options] No token is sent but `bearer`.
+ * @param {{body?: Blob | string, bearer?: string, seconds?: number}} [options] No token is sent but `bearer`.
  * @returns {Promise<any>}
  */
-export async function request(method, path, parameters = {}, { body, bearer } = {}) {
+export async function request(method, path, parameters = {}, { body, bearer, seconds = 10 } = {}) {
   const given = Object.entries(parameters).filter(([, value]) => value !== "");
   const query = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
   const reply = await fetch(`${path}?${query}`, {
@@ -57,7 +57,7 @@ export async function request(method, path, parameters = {}, { body, bearer } = 
     // A reader who has just signed in must not get the public answer from the cache.
     cache: bearer ? "no-store" : "default",
     body,
-    signal: AbortSignal.timeout(body === undefined ? 10_000 : 120_000),
+    signal: AbortSignal.timeout(1000 * seconds),
   });
   if (!reply.ok) throw await refusal(reply);
   return reply.status === 204 ? undefined : JSON.parse(await reply.text(), keepDigits);
@@ -70,8 +70,17 @@ export async function request(method, path, parameters = {}, { body, bearer } = 
  * @param {Blob | string} [body]
  */
 export function ask(path, parameters = {}, body = undefined) {
-  const method = body === undefined ? "GET" : "POST";
-  return request(method, path, parameters, { body, bearer: token.get() });
+  const [method, seconds] = body === undefined ? ["GET", 10] : ["POST", 120];
+  return request(method, path, parameters, { body, bearer: token.get(), seconds });
+}
+
+/**
+ * A GET of what the server may work on for 30 seconds. That must not pass for a lost connection.
+ * @param {string} path
+ * @param {Query} parameters
+ */
+export function askPatiently(path, parameters) {
+  return request("GET", path, parameters, { bearer: token.get(), seconds: 35 });
 }
 
 /**

@@ -1,6 +1,6 @@
 // The list as the command line's CSV.
 
-import { ask } from "../common/api.js";
+import { askPatiently } from "../common/api.js";
 import { make } from "../common/dom.js";
 import { viewNamed } from "./list.js";
 import { listQuestion } from "./question.js";
@@ -51,7 +51,7 @@ function fileName(chart, answer) {
  */
 export async function download(chart, choice, access) {
   const { path, parameters } = listQuestion(chart, choice, access);
-  const answer = await ask(path, parameters);
+  const answer = await askPatiently(path, parameters);
   const file = new Blob(lines(answer, viewNamed(choice.view).csvColumns), { type: "text/csv" });
   const link = make("a");
   link.href = URL.createObjectURL(file);

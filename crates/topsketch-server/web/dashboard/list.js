@@ -33,6 +33,8 @@ import { top } from "./top.js";
 /** With longer numbers than this, the columns do not fit side by side. */
 const LONG_TOTAL = 1e11;
 
+const EMPTY_SIDE = "Nothing can rise here: the window or the baseline has no events.";
+
 /**
  * @param {string} name
  * @returns {View<any>}
@@ -89,7 +91,8 @@ function showRows(rows, columns, selected) {
  */
 function warnings({ chart, question }, answer) {
   return [
-    question.isTooEarly && "The time asked for is no longer kept, so this is the earliest that is.",
+    question.isTooEarly &&
+      "The range asked for is no longer kept, so this is the earliest that is.",
     answer.refused && `Up to ${count(answer.refused)} more were refused for lack of room.`,
     !answer.total && chart.late && `${plural(chart.late, "event")} came too late to be counted.`,
   ];
@@ -103,7 +106,10 @@ export function showList(board) {
   refill(find("title"), view.title, groupText(scope, site));
   if (answer instanceof Refusal) {
     refill(find("range"));
-    refill(find("summary"), `The server says: ${answer.message}`);
+    refill(
+      find("summary"),
+      answer.status === 409 ? EMPTY_SIDE : `The server says: ${answer.message}`,
+    );
     return showRows([], []);
   }
   const sentences = [

@@ -1,6 +1,6 @@
 // Asks for all that the board shows before any is drawn, so that its parts always belong together.
 
-import { Refusal, ask } from "../common/api.js";
+import { Refusal, ask, askPatiently } from "../common/api.js";
 import { identity } from "../common/keys.js";
 import { fitsUrl } from "./choice.js";
 import { keyParameter, listQuestion, mostRows, rangeOf } from "./question.js";
@@ -37,7 +37,7 @@ async function frequentKeys({ server, chart }, answer) {
   const parameters = { ...rangeOf(chart, answer), k };
   const name = JSON.stringify([chart.name, parameters]);
   if (name !== candidates.name || Date.now() > candidates.until) {
-    const top = await ask(`v1/charts/${chart.name}/top`, parameters).catch(keepRefusal);
+    const top = await askPatiently(`v1/charts/${chart.name}/top`, parameters).catch(keepRefusal);
     candidates = { name, until: Date.now() + CANDIDATES_MS, rows: top.rows ?? [] };
   }
   return candidates.rows;
@@ -70,7 +70,7 @@ export async function load(setting, held) {
   const list = async (name) => (await ask(`v1/charts/${chart.name}/${name}`))[name];
   /** @type {[Answer | Refusal, Group[], {edge: string, reported: string}[], (Key & Scope)[]]} */
   const [answer, groups, edges, blocked] = await Promise.all([
-    ask(question.path, question.parameters).catch(keepRefusal),
+    askPatiently(question.path, question.parameters).catch(keepRefusal),
     list("groups"),
     server.access === "public" ? [] : list("edges"),
     server.access === "write" ? list("blocked") : [],

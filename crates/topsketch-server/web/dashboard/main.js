@@ -77,6 +77,7 @@ async function draw() {
   showEmpty(site, server, chart);
   show({ empty: chart.accepted === 0 && !site.is_demo, board: true, answers: true });
   for (const showPart of PARTS) showPart(board);
+  find("answers").ariaBusy = "false";
   document.title = `${chart.name} · topsketch`;
   find("download").onclick = () => {
     chooseGroup();
@@ -105,7 +106,10 @@ const refresh = oneAtATime(async () => {
 
 for (const watch of [watchSession, watchControls, watchGroups, watchTimeline, watchHistory])
   watch();
-addEventListener("choice", refresh);
+addEventListener("choice", () => {
+  find("answers").ariaBusy = "true";
+  refresh();
+});
 addEventListener("acted", refresh);
 setInterval(() => document.hidden || (isLocked && !token.get()) || refresh(), 1000);
 refresh();
