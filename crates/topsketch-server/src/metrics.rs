@@ -31,9 +31,18 @@ pub struct Metrics {
 
 impl Default for Metrics {
     fn default() -> Self {
+        // Prometheus sees no increase in a series' first value, so those worth an alert start at 0.
+        let refusals = || {
+            use Reason::{Busy, Disk, Invalid, Memory, OverLimit};
+            let counters = By::<Counter>::default();
+            for reason in [Invalid, OverLimit, Memory, Disk, Busy] {
+                counters.get_or_create(&[("reason", reason.name().into())]).inc_by(0);
+            }
+            counters
+        };
         Self {
-            refused_requests: By::default(),
-            refused_events: By::default(),
+            refused_requests: refusals(),
+            refused_events: refusals(),
             latency: By::new_with_constructor(|| {
                 Histogram::new(exponential_buckets(0.000_25, 2.0, 15))
             }),

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, header};
 use serde::Serialize;
 use topsketch_engine::answer::json::text_and_hex;
 use topsketch_engine::time;
@@ -15,7 +15,7 @@ use super::parameters::TakeBackParameters;
 use super::records::{Event, EventParameters};
 use super::reply::{Asked, Named};
 use crate::charts::{Counts, Delivery};
-use crate::error::{Reason, Result};
+use crate::error::{Reason, Result, invalid};
 use crate::service::Request;
 use crate::store::v2::Change;
 
@@ -49,6 +49,10 @@ pub async fn add(
     headers: HeaderMap,
     mut body: Body,
 ) -> Result<Json<Counted>> {
+    // Fluent Bit sends this unless it is told otherwise, and every record would be skipped.
+    if headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/msgpack") {
+        return Err(invalid("events are JSON, not MessagePack; in Fluent Bit, set format to json"));
+    }
     app.write(body.bytes.len(), move |service| {
         let (claim, (batch, skips)) =
             (body.keyed(&headers)?, parameters.read(&body, service.now())?);

@@ -21,6 +21,9 @@ fn fields_are_found_by_path_and_others_are_ignored() {
     }
     assert_eq!((keys(&server.get("c/top")), server.total()), (vec!["/users/:id"], 1500));
     assert_eq!(server.get("c/top?group=DE")["total"], 750);
+    server
+        .request("POST", path, &[("content-type", "application/msgpack")], b"\x92")
+        .refuses(400, "not MessagePack");
     // The key's field has its usual name unless it is given another.
     server
         .send("POST", "c/events?group=country", r#"{"key":42.0,"country":"FR","weight":7}"#)
