@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { after } from "node:test";
 
 import axe from "axe-core";
@@ -60,4 +61,15 @@ export async function assertAccessible(page) {
     );
     assert.deepEqual(faults, []);
   }
+}
+
+export const keys = (page) => page.locator("#rows button").allTextContents();
+
+// Clicks the dashboard's Download, and gives the file's name and lines.
+export async function downloaded(page) {
+  const [file] = await Promise.all([page.waitForEvent("download"), page.click("#download")]);
+  const lines = readFileSync(await file.path(), "utf8")
+    .trimEnd()
+    .split("\n");
+  return { name: file.suggestedFilename(), lines };
 }
