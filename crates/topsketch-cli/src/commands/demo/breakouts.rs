@@ -47,7 +47,8 @@ mod tests {
 
     /// Of 1,000 plays at `time`, those of the track with this number.
     fn plays(number: u32, time: i64) -> usize {
-        let tracks = (0..1000).map(|at| Breakouts::new(0).track(time, f64::from(at) / 1000.0));
+        let chances = (0..1000).map(|at| (f64::from(at) + 0.5) / 1000.0);
+        let tracks = chances.map(|chance| Breakouts::new(0).track(time, chance));
         tracks.filter(|&track| track == Some(TRACKS.start + number)).count()
     }
 
