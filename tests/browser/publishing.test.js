@@ -166,6 +166,13 @@ test("the widget fits a narrow column, with no fault of accessibility", async (c
   await shows(page, "#rows", "18,000,000,000,000,000,000");
   await assertFitsItsWidth(page);
   await assertAccessible(page);
+  for (const [mistake, cause] of [
+    ["k=101", "at most 100 rows"],
+    ["country=DE", "only chart, group and k"],
+  ]) {
+    await page.goto(`${url}/embed?chart=a&${mistake}`);
+    await shows(page, "#message", cause);
+  }
   await page.done();
 });
 

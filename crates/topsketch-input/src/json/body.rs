@@ -1,6 +1,7 @@
 //! JSON that is all in memory, such as a request's body: its records, and their fields by name.
 
 use anyhow::{Result, ensure};
+use bstr::ByteSlice;
 use topsketch_engine::Strings;
 use topsketch_engine::spec::usage;
 use topsketch_engine::text::quoted;
@@ -14,7 +15,7 @@ use crate::number::Separators;
 use crate::report::RecordError;
 
 /// Gives `take` each record of an array or of a run of values, or what is wrong with it. After a broken
-/// record in a run, each line is a record. Says whether every array ended.
+/// record in a run, each line is a record. Says whether the end of every record could be found.
 pub fn for_each_record<E>(
     text: &[u8],
     mut take: impl FnMut(Result<&[u8], String>) -> Result<(), E>,
@@ -41,6 +42,10 @@ pub fn for_each_record<E>(
     let mut rest = lines.filter(|line| !line.is_empty());
     if is_array {
         return Ok(open_arrays == 0 && rest.next().is_none());
+    }
+    // With its line ends stripped, the rest of the text would pass for one broken record.
+    if !text.trim_ascii().contains(&b'\n') && text[taken..].contains_str("}{") {
+        return Ok(false);
     }
     rest.try_for_each(|line| take(checked(line))).map(|()| true)
 }

@@ -101,7 +101,7 @@ impl Settings {
             keep.filter(|keep| *keep < window || keep % every > 0 || keep / every > MAX_SLICES)
         {
             return Err(invalid(format!(
-                "keep must be at least the window of {window_text}, and a whole number of slices of {every_text}, at most {MAX_SLICES}; {} is not",
+                "keep must be at least the window of {window_text}, and a whole number of slices of {every_text}, at most {MAX_SLICES}; {} is not. A longer keep needs a longer every",
                 show_duration(keep)
             )));
         }
@@ -131,7 +131,7 @@ impl Settings {
     }
 
     /// These with the settings that `changes` names, where null is the default. `closed_at` is the time, unless
-    /// the chart has never had an event and so has lost none.
+    /// the chart has never counted an event and so has lost none.
     pub fn changed(&self, changes: Map<String, Value>, closed_at: Option<i64>) -> Result<Self> {
         let every = SettingsRequest::parse(changes.clone().into())?.every;
         if parse_optional("every", every.as_deref(), parse_duration)?

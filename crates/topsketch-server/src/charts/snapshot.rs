@@ -62,9 +62,14 @@ impl StoredChart {
         let end = settings.end(range.end.map_or(now, |end| end - 1));
         let (first, last) = (settings.first_kept(now), settings.end(settings.at(now).future - 1));
         if end - window < first || end > last {
+            let advice = if end > last {
+                "leave end out for the latest"
+            } else {
+                "an earlier end needs a shorter window"
+            };
             let [start, end, first, last] = [end - window, end, first, last].map(time::show);
             return Err(invalid(format!(
-                "{start} to {end} reaches outside what is kept, which is {first} to {last}; an earlier end needs a shorter window"
+                "{start} to {end} reaches outside what is kept, which is {first} to {last}; {advice}"
             )));
         }
         let since = first.max(settings.discarded_before.unwrap_or(first));

@@ -66,7 +66,9 @@ fn identify(headers: &HeaderMap, config: &Config) -> Result<Access> {
     let offered =
         headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().split_at_checked(7));
     match offered.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer ")) {
-        Some((_, token)) => config.access(token.trim_ascii()).ok_or_else(needs_token),
+        Some((_, token)) => config.access(token.trim_ascii()).ok_or_else(|| {
+            Reason::Unauthorized.because("this server needs its token, and the one given is wrong")
+        }),
         None => Ok(Access::Public),
     }
 }

@@ -138,7 +138,9 @@ impl EventParameters {
             Ok(())
         })?;
         if !is_whole {
-            return Err(invalid(format!("the array is cut short or broken after event {number}")));
+            return Err(invalid(format!(
+                "the body is cut short or broken after event {number}. To skip a broken event it needs line ends, which curl keeps only with --data-binary"
+            )));
         }
         // Without `key`, `?group=DE` is more likely a mistake for a group's name than a field that happens to be absent.
         if let (None, Some(field), [only]) = (&self.key, &self.group, &events.batch.groups[..])

@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 use topsketch_wire::{ChartInfo, Positions, check_name};
 
-use crate::charts::{Batch, Charts, Counts, Move, Settings, SettingsRequest, StoredChart};
+use crate::charts::{Batch, Charts, Move, Settings, SettingsRequest, StoredChart};
 use crate::config::Config;
 use crate::error::{Reason, Result, invalid};
 use crate::keys::Keyspace;
@@ -149,7 +149,7 @@ impl Service {
             Ok(held) if held.meet(request)? => return Ok(false),
             Ok(held) => {
                 return Err(Reason::Conflict.because(format!(
-                    "chart {name} has other settings: {held}; PATCH changes them"
+                    "chart {name} has other settings: {held}; PATCH /v1/charts/{name} changes them"
                 )));
             }
             Err(_) if charts.0.len() >= most => {
@@ -197,7 +197,7 @@ impl Service {
         self.write(|writer| {
             let (now, settings) = self.read(name, |chart, now| {
                 let (now, counts) = (now.max(chart.head.now), chart.head.counts);
-                let closed_at = (counts != Counts::default()).then_some(now);
+                let closed_at = (counts.accepted > 0).then_some(now);
                 Ok((now, chart.head.settings.changed(changes, closed_at)?))
             })?;
             self.change(writer, name, v2::Change::Configure { now, settings: settings.into() })?;

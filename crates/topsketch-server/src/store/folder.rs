@@ -1,7 +1,7 @@
 //! The data folder: its lock and its reserve, and making, checking, migrating and copying its database.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail, ensure};
@@ -46,6 +46,11 @@ impl Folder {
     /// Makes what is missing.
     pub fn claim(path: &Path) -> Result<Self> {
         let cannot = || format!("cannot use {} as the data folder", path.display());
+        ensure!(
+            !path.is_file(),
+            "{} is a file; --data is a folder, which has the database as {DATABASE}",
+            path.display()
+        );
         fs::create_dir_all(path).with_context(cannot)?;
         let lock = File::options()
             .create(true)
@@ -71,7 +76,21 @@ impl Folder {
             );
             folder.create(|_| Ok(())).map_err(explained).with_context(cannot)?;
         }
+        // SQLite would apply the log to it, and so bring back the very state that the backup was to replace.
+        ensure!(
+            !(folder.holds_a_backup() && path.join(LOG).metadata().is_ok_and(|log| log.len() > 0)),
+            "{} has a backup as {DATABASE}, beside the {LOG} of another database; restore it into an empty folder",
+            path.display()
+        );
         Ok(folder)
+    }
+
+    /// A database that a server has used is marked as having a log, and a backup is not.
+    fn holds_a_backup(&self) -> bool {
+        let mut header = [0; 19];
+        let read =
+            File::open(self.path.join(DATABASE)).and_then(|mut file| file.read_exact(&mut header));
+        read.is_ok() && header.starts_with(b"SQLite format 3\0") && header[18] == 1
     }
 
     /// The database gets its name only once it is whole. So an empty one is always damage, and one that

@@ -57,16 +57,21 @@ export function ago(seconds) {
   return seconds < 2 ? "just now" : `${plural(Math.floor(seconds / length), noun)} ago`;
 }
 
+/** @param {string | number} time */
+function isToday(time) {
+  return new Date(time).toDateString() === new Date().toDateString();
+}
+
 /**
  * In the reader's zone, as precisely as slices of `seconds` need, and with the date unless it is today.
  * @param {string | number} time
  * @param {number} seconds
+ * @param {boolean} [needsDate]
  */
-export function moment(time, seconds) {
+export function moment(time, seconds, needsDate = false) {
   const date = new Date(time);
-  const isToday = date.toDateString() === new Date().toDateString();
   return date.toLocaleString(undefined, {
-    ...(isToday ? {} : { month: "short", day: "numeric" }),
+    ...(isToday(time) && !needsDate ? {} : { month: "short", day: "numeric" }),
     ...(seconds % 60 ? { second: "2-digit" } : {}),
     hour: "numeric",
     minute: "2-digit",
@@ -80,7 +85,7 @@ export function moment(time, seconds) {
  */
 export function period({ start, end }, { now, every_seconds: every }) {
   const isOpen = Date.parse(end) > Date.parse(now);
-  return `${moment(start, every)} ${isOpen ? "until now" : `to ${moment(end, every)}`}`;
+  return `${moment(start, every)} ${isOpen ? "until now" : `to ${moment(end, every, !isToday(start))}`}`;
 }
 
 /** @param {{lower: Count, upper: Count}} bounds */

@@ -89,12 +89,15 @@ function showRows(rows, columns, selected) {
  * @param {Board} board
  * @param {Answer} answer
  */
-function warnings({ chart, question }, answer) {
+function warnings({ server, chart, question }, answer) {
   return [
     question.isTooEarly &&
       "The range asked for is no longer kept, so this is the earliest that is.",
     answer.refused && `Up to ${count(answer.refused)} more were refused for lack of room.`,
-    !answer.total && chart.late && `${plural(chart.late, "event")} came too late to be counted.`,
+    !answer.total &&
+      chart.late &&
+      server.access !== "public" &&
+      `Since the chart was made, ${plural(chart.late, "event")} came too late to be counted.`,
   ];
 }
 

@@ -10,10 +10,13 @@ import { keyedRows } from "../common/rows.js";
 /** @import { ChartInfo, Row, Site, TopAnswer } from "../common/types.js" */
 
 const REFRESH_MS = 3000;
+const PARAMETERS = ["chart", "group", "k"];
+const MOST_ROWS = 100;
 const NOT_PUBLIC = "This chart is not public.";
 
 const query = new URLSearchParams(location.search);
-const [name, group, k] = ["chart", "group", "k"].map((parameter) => query.get(parameter) ?? "");
+const [name, group, k] = PARAMETERS.map((parameter) => query.get(parameter) ?? "");
+const unknown = [...query.keys()].find((parameter) => !PARAMETERS.includes(parameter));
 
 /** @type {Site | undefined} */
 let site;
@@ -35,6 +38,8 @@ function showInstead(message) {
 
 async function draw() {
   if (!name) return showInstead("Name a chart, as in embed?chart=plays.");
+  if (unknown !== undefined) return showInstead("The widget takes only chart, group and k.");
+  if (Number(k) > MOST_ROWS) return showInstead(`The widget shows at most ${MOST_ROWS} rows.`);
   const path = `v1/charts/${encodeURIComponent(name)}`;
   /** @type {ChartInfo} */
   const chart = await request("GET", path);

@@ -229,6 +229,12 @@ fn a_backup_under_load_has_all_that_was_acknowledged_and_no_half_request() {
         backups
     });
     assert!(!folder.path().join("topsketch-data/backup.tmp").exists());
+    drop(redis);
+    folder.write("topsketch-data/store.sqlite", &backups[0].1.bytes);
+    folder.run("topsketch serve --http 127.0.0.1:0").ends(1, "restore it into an empty folder");
+    folder
+        .run("topsketch serve --http 127.0.0.1:0 --data topsketch-data/store.sqlite")
+        .ends(1, "--data is a folder");
     for (acknowledged, backup) in backups {
         assert_eq!(backup.header("content-length"), backup.bytes.len().to_string());
         let copy = Folder::with("store.sqlite", backup.bytes);
@@ -237,6 +243,8 @@ fn a_backup_under_load_has_all_that_was_acknowledged_and_no_half_request() {
         assert!(total >= acknowledged && total % 1000 == 0, "{total} of {acknowledged}");
         assert_eq!(restored.server.get("c/blocked")["blocked"][0]["key"], "0");
         restored.client().check("EXISTS sketch => :1");
+        restored.server.add(json!({"key": "more"})).is(200);
+        assert_eq!(restored.server.restart(&copy, "--data .", || ()).total(), total + 1);
     }
     Server::with_chart("", "").send("GET", "/v1/backup", "").refuses(409, "--in-memory");
 }

@@ -82,6 +82,7 @@ fn a_bad_event_refuses_its_request_or_is_skipped() {
         1
     );
     skipping(format!("[{good},{good}").as_bytes()).refuses(400, "cut short");
+    skipping(format!("{good}broken{good}{good}").as_bytes()).refuses(400, "needs line ends");
     assert_eq!(server.total(), total);
     assert!(server.metrics().contains(r#"topsketch_refused_events_total{reason="invalid"} 24"#));
 }
