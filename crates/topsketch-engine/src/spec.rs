@@ -7,6 +7,9 @@ use topsketch::{Algorithm, CountMin, CountMinBuilder, Key, TopK, Update};
 /// A default budget has this much for each row: a few slots, and their share of the tail.
 pub const BYTES_A_ROW: usize = 640;
 
+/// The default budget of each group of a file, a frame or a query, unless its rows need more.
+pub const GROUP_BUDGET: usize = 256 << 10;
+
 /// The parameters of a top-K. The library has a default for each that is left out.
 #[derive(Clone, Debug, Default)]
 pub struct TopSpec {

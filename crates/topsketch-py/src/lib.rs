@@ -15,6 +15,9 @@ mod summary;
 mod table;
 mod window;
 
+// With its entry point linked in, a copy of this library is the DuckDB extension too.
+use topsketch_duckdb as _;
+
 #[pyo3::pymodule]
 mod _native {
     use std::ffi::OsString;

@@ -8,7 +8,7 @@ use topsketch::internal::check_rising;
 use topsketch_engine::answer::Columns;
 use topsketch_engine::any::DynSummary;
 use topsketch_engine::slicing::{ALL_TIME, Slice};
-use topsketch_engine::spec::{TopSpec, usage};
+use topsketch_engine::spec::{GROUP_BUDGET, TopSpec, usage};
 use topsketch_engine::table::{StagedTable, Table, label};
 use topsketch_engine::text::plural;
 use topsketch_engine::{Events, RisingAnswer, RisingQuery, Top};
@@ -60,7 +60,7 @@ impl RisingJob {
     pub fn new(mut input: Input, options: RisingOptions) -> Result<Self> {
         let RisingOptions { query, sides, split, summary } = options;
         let split = Split::new(split.limited_for(&summary), &mut input)?;
-        let least = if split.is_grouped { 256 << 10 } else { 1 << 20 };
+        let least = if split.is_grouped { GROUP_BUDGET } else { 1 << 20 };
         let empty = summary.for_rows(query.rows(), least).build().map_err(usage)?;
         check_rising(&empty, &empty).map_err(usage)?;
         input.options.takes_saved = true;

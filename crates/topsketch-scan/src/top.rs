@@ -7,7 +7,7 @@ use anyhow::Result;
 use topsketch::{Algorithm, Label, Sum};
 use topsketch_engine::answer::Columns;
 use topsketch_engine::slicing::Periods;
-use topsketch_engine::spec::{TopSpec, usage};
+use topsketch_engine::spec::{GROUP_BUDGET, TopSpec, usage};
 use topsketch_engine::table::Table;
 use topsketch_engine::{Answer, Limit, Top};
 use topsketch_input::{Report, now};
@@ -51,7 +51,7 @@ impl TopJob {
         let split = Split::new(split.limited_for(&summary), &mut input)?;
         let least = match (&split.periods, split.is_grouped) {
             (None, false) => 1 << 20,
-            (None, true) | (Some(Periods::Calendar(..)), false) => 256 << 10,
+            (None, true) | (Some(Periods::Calendar(..)), false) => GROUP_BUDGET,
             _ => 64 << 10,
         };
         let empty = summary.for_rows(limit.rows(), least).build().map_err(usage)?;

@@ -5,6 +5,7 @@
 
 mod bundle;
 mod key;
+mod merge;
 mod summary;
 mod window;
 
@@ -14,6 +15,7 @@ use std::time::Duration;
 use anyhow::Result;
 pub use bundle::AnyBundle;
 pub use key::{Key, Keys, Typed, WrongKeyType};
+pub use merge::merge_into_larger;
 pub use summary::{build, is_sparks};
 use topsketch::{KeyType, Label};
 pub use window::AnyWindow;

@@ -7,6 +7,7 @@
 Row(key='be', count=2, lower=2, upper=2, certain=True)
 """
 
+from . import duckdb as duckdb
 from ._chart import Bounds, Chart, Charts, Row
 from ._files import PartialError, rising, top
 from ._native import VERSION as __version__
