@@ -10,7 +10,7 @@ from support import assert_proved
 
 
 def one(db, query, *parameters):
-    return db.execute(query, parameters).fetchone()[0]
+    return db.execute(query, parameters).fetchall()[0][0]
 
 
 def counts(rows):
@@ -88,7 +88,7 @@ def test_text_blobs_and_integers_keep_their_type(db, kind, values):
         "range(n % 4)",
         "[[n::text], []]",
         "array_value(n, 1)",
-        "map {n: '\\xff'::blob}",
+        "map {coalesce(n, 0): '\\xff'::blob}",
         "[1, 2]",
     ],
 )
@@ -104,7 +104,7 @@ def test_filter_distinct_and_order_by(plays):
     query = """select topsketch(country, 9) filter (where id < 10), topsketch(distinct country, 9),
         topsketch(country, 1, id order by track), topsketch(country, 9) filter (where false),
         topsketch(null, 3), topsketch_agg(country, null) from plays"""
-    few, distinct, ordered, *empty = plays.sql(query).fetchone()
+    few, distinct, ordered, *empty = plays.sql(query).fetchall()[0]
     assert counts(few) == Counter(n % 7 for n in range(10))
     assert counts(distinct) == dict.fromkeys(range(7), 1)
     assert counts(ordered) == {399_999 % 7: sum(range(399_999, -1, -7))}
@@ -138,7 +138,7 @@ def test_many_small_groups_take_little_memory():
         db = duckdb.connect(config={"allow_unsigned_extensions": True, "threads": 2})
         topsketch.duckdb.load(db)
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        print(*db.sql(sys.argv[1]).fetchone())
+        print(*db.sql(sys.argv[1]).fetchall()[0])
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
     """
     query = """select count(*), sum(chart[1].count) from (

@@ -17,7 +17,7 @@ def test_load_says_how_to_allow_it():
 def test_loading_again_is_harmless(db):
     topsketch.duckdb.load(db)
     topsketch.duckdb.load(cursor := db.cursor())
-    assert cursor.sql("select topsketch('a', 1)[1].key").fetchone() == ("a",)
+    assert cursor.sql("select topsketch('a', 1)[1].key").fetchall()[0] == ("a",)
 
 
 def test_docstring():

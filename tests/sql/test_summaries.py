@@ -11,7 +11,7 @@ from support import BINARY, assert_proved, command
 
 
 def one(db, query, *parameters):
-    return db.execute(query, parameters).fetchone()[0]
+    return db.execute(query, parameters).fetchall()[0][0]
 
 
 def saved(keys, memory="64KiB", **options):

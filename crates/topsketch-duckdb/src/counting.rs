@@ -8,39 +8,37 @@ use topsketch_engine::spec::{GROUP_BUDGET, TopSpec};
 use topsketch_engine::units::parse_size;
 use topsketch_engine::{Answer, Strings};
 
-use crate::api::{Aggregate, Column, Connection, Signature, States, Type, Value, id};
+use crate::api::{Aggregate, Column, Connection, Overloads, Signature, States, Type, Value, id};
 use crate::buffered::{Buffered, Waiting};
 use crate::{arguments, results};
 
 pub fn register(connection: &Connection) -> Result<()> {
     use id::*;
-    for key in [TINYINT, SMALLINT, INTEGER, BIGINT, UTINYINT, USMALLINT, UINTEGER] {
-        register_for::<i64>(connection, key)?;
-    }
-    register_for::<u64>(connection, UBIGINT)?;
-    [VARCHAR, BLOB, HUGEINT, UHUGEINT, ANY]
-        .into_iter()
-        .try_for_each(|key| register_for::<[u8]>(connection, key))
-}
-
-/// The overloads for one SQL type of key, which is counted as `K`.
-fn register_for<K: Waiting + ?Sized>(connection: &Connection, key: id::Id) -> Result<()> {
-    let listed = if key == id::ANY { id::VARCHAR } else { key };
-    let add = |name, others: &[id::Id], result, output| {
-        let parameters = [&[key], others].concat().into_iter().map(Type::Plain).collect();
-        connection.add_aggregate(
-            name,
-            Signature(parameters, result),
-            Counting::<K> { output, key: listed, counted_as: PhantomData },
-        )
-    };
-    for others in [&[id::BIGINT][..], &[id::BIGINT, id::ANY]] {
-        add(c"topsketch", others, results::chart_type(listed), Output::Chart)?;
-    }
-    for others in [&[][..], &[id::ANY], &[id::ANY, id::ANY]] {
-        add(c"topsketch_agg", others, Type::Plain(id::BLOB), Output::Summary)?;
+    for (name, output) in [(c"topsketch", Output::Chart), (c"topsketch_agg", Output::Summary)] {
+        let function = Overloads::new(name);
+        for key in [TINYINT, SMALLINT, INTEGER, BIGINT, UTINYINT, USMALLINT, UINTEGER] {
+            add::<i64>(&function, output, key)?;
+        }
+        add::<u64>(&function, output, UBIGINT)?;
+        for key in [VARCHAR, BLOB, HUGEINT, UHUGEINT, ANY] {
+            add::<[u8]>(&function, output, key)?;
+        }
+        function.register(connection)?;
     }
     Ok(())
+}
+
+/// Adds the overloads for one SQL type of key, which is counted as `K`.
+fn add<K: Waiting + ?Sized>(function: &Overloads, output: Output, key: id::Id) -> Result<()> {
+    let listed = if key == id::ANY { id::VARCHAR } else { key };
+    let (parameters, required, result) = match output {
+        Output::Chart => ([key, id::BIGINT, id::ANY], 2, results::chart_type(listed)),
+        Output::Summary => ([key, id::ANY, id::ANY], 1, Type::Plain(id::BLOB)),
+    };
+    (required..=parameters.len()).try_for_each(|len| {
+        let signature = Signature(parameters.map(Type::Plain)[..len].into(), result.clone());
+        function.add(signature, Counting::<K> { output, key: listed, counted_as: PhantomData })
+    })
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -3,12 +3,13 @@
 use anyhow::Result;
 use topsketch_engine::any::{AnySummary, merge_into_larger};
 
-use crate::api::{Aggregate, Column, Connection, Signature, States, Type, Value, id};
+use crate::api::{Aggregate, Column, Connection, Overloads, Signature, States, Type, Value, id};
 use crate::arguments;
 
 pub fn register(connection: &Connection) -> Result<()> {
-    let blob = Type::Plain(id::BLOB);
-    connection.add_aggregate(c"topsketch_merge", Signature(vec![blob.clone()], blob), Merging)
+    let (function, blob) = (Overloads::new(c"topsketch_merge"), Type::Plain(id::BLOB));
+    function.add(Signature(vec![blob.clone()], blob), Merging)?;
+    function.register(connection)
 }
 
 struct Merging;

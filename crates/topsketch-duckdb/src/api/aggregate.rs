@@ -44,14 +44,33 @@ impl<S> States<'_, S> {
     }
 }
 
-impl Connection {
-    /// Adds an overload to the aggregate function `name`.
-    pub fn add_aggregate<A: Aggregate>(
+/// The overloads of one aggregate function, which DuckDB takes only all together.
+pub struct Overloads {
+    name: &'static CStr,
+    set: Owned<ffi::duckdb_aggregate_function_set>,
+}
+
+impl Overloads {
+    pub fn new(name: &'static CStr) -> Self {
+        // SAFETY: DuckDB copies the name.
+        let set = unsafe { ffi::duckdb_create_aggregate_function_set(name.as_ptr()) };
+        Self { name, set: Owned(set, ffi::duckdb_destroy_aggregate_function_set) }
+    }
+
+    pub fn register(self, connection: &Connection) -> Result<()> {
+        // SAFETY: both handles are alive, and DuckDB copies the set.
+        let status =
+            unsafe { ffi::duckdb_register_aggregate_function_set(connection.0.0, self.set.0) };
+        ensure!(status == ffi::DuckDBSuccess, "cannot register {:?}", self.name);
+        Ok(())
+    }
+
+    pub fn add<A: Aggregate>(
         &self,
-        name: &'static CStr,
         Signature(parameters, result): Signature,
         body: A,
     ) -> Result<()> {
+        let name = self.name;
         // SAFETY: DuckDB copies the types, and the callbacks are those of the `Function` that it is given.
         let status = unsafe {
             let function = Owned(
@@ -74,7 +93,7 @@ impl Connection {
             ffi::duckdb_aggregate_function_set_destructor(function.0, Some(destroy::<A>));
             let (kept, free) = Function { name, result, body }.leak();
             ffi::duckdb_aggregate_function_set_extra_info(function.0, kept, free);
-            ffi::duckdb_register_aggregate_function(self.0.0, function.0)
+            ffi::duckdb_add_aggregate_function_to_set(self.set.0, function.0)
         };
         ensure!(status == ffi::DuckDBSuccess, "cannot register {name:?}");
         Ok(())

@@ -16,7 +16,7 @@ use std::ffi::{CStr, CString, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
-pub use aggregate::{Aggregate, States};
+pub use aggregate::{Aggregate, Overloads, States};
 use anyhow::{Result, anyhow, ensure};
 pub use input::Column;
 use libduckdb_sys as ffi;

@@ -3,8 +3,8 @@
 >>> import duckdb, topsketch
 >>> connection = duckdb.connect(config={"allow_unsigned_extensions": True})
 >>> topsketch.duckdb.load(connection)
->>> connection.sql("select topsketch(range % 3, 1)[1].count from range(10)").fetchone()
-(4,)
+>>> connection.sql("select topsketch(range % 3, 1)[1].count from range(10)").fetchall()
+[(4,)]
 """
 
 from __future__ import annotations
