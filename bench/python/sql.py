@@ -22,7 +22,7 @@ def race(db: duckdb.DuckDBPyConnection, title: str, key: str, group: str, target
     best, answers = dict.fromkeys(queries, float("inf")), {}
     for name in [*queries] * ROUNDS:
         start = time.process_time()
-        table = db.execute(queries[name]).to_arrow_table()
+        table = db.sql(queries[name]).to_arrow_table()
         best[name] = min(best[name], time.process_time() - start)
         answers[name] = dict(zip(*(column.to_pylist() for column in table.columns), strict=True))
 

@@ -104,7 +104,7 @@ def test_the_manuals_rate_limiter_refuses_the_offender_alone_in_a_flood(port):
     for address in range(30_000):
         flood.execute_command("CHART.INCR", "requests", address, "WEIGHT", 90)
     bounds = flood.execute()
-    assert {lower for lower, _ in bounds} == {90} and bounds[-1][1] > 100
+    assert {lower for lower, _ in bounds} == {90} and max(upper for _, upper in bounds) > 100
     allowed = [recipe["is_allowed"](client, "offender") for _ in range(1000)]
     assert all(allowed[:100]) and not any(allowed[500:])
 

@@ -34,6 +34,6 @@ def test_the_scripts_file_runs_the_manuals_queries(tmp_path, monkeypatch):
     for block in examples("docs/sql.md", "sql"):
         query, _, shown = block.partition("\n-- ")
         rows = db.execute(query).fetchall()
-        lines = [line.strip("- ").split() for line in shown.splitlines()[1:]]
+        lines = [line.strip("- ").split() for line in shown.lower().splitlines()[1:]]
         assert rows
         assert not shown or [[str(value).lower() for value in row] for row in rows] == lines

@@ -15,6 +15,8 @@ _SIGNATURE_BYTES = 256
 def write(library: Path, folder: Path, platform: str, version: str) -> Path:
     """Copies `library` into `folder`, and adds the footer of an extension with no signature."""
     path = folder / NAME
+    # Writing over a file that a process has loaded would crash that process.
+    path.unlink(missing_ok=True)
     shutil.copyfile(library, path)
     fields = ["", "", "", "C_STRUCT", version, _API_VERSION, platform, _FORMAT]
     with path.open("ab") as file:

@@ -21,8 +21,9 @@ pub struct Charts {
     /// What the charts and Redis's keys take in memory, and the limit on that.
     used_bytes: usize,
     max_bytes: usize,
-    /// What this client may do.
-    access: Access,
+    /// What this client may do. A server with no token leaves it out, since there every client may write.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    access: Option<Access>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -51,6 +52,7 @@ pub async fn list(
             used_bytes = service.metrics.key_bytes.get() as usize;
         }
         used_bytes += charts.iter().map(|chart| chart.used_bytes).sum::<usize>();
+        let access = service.config.token.is_some().then_some(access);
         Ok(Json(Charts { charts, used_bytes, max_bytes: service.config.limits.memory, access }))
     })
     .await

@@ -148,9 +148,9 @@ impl Service {
         match charts.get(name).map(|chart| chart.head.settings) {
             Ok(held) if held.meet(request)? => return Ok(false),
             Ok(held) => {
-                return Err(Reason::Conflict.because(format!(
-                    "chart {name} has other settings: {held}; PATCH /v1/charts/{name} changes them"
-                )));
+                return Err(
+                    Reason::Conflict.because(format!("chart {name} has other settings: {held}"))
+                );
             }
             Err(_) if charts.0.len() >= most => {
                 return Err(Reason::OverLimit.because(format!(

@@ -43,7 +43,9 @@ function show(shown) {
 /** @returns {Promise<Server | undefined>} Nothing if a token is needed and none was given. */
 function askForCharts() {
   const isAnonymous = !token.get();
-  return ask("v1/charts").catch((error) => {
+  // A server with no token lets everyone write, and does not say so.
+  const server = ask("v1/charts").then((list) => ({ access: "write", ...list }));
+  return server.catch((error) => {
     if (!(isAnonymous && error instanceof Refusal && error.status === 401)) throw error;
   });
 }
