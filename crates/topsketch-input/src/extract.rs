@@ -477,7 +477,7 @@ fn push_key(key: &[u8], keys: &mut Strings) -> Result<(), RecordError> {
 }
 
 /// Joins fields by tabs. With their own tabs and backslashes `escaped`, no two lists give one key.
-fn join<'a, 'v>(
+pub(crate) fn join<'a, 'v>(
     fields: impl Iterator<Item = &'v [u8]>,
     escaped: bool,
     key: &'a mut Vec<u8>,

@@ -45,12 +45,21 @@ fn table_kind(folder: &Path) -> Option<&'static str> {
     }
 }
 
-/// The value of the innermost folder called `name=value` that `path` is in. Hive's null is empty.
+/// The value of the innermost folder called `name=value` that `path` is in.
 pub fn partition(path: &Path, name: &str) -> Option<Vec<u8>> {
-    let value = path.parent()?.iter().rev().find_map(|folder| {
-        let (key, value) = folder.to_str()?.split_once('=')?;
-        key.eq_ignore_ascii_case(name).then_some(value)
-    })?;
-    let value = if value == "__HIVE_DEFAULT_PARTITION__" { "" } else { value };
-    Some(percent_encoding::percent_decode_str(value).collect())
+    let found = partitions(path).into_iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
+    found.map(|(_, value)| value)
+}
+
+/// The folders called `name=value` that `path` is in, from the outermost. Of two with one name, the
+/// inner counts. Hive's null is empty.
+pub fn partitions(path: &Path) -> Vec<(String, Vec<u8>)> {
+    let mut found = Vec::<(String, _)>::new();
+    let folders = path.parent().unwrap_or(Path::new("")).iter();
+    for (name, value) in folders.filter_map(|folder| folder.to_str()?.split_once('=')) {
+        let value = if value == "__HIVE_DEFAULT_PARTITION__" { "" } else { value };
+        found.retain(|(outer, _)| !outer.eq_ignore_ascii_case(name));
+        found.push((name.into(), percent_encoding::percent_decode_str(value).collect()));
+    }
+    found
 }

@@ -15,6 +15,7 @@ mod folder;
 mod follow;
 mod formats;
 mod functions;
+mod group_filter;
 mod json;
 mod marks;
 mod missing;
@@ -39,6 +40,9 @@ pub use clock::now;
 pub use filter::Filter;
 pub use folder::files_at;
 pub use follow::{Bookmark, first_bookmark, follow, is_rotated};
+#[cfg(feature = "parquet")]
+pub use formats::SummaryFile;
+pub use group_filter::GroupFilter;
 pub use json::body::{JsonField, for_each_record};
 pub use number::parse_weight;
 pub use options::{

@@ -12,7 +12,7 @@ mod token;
 
 pub use input::InputArguments;
 pub use limit::LimitArguments;
-pub use selection::{KeySpelling, Selection, SelectionArguments};
+pub use selection::{KeySpelling, PartSelection, SelectionArguments};
 pub use sides::SideArguments;
 pub use sizing::SizingArguments;
 pub use slicing::SlicingArguments;

@@ -12,7 +12,7 @@ use crate::saved::SavedFile;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Summaries or bundles with the same algorithm and seed. The result has the first one's size
+    /// Summaries, bundles or Parquet tables of summaries with the same algorithm and seed. The result has the first one's size
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 

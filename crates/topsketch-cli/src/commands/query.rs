@@ -20,7 +20,7 @@ use crate::saved::{SavedFile, name_of};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A saved summary or bundle, or Spark's Count-Min
+    /// A saved summary or bundle, a Parquet file or folder of summaries, or Spark's Count-Min
     file: PathBuf,
 
     /// The keys. With none, a key a line from standard input

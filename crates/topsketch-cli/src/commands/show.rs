@@ -9,23 +9,24 @@ use serde_json::{Value, json};
 use topsketch::{KeyType, Label};
 use topsketch_engine::answer::Columns;
 use topsketch_engine::any::AnyBundle;
+use topsketch_engine::any::selection::{groups, span};
 use topsketch_engine::{Answer, time};
 
 use crate::arguments::{LimitArguments, SelectionArguments};
 use crate::ending::note;
 use crate::output::{OutputArguments, Printer, Records};
-use crate::saved::{SavedFile, groups, span};
+use crate::saved::SavedFile;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A saved summary or bundle, or Spark's Count-Min
+    /// A saved summary or bundle, a Parquet file or folder of summaries, or Spark's Count-Min
     file: PathBuf,
 
     #[command(flatten)]
     limit: LimitArguments,
 
     /// Print the parameters instead of the chart
-    #[arg(long, conflicts_with_all = ["k", "above", "each", "group", "since", "until"])]
+    #[arg(long, conflicts_with_all = ["k", "above", "each", "group", "conditions", "since", "until"])]
     info: bool,
 
     #[command(flatten)]
@@ -57,11 +58,15 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let charts = if each {
         parts.iter().map(|(label, part)| (label.clone(), vec![&**part])).collect()
     } else {
-        vec![(Label::new(span(parts.keys()), selection.group), file.bundle.summaries())]
+        vec![(Label::new(span(parts.keys()), selection.only_group()), file.bundle.summaries())]
     };
     let times = charts.iter().any(|(label, _)| label.slice.is_some());
-    let groups = charts.iter().any(|(label, _)| label.group.is_some()).then(|| "group".into());
-    let columns = Columns { times, groups: Vec::from_iter(groups), ..Columns::default() };
+    let groups = match &file.group_names[..] {
+        _ if charts.iter().all(|(label, _)| label.group.is_none()) => Vec::new(),
+        [] => vec!["group".into()],
+        names => names.into(),
+    };
+    let columns = Columns { times, groups, ..Columns::default() };
     let mut printer = Printer::new::<Answer>(output.format(), columns, limit.rows());
     for (label, parts) in charts {
         printer.print(&[like.answer(&parts, label, limit)?])?;

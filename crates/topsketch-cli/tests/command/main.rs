@@ -18,6 +18,7 @@ mod real_data;
 mod redis;
 mod rising;
 mod saved;
+mod saved_parts;
 mod service;
 mod support;
 mod tables;

@@ -11,7 +11,7 @@ use parquet::file::properties::WriterProperties;
 
 use crate::support::{Folder, Truth};
 
-fn file(columns: Vec<(&str, ArrayRef)>, dictionary: bool) -> Vec<u8> {
+pub fn file(columns: Vec<(&str, ArrayRef)>, dictionary: bool) -> Vec<u8> {
     let batch = RecordBatch::try_from_iter(columns).unwrap();
     let properties = WriterProperties::builder()
         .set_dictionary_enabled(dictionary)

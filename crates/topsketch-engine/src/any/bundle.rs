@@ -10,7 +10,7 @@ use topsketch::internal::{read_bundle, write_bundle};
 use topsketch::{Error, Header, KeyType, Label};
 
 use super::summary::load;
-use super::{AnySummary, DynSummary, is_sparks};
+use super::{AnySummary, DynSummary, UnlikeKeys, is_sparks, merge_into_larger};
 
 pub struct AnyBundle {
     /// An empty summary with the bundle's parameters.
@@ -25,6 +25,33 @@ impl AnyBundle {
     pub fn new(mut like: AnySummary) -> Self {
         like.clear();
         Self { like, parts: BTreeMap::new(), is_sparks: false }
+    }
+
+    /// A bundle of summaries that were saved apart, or `None` if there are none. It has the largest of
+    /// their budgets. Text and bytes together give bytes, and an empty summary may have any type of key.
+    pub fn of_parts(parts: BTreeMap<Label, AnySummary>) -> Result<Option<Self>> {
+        let counted = parts.values().filter(|part| part.total() > 0);
+        let (Some(largest), Some(widest)) = (
+            parts.values().max_by_key(|part| (part.facts().memory, part.facts().counters)),
+            counted.max_by_key(|part| part.key_type() == KeyType::Bytes).or(parts.values().next()),
+        ) else {
+            return Ok(None);
+        };
+        let mut bundle = Self::new(largest.retyped(widest.key_type())?);
+        for (label, mut part) in parts {
+            let key_type = bundle.like.key_type();
+            if part.key_type() != key_type {
+                part = match part.key_type() {
+                    _ if part.total() == 0 => part.retyped(key_type)?,
+                    KeyType::Text if key_type == KeyType::Bytes => {
+                        load(&part.to_bytes(), key_type)?
+                    }
+                    other => return Err(UnlikeKeys(key_type, other).into()),
+                };
+            }
+            bundle.add(label, part)?;
+        }
+        Ok(Some(bundle))
     }
 
     /// Reads saved bytes, and loads only the summaries whose labels `keep` accepts. `key_type` says
@@ -121,11 +148,20 @@ impl AnyBundle {
         Ok(())
     }
 
-    /// The merge of all its summaries.
+    /// The merge of all its summaries, in the first one's budget.
     pub fn merged(self) -> Result<AnySummary> {
+        self.folded(|sum, part| sum.merge(part))
+    }
+
+    /// The merge of all its summaries, in the largest of their budgets.
+    pub fn merged_into_largest(self) -> Result<AnySummary> {
+        self.folded(merge_into_larger)
+    }
+
+    fn folded(self, add: fn(&mut AnySummary, &dyn DynSummary) -> Result<()>) -> Result<AnySummary> {
         let mut parts = self.parts.into_values();
         let mut all = parts.next().unwrap_or(self.like);
-        parts.try_for_each(|part| all.merge(&*part))?;
+        parts.try_for_each(|part| add(&mut all, &*part))?;
         Ok(all)
     }
 }

@@ -6,6 +6,7 @@
 mod bundle;
 mod key;
 mod merge;
+pub mod selection;
 mod summary;
 mod window;
 

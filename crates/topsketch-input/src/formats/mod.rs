@@ -13,6 +13,8 @@ use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
 
+#[cfg(feature = "parquet")]
+pub use self::parquet::summaries::SummaryFile;
 use crate::containers;
 use crate::missing::Missing;
 use crate::options::Format;

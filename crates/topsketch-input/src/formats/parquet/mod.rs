@@ -2,6 +2,7 @@
 
 mod nested;
 mod schema;
+pub mod summaries;
 mod values;
 
 use std::cell::Cell;

@@ -1,0 +1,56 @@
+//! Conditions on the groups of saved summaries.
+
+use anyhow::{Context, Result, bail};
+use topsketch_engine::any::selection::group_fields;
+use topsketch_engine::text::{listed, quoted, split_key};
+use topsketch_engine::time::Times;
+
+use crate::filter::Filter;
+use crate::names::{find_name, position};
+use crate::number::Separators;
+use crate::options::Options;
+
+#[derive(Default)]
+pub struct GroupFilter {
+    conditions: Vec<Filter>,
+    times: Times,
+}
+
+impl GroupFilter {
+    pub fn parse(conditions: &[String], times: Times) -> Result<Self> {
+        let options = Options { times, ..Options::default() };
+        let conditions = conditions.iter().map(|text| options.condition("where", text));
+        Ok(Self { conditions: conditions.collect::<Result<_>>()?, times: options.times })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.conditions.is_empty()
+    }
+
+    /// Whether `group` passes every condition. A table has `names` for its fields, and a bundle none.
+    pub fn accepts(&self, group: &[u8], names: &[String]) -> Result<bool> {
+        if self.is_empty() {
+            return Ok(true);
+        }
+        let fields =
+            if names.is_empty() { group_fields(group) } else { split_key(group, names.len()) };
+        let (mut times, mut passes) = (self.times.reader(), true);
+        for condition in &self.conditions {
+            let field = fields.get(place(condition.field(), names)?).map_or(&[][..], Vec::as_slice);
+            passes &= condition.holds(field, &mut times, Separators::default());
+        }
+        Ok(passes)
+    }
+}
+
+fn place(field: &str, names: &[String]) -> Result<usize> {
+    if names.is_empty() {
+        return position(field).with_context(|| {
+            format!("its groups' fields have no names; for {} give a number from 1", quoted(field))
+        });
+    }
+    match find_name(field, names)?.or(position(field).filter(|&at| at < names.len())) {
+        Some(at) => Ok(at),
+        None => bail!("there is no column {}; the columns are {}", quoted(field), listed(names)),
+    }
+}
