@@ -47,3 +47,23 @@ def test_faults_are_told(spark, tmp_path):
         top_files(spark, path, field="ms", weight="track")
     with pytest.raises(ValueError, match="use top"):
         top_files(spark, "hdfs://127.0.0.1/plays")
+
+
+def test_partition_folders_several_groups_and_periods(spark, tmp_path):
+    # In Berlin the second of these is on the next day.
+    times = "2026-03-01T10:00:00Z", "2026-03-01T23:30:00Z"
+    for country, tracks in ("DE", TRACKS[:9_000]), ("FR", TRACKS[9_000:]):
+        rows = "".join(f"{times[at % 2]},a\tb,{track}\n" for at, track in enumerate(tracks))
+        (folder := tmp_path / f"country={country}").mkdir()
+        (folder / "1.csv").write_text("time,app,track\n" + rows)
+    options = {"field": "track", "time": "time", "tz": "Europe/Berlin", "split_size": "300KiB"}
+    result = top_files(spark, tmp_path, by=["country", "app"], per="day", **options)
+    assert result.columns[:5] == ["start", "end", "country", "app", "rank"]
+    day = "start = '2026-03-01 23:00:00Z' and end = '2026-03-02 23:00:00Z'"
+    check(result.where(f"{day} and country = 'FR' and app = 'a\tb'").collect(), TRACKS[9_001::2])
+    assert result.count() == 40
+    nothing = top_files(spark, tmp_path, by="country", per="day", where="app=none", **options)
+    assert nothing.dtypes[1:4] == [("end", "timestamp"), ("group", "string"), ("rank", "int")]
+    assert nothing.collect() == []
+    with pytest.raises(ValueError, match="its own column 'end'"):
+        top_files(spark, tmp_path, by=["country", "end"], per="day", **options)

@@ -7,7 +7,7 @@ import time
 import pytest
 from pyspark.errors import StreamingQueryException
 from pyspark.sql import functions as F
-from support import BINARY, ask, examples, serving
+from support import BINARY, ask, command, examples, serving
 from topsketch.spark import sink
 
 
@@ -95,3 +95,4 @@ def test_manual(spark, server, tmp_path):
     names["query"].processAllAvailable()
     names["query"].stop()
     assert chart(server)["total"] == 1000
+    assert command("show", tmp_path / "countries", "-o", "json")[0]["total"] == 1000

@@ -9,6 +9,7 @@ mod feed;
 mod key;
 mod options;
 mod rising;
+mod saved;
 mod scan;
 mod service;
 mod summary;
@@ -32,9 +33,10 @@ mod _native {
     use crate::{
         answer::{closing, json, table},
         rising::{compare, rising_json, rising_texts},
+        saved::{is_top_k, merge_saved},
         scan::{scan, scan_rising, summarise},
         service::Client,
-        summary::{Summary, is_top_k},
+        summary::Summary,
         table::Table,
         window::Ring,
     };
@@ -44,6 +46,9 @@ mod _native {
 
     #[pymodule_export]
     const BYTES_A_ROW: usize = topsketch_engine::spec::BYTES_A_ROW;
+
+    #[pymodule_export]
+    const GROUP_BUDGET: usize = topsketch_engine::spec::GROUP_BUDGET;
 
     #[pymodule_export]
     const MAX_AHEAD_MS: i64 = topsketch_engine::slicing::MAX_AHEAD_MS;

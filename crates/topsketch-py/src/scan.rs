@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 use topsketch::KeyType;
+use topsketch_engine::slicing::{ALL_TIME, Slice};
 use topsketch_engine::spec::Spelling;
-use topsketch_engine::table::label;
+use topsketch_engine::text::split_key;
 use topsketch_input::{BrokenSeam, Skipped};
 use topsketch_scan::{Control, lock, remarks};
 
@@ -78,10 +79,12 @@ pub fn scan_rising(
     Ok((answers.collect(), remarks(&report, Spelling::Keywords), messages(&report.cut)))
 }
 
+/// A slice, the fields of a group, and their saved summary.
+type Part = (Option<Slice>, Vec<Vec<u8>>, Vec<u8>);
+
 #[derive(IntoPyObject)]
 pub struct Summarised {
-    /// Each group, and its saved summary.
-    summaries: Vec<(Option<Vec<u8>>, Vec<u8>)>,
+    summaries: Vec<Part>,
     events: u64,
     /// How many records, and where the first was.
     malformed: (u64, Option<String>),
@@ -106,16 +109,16 @@ pub fn summarise(
         for (source, (start, end)) in job.input.sources.iter_mut().zip(parts) {
             source.keep_part(start..end)?;
         }
-        job.summaries(control)
+        anyhow::Ok((job.summaries(control)?, job.input.options.by.len()))
     };
-    let (table, report) = match interruptibly(py, count)? {
+    let ((table, report), fields) = match interruptibly(py, count)? {
         Err(error) if error.is::<BrokenSeam>() => return Ok(None),
         outcome => outcome?,
     };
-    let summaries = table
-        .sorted()
-        .into_iter()
-        .map(|(slice, group, top)| (label(slice, group).group, top.to_bytes()));
+    let summaries = table.sorted().into_iter().map(|(slice, group, top)| {
+        let values = if fields == 0 { Vec::new() } else { split_key(group, fields) };
+        ((slice != ALL_TIME).then_some(slice), values, top.to_bytes())
+    });
     let told = |skipped: &Skipped| (skipped.count, skipped.first().map(Into::into));
     Ok(Some(Summarised {
         summaries: summaries.collect(),

@@ -1,20 +1,17 @@
 //! The base class of `TopK` and `CountMin`.
 
-use std::collections::BTreeSet;
-
-use anyhow::Context;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use topsketch::{Header, KeyType, Kind, Label, TopK};
-use topsketch_engine::any::{self, AnyBundle, AnySummary, DynSummary, Estimate, Facts, Keys};
+use topsketch::{KeyType, Label, TopK};
+use topsketch_engine::any::{self, AnySummary, DynSummary, Estimate, Facts, Keys};
 use topsketch_engine::spec::{SketchSpec, Spec, TopSpec};
-use topsketch_engine::text::{listed, quoted};
 
 use crate::answer::{AnswerDict, Rows};
-use crate::error::{Error, Result, key_type_name};
+use crate::error::{Result, key_type_name};
 use crate::feed::{self, Target, weight_of};
 use crate::key;
+use crate::saved::{self, Parts};
 
 /// A summary, which until its first key can take any type of key.
 #[derive(Clone)]
@@ -137,16 +134,19 @@ impl Summary {
         )
     }
 
+    /// Gives a note if the times of the `parts` are not those asked for.
     fn _hold_saved(
         &self,
         py: Python,
         saved: &[u8],
         key_type: Option<&str>,
-        group: Option<&[u8]>,
-    ) -> Result<()> {
+        parts: Option<Parts>,
+    ) -> Result<Option<String>> {
         let key_type = key_type.map(key::named).transpose()?;
-        self.hold(py.detach(|| load(saved, key_type, group))?, key_type, None);
-        Ok(())
+        let (summary, note) =
+            py.detach(|| saved::load(saved, key_type, parts.unwrap_or_default()))?;
+        self.hold(summary, key_type, None);
+        Ok(note)
     }
 
     fn _hold_copy(&self, other: &Self) {
@@ -253,35 +253,4 @@ pub fn estimate(
 ) -> Result<(u64, u64, u64)> {
     let Estimate { count, lower, upper } = like.estimate(parts, key)?;
     Ok((count, lower, upper))
-}
-
-/// Loads a summary, or the merge of a bundle's: those of one `group`, or all.
-fn load(saved: &[u8], key_type: Option<KeyType>, group: Option<&[u8]>) -> Result<AnySummary> {
-    // An empty summary takes any type of key.
-    let is_empty = key_type.is_some() && !any::is_sparks(saved) && Header::read(saved)?.total == 0;
-    let choose = |own: Option<KeyType>| {
-        let untold =
-            "Spark's bytes do not record their keys' type; give key_type=str, bytes or int";
-        key_type.filter(|_| !is_empty).or(own).context(untold)
-    };
-    let mut groups = BTreeSet::new();
-    let bundle = AnyBundle::read(saved, choose, |label| {
-        groups.extend(label.group.clone());
-        group.is_none() || label.group.as_deref() == group
-    })?;
-    if let Some(group) = group.filter(|&group| !groups.contains(group)) {
-        let names = listed(groups.iter().map(|group| String::from_utf8_lossy(group)));
-        let known = if names.is_empty() { "it has none".into() } else { format!("it has {names}") };
-        return Err(Error::of_value(format!("there is no group {}; {known}", quoted(group))));
-    }
-    let summary = bundle.merged()?;
-    match key_type.filter(|&given| given != summary.key_type()) {
-        Some(key_type) => Ok(summary.retyped(key_type)?),
-        None => Ok(summary),
-    }
-}
-
-#[pyfunction]
-pub fn is_top_k(saved: &[u8]) -> Result<bool> {
-    Ok(!any::is_sparks(saved) && matches!(Header::read(saved)?.kind, Kind::TopK(_)))
 }

@@ -12,7 +12,8 @@ from ._chart import Bounds, Chart, Charts, Row
 from ._files import PartialError, rising, top
 from ._native import VERSION as __version__
 from ._rising import Rising, RisingCharts, RisingRow
-from ._summaries import CountMin, TopK, loads
+from ._saved import loads
+from ._summaries import CountMin, TopK
 from ._window import Window
 
 __all__ = [

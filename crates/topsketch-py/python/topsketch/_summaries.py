@@ -221,21 +221,3 @@ class CountMin(Summary):
 
     def __repr__(self) -> str:
         return f"<CountMin {self.width} × {self.depth}, total {self.total:,}>"
-
-
-def loads(
-    data: bytes | bytearray | memoryview,
-    key_type: KeyType | None = None,
-    *,
-    group: str | bytes | None = None,
-) -> TopK | CountMin:
-    """Opens what `to_bytes`, the command line, the service or Spark's `count_min_sketch` saved.
-
-    A bundle's summaries are merged: those of `group`, or all. Spark's bytes need a `key_type`.
-    The command line's keys are bytes, and `key_type=str` reads them as text.
-    """
-    saved = memoryview(data).tobytes()
-    summary = TopK.__new__(TopK) if _native.is_top_k(saved) else CountMin.__new__(CountMin)
-    name = group.encode() if isinstance(group, str) else group
-    summary._hold_saved(saved, _values.key_type_name(key_type), name)
-    return summary

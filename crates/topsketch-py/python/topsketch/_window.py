@@ -9,7 +9,8 @@ from . import _columns, _native, _options, _values
 from ._chart import Bounds, Chart, drawn
 from ._columns import Column
 from ._rising import Rank, Rising, drawn_rising
-from ._summaries import CountMin, TopK, loads
+from ._saved import loads
+from ._summaries import CountMin, TopK
 from ._values import Duration, Key, KeyType, Time
 
 

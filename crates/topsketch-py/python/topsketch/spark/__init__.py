@@ -4,7 +4,7 @@ It needs the extra: `pip install "topsketch[spark]"`, on the driver and on every
 """
 
 from ._files import top_files
-from ._frames import top
+from ._frames import merge, summarize, top
 from ._sink import sink
 
-__all__ = ["sink", "top", "top_files"]
+__all__ = ["merge", "sink", "summarize", "top", "top_files"]

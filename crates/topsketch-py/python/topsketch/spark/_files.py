@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Literal, NamedTuple, Unpack
 
 import pyarrow
 from pyspark.sql import DataFrame, SparkSession, types
@@ -23,6 +23,10 @@ _MOST_SPLIT = 1 << 30
 _USE_TOP = "top_files needs files that every executor can open; use top(spark.read…) instead"
 
 
+# A slice, if there are periods, and the fields of a group.
+_Label = tuple[tuple[int, ...], tuple[bytes, ...]]
+
+
 class _Part(NamedTuple):
     path: str
     size: int
@@ -34,7 +38,7 @@ class _Part(NamedTuple):
 class _Tally:
     """What some tasks found. A fault travels as a value, since Spark would retry an exception."""
 
-    summaries: dict[bytes | None, TopK] = field(default_factory=dict)
+    summaries: dict[_Label, TopK] = field(default_factory=dict)
     events: int = 0
     # By cause: how many records, and where the first was.
     skipped: dict[str, tuple[int, str]] = field(default_factory=dict)
@@ -44,9 +48,9 @@ class _Tally:
     fault: Exception | None = None
 
     def merged(self, other: "_Tally") -> "_Tally":
-        for group, summary in other.summaries.items():
-            if self.summaries.setdefault(group, summary) is not summary:
-                self.summaries[group].merge(summary)
+        for label, summary in other.summaries.items():
+            if self.summaries.setdefault(label, summary) is not summary:
+                self.summaries[label].merge(summary)
         for cause, (count, place) in other.skipped.items():
             before, first = self.skipped.get(cause, (0, place))
             self.skipped[cause] = before + count, first
@@ -64,6 +68,7 @@ def top_files(
     *,
     k: int = 10,
     by: Field | Sequence[Field] | None = None,
+    per: Literal["hour", "day", "week", "month", "year"] | None = None,
     memory: Size | None = None,
     split_size: Size | None = None,
     **options: Unpack[InputOptions],
@@ -71,13 +76,15 @@ def top_files(
     """The chart of files that the driver and every executor can open under the same path.
 
     It takes the input options of `topsketch.top`, runs at once, and gives the columns of `top`,
-    with text keys and `group` for `by`. A task reads about `split_size` bytes.
+    with text keys. One field in `by` gives the column `group`, and several keep their names. `per`
+    adds `start` and `end`. A task reads about `split_size` bytes.
     """
     request = _result.Request.checked(k, memory)
     given: dict[str, Any] = {**options, **_fixed_range(options)}
     keywords = _options.keywords(given, InputOptions.__annotations__)
-    own = {"by": by, "memory": request.memory, "threads": 1}
+    own = {"by": by, "per": per, "memory": request.memory, "threads": 1}
     keywords |= _options.keywords(own, own)
+    labels = _label_fields(keywords)
     sizes = _sizes(paths)
     context = spark.sparkContext
     share = -(-sum(size for _, size in sizes) // context.defaultParallelism)
@@ -92,7 +99,16 @@ def top_files(
     if tally.has_broken_seam:
         tally = run(_splits(sizes, most, cuts=False))
     _report(tally)
-    return _frame(spark, tally, request.k, "by" in keywords)
+    return _frame(spark, tally, request.k, labels)
+
+
+def _label_fields(keywords: dict[str, list[str]]) -> list[Any]:
+    """The columns that say which chart a row belongs to, as Arrow's fields."""
+    times, by = ["start", "end"] if "per" in keywords else [], keywords.get("by", [])
+    groups = ["group"] if len(by) == 1 else by
+    _result.check_group_names(groups, [*_result.NAMES, *times])
+    fields = [pyarrow.field(name, pyarrow.timestamp("us", "UTC")) for name in times]
+    return fields + [pyarrow.field(name, pyarrow.string()) for name in groups]
 
 
 def _fixed_range(options: InputOptions) -> dict[str, Any]:
@@ -144,7 +160,10 @@ def _read(keywords: dict[str, list[str]], split: list[_Part]) -> _Tally:
     causes = {"malformed": read["malformed"], "with an empty or missing field": read["empty"]}
     causes |= {"with no match": read["unmatched"], "repeating a header": read["headers"]}
     return _Tally(
-        summaries={group: _tree.load(saved) for group, saved in read["summaries"]},
+        summaries={
+            (times or (), tuple(group)): _tree.load(saved)
+            for times, group, saved in read["summaries"]
+        },
         events=read["events"],
         skipped={cause: found for cause, found in causes.items() if found[0]},
         notes=set(read["notes"]),
@@ -166,16 +185,12 @@ def _report(tally: _Tally) -> None:
         warnings.warn(remark, stacklevel=3)
 
 
-def _frame(spark: SparkSession, tally: _Tally, k: int, is_grouped: bool) -> DataFrame:
-    def text(value: bytes | None) -> str | None:
-        return value and value.decode(errors="backslashreplace") or None
-
-    rows = [
-        row | {"group": text(group), "key": text(row["key"])}
-        for group, summary in sorted(tally.summaries.items(), key=lambda item: item[0] or b"")
-        for row in _result.rows(summary.top(k))
-    ]
-    label = [types.StructField("group", types.StringType())] if is_grouped else []
-    schema = types.StructType([*label, *_result.fields(types.StringType())])
-    table = pyarrow.Table.from_pylist(rows, to_arrow_schema(schema))
-    return spark.createDataFrame(table, schema)
+def _frame(spark: SparkSession, tally: _Tally, k: int, labels: list[Any]) -> DataFrame:
+    rows = []
+    for (times, group), summary in sorted(tally.summaries.items()):
+        values = [*map(_values.as_datetime, times), *map(_result.text, group)]
+        label = {field.name: value for field, value in zip(labels, values, strict=True)}
+        rows += [label | row for row in _result.text_rows(summary.top(k))]
+    columns = to_arrow_schema(types.StructType(_result.fields(types.StringType())))
+    schema = pyarrow.schema([*labels, *columns])
+    return spark.createDataFrame(pyarrow.Table.from_pylist(rows, schema))

@@ -1,127 +1,152 @@
-"""`top`: the chart of any DataFrame."""
+"""`top`, `summarize` and `merge`: charts and summaries of any DataFrame."""
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import pyarrow
 from pyspark.sql import Column, DataFrame, functions, types
 from pyspark.sql.pandas.types import to_arrow_schema
 
+from .. import _native, _values
+from .._chart import Chart
+from .._summaries import TopK
 from .._values import Size
-from . import _result, _tree
-
-Name: TypeAlias = str | Column
-Names: TypeAlias = Name | Sequence[Name]
-
-_NATIVE_KEYS = types.StringType | types.BinaryType | types.IntegralType
-_NATIVE_GROUPS = _NATIVE_KEYS | types.DateType | types.BooleanType
-
-# JSON has only milliseconds by default.
-_JSON = {
-    "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
-    "timestampNTZFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
-    "timeZone": "UTC",
-}
+from . import _columns, _result, _tree
+from ._columns import Carrier, Name, Names
 
 
 def top(
     df: DataFrame,
-    key: Names,
+    key: Names | None = None,
     k: int = 10,
     *,
     by: Names | None = None,
     weight: Name | None = None,
     memory: Size | None = None,
+    summary: Name | None = None,
 ) -> DataFrame:
     """The `k` most frequent values of `key`, for each value of `by`.
 
     The columns are those of `by`, then rank, key, count, lower, upper, certain, total and
     unlisted_max. Several keys make one struct. A row with a null key or weight is skipped.
     `memory` is the budget of one group in one partition.
+
+    With `summary` in place of `key`, it charts the merge of that column's summaries. The keys
+    then come as text.
     """
     request = _result.Request.checked(k, memory)
-    if df.isStreaming:
-        raise ValueError("a stream has no final chart; use topsketch.spark.sink in foreachBatch")
-    keys, groups = _listed(key), _listed(() if by is None else by)
-    if not keys:
-        raise ValueError("key names no column")
-    labels = df.select(*groups).schema.fields
-    _result.check_group_names([label.name for label in labels])
-    fields = df.select(*keys).columns
-    df, found = selected(df, [*keys, *groups, *([] if weight is None else [weight])])
-    keys, groups = found[: len(keys)], found[len(keys) :][: len(groups)]
-    weight = None if weight is None else found[-1]
-    for part in keys:
-        df = df.where(part.isNotNull())
-    parts_named = [part.alias(name) for part, name in zip(keys, fields, strict=True)]
-    whole_key = keys[0] if len(keys) == 1 else functions.struct(*parts_named)
-    key_carrier = _Carrier(df, whole_key, _NATIVE_KEYS)
-    carriers = [_Carrier(df, group, _NATIVE_GROUPS) for group in groups]
-    packed = [carrier.packed for carrier in carriers]
-    parts = _tree.summaries(df, key_carrier.packed, weights(df, weight), packed, request.empty())
-
-    names = _tree.group_names(len(groups))
-    columns = types.StructType(_result.fields(key_carrier.packed_type))
-    arrow_columns = to_arrow_schema(columns)
-
-    def chart(table: Any) -> Any:
-        rows = _result.rows(_tree.total(table).top(request.k))
-        result = pyarrow.Table.from_pylist(rows, arrow_columns)
-        for name in names:
-            result = result.append_column(name, pyarrow.repeat(table[name][0], len(rows)))
-        return result
-
-    schema = types.StructType([*columns, *(parts.schema[name] for name in names)])
-    result = parts.groupBy(*names).applyInArrow(chart, schema)
-    shown = [
-        carrier.unpacked(name).alias(label.name)
-        for carrier, name, label in zip(carriers, names, labels, strict=True)
-    ]
-    return result.withColumn("key", key_carrier.unpacked("key")).select(*shown, *columns.names)
+    if summary is not None:
+        if any(option is not None for option in (key, weight, memory)):
+            raise ValueError("summaries are counted already, so give no key, weight or memory")
+        rows = _Rows(df, summary, by, None, _result.NAMES)
+        return rows.charts(rows.sums(), request.k, types.StringType(), _result.text_rows)
+    if key is None:
+        raise TypeError("give key, the column to count, or summary, a column of summaries")
+    rows = _Rows(df, key, by, weight, _result.NAMES)
+    named = [part.alias(name) for part, name in zip(rows.values, rows.value_names, strict=True)]
+    whole_key = rows.values[0] if len(named) == 1 else functions.struct(*named)
+    carrier = Carrier(rows.df, whole_key, _columns.NATIVE_KEYS)
+    parts = rows.counts(carrier.packed, request.empty())
+    charts = rows.charts(parts, request.k, carrier.packed_type, _result.rows)
+    return charts.withColumn("key", carrier.unpacked("key"))
 
 
-def column(name: Name) -> Column:
-    return functions.col(name) if isinstance(name, str) else name
+def summarize(
+    df: DataFrame,
+    key: Names,
+    *,
+    by: Names | None = None,
+    weight: Name | None = None,
+    memory: Size | None = None,
+) -> DataFrame:
+    """The columns of `by`, and `summary`: the bytes of a `TopK` of each group's keys.
+
+    Strings, binaries and integers are counted as they are, and other types as their text. Several
+    keys are joined by tabs. A row with a null key or weight is skipped. `memory` is the budget of
+    each summary, 256 KiB by default.
+    """
+    like = TopK(_native.GROUP_BUDGET if memory is None else _values.size(memory))
+    rows = _Rows(df, key, by, weight, ["summary"])
+    return rows.summaries(rows.counts(_columns.as_text(rows.df, rows.values), like))
 
 
-def selected(df: DataFrame, names: Sequence[Name]) -> tuple[DataFrame, list[Column]]:
-    """Only these columns. One such as `explode` is allowed in a select and nowhere else."""
-    df = df.select(*map(column, names)).toDF(*(f"column{at}" for at in range(len(names))))
-    return df, [functions.col(name) for name in df.columns]
+def merge(df: DataFrame, summary: Name = "summary", *, by: Names | None = None) -> DataFrame:
+    """The columns of `by`, and `summary`: the sum of each group's summaries.
+
+    The sum has the largest budget among them. A null is skipped.
+    """
+    rows = _Rows(df, summary, by, None, ["summary"])
+    return rows.summaries(rows.sums())
 
 
-def type_of(df: DataFrame, values: Column) -> types.DataType:
-    return df.select(values).schema[0].dataType
+class _Rows:
+    """The rows in which none of `values` is null. `taken` are the result's own columns."""
 
+    def __init__(
+        self,
+        df: DataFrame,
+        values: Names,
+        by: Names | None,
+        weight: Name | None,
+        taken: Sequence[str],
+    ) -> None:
+        if df.isStreaming:
+            raise ValueError(
+                "a stream has no final chart; use topsketch.spark.sink in foreachBatch"
+            )
+        wanted, groups = _columns.listed(values), _columns.listed(by)
+        if not wanted:
+            raise ValueError("key names no column")
+        self.labels = df.select(*groups).columns
+        _result.check_group_names(self.labels, taken)
+        self.value_names = df.select(*wanted).columns
+        df, found = _columns.selected(df, [*wanted, *groups, *([] if weight is None else [weight])])
+        self.values, groups = found[: len(wanted)], found[len(wanted) :][: len(groups)]
+        for part in self.values:
+            df = df.where(part.isNotNull())
+        self.df = df
+        self.weight = None if weight is None else _columns.weights(df, found[-1])
+        self.carriers = [Carrier(df, group, _columns.NATIVE_GROUPS) for group in groups]
+        self.packed = [carrier.packed for carrier in self.carriers]
+        self.names = _tree.group_names(len(groups))
 
-def weights(df: DataFrame, name: Name | None) -> Column | None:
-    if name is None:
-        return None
-    found = type_of(df, column(name))
-    if not isinstance(found, types.NumericType):
-        raise TypeError(f"a weight is a whole number, not {found.simpleString()}")
-    return column(name)
+    def counts(self, key: Column, like: TopK) -> DataFrame:
+        """The tree's branches, if the values are keys."""
+        return _tree.summaries(self.df, key, self.weight, self.packed, like)
 
+    def sums(self) -> DataFrame:
+        """The tree's branches, if the values are summaries."""
+        kinds = [_columns.type_of(self.df, part) for part in self.values]
+        if kinds != [types.BinaryType()]:
+            found = ", ".join(kind.simpleString() for kind in kinds)
+            raise TypeError(f"summaries are one binary column, not {found}; summarize makes them")
+        return _tree.sums(self.df, self.values[0], self.packed)
 
-def _listed(names: Names) -> list[Column]:
-    return [column(name) for name in ([names] if isinstance(names, str | Column) else names)]
+    def summaries(self, branches: DataFrame) -> DataFrame:
+        return _tree.merged(branches, self.names).select(*self._groups(), "summary")
 
+    def charts(
+        self,
+        branches: DataFrame,
+        k: int,
+        key_type: types.DataType,
+        rows_of: Callable[[Chart], list[dict[str, Any]]],
+    ) -> DataFrame:
+        # The function goes to the executors, so it must not hold `self`, which holds a DataFrame.
+        names, columns = self.names, types.StructType(_result.fields(key_type))
+        arrow_columns = to_arrow_schema(columns)
 
-class _Carrier:
-    """Carries a column through Python: as it is if its type is `native`, and else as JSON."""
+        def chart(table: Any) -> Any:
+            rows = rows_of(_tree.load(_tree.total(table)).top(k))
+            result = pyarrow.Table.from_pylist(rows, arrow_columns)
+            for name in names:
+                result = result.append_column(name, pyarrow.repeat(table[name][0], len(rows)))
+            return result
 
-    def __init__(self, df: DataFrame, values: Column, native: Any) -> None:
-        self.own_type = type_of(df, values)
-        self.is_native = isinstance(self.own_type, native)
-        if isinstance(self.own_type, types.FloatType | types.DoubleType):
-            # Spark groups -0.0 with 0.0.
-            values = functions.when(values == 0, functions.abs(values)).otherwise(values)
-        as_json = functions.to_json(functions.struct(values.alias("value")), _JSON)
-        self.packed = values if self.is_native else as_json
-        self.packed_type = self.own_type if self.is_native else types.StringType()
+        schema = types.StructType([*columns, *(branches.schema[name] for name in names)])
+        result = branches.groupBy(*names).applyInArrow(chart, schema)
+        return result.select(*self._groups(), *columns.names)
 
-    def unpacked(self, name: str) -> Column:
-        if self.is_native:
-            return functions.col(name)
-        schema = types.StructType([types.StructField("value", self.own_type)])
-        return functions.from_json(name, schema, _JSON)["value"]
+    def _groups(self) -> list[Column]:
+        each = zip(self.carriers, self.names, self.labels, strict=True)
+        return [carrier.unpacked(name).alias(label) for carrier, name, label in each]

@@ -1,5 +1,6 @@
 """A chart as the rows of a DataFrame, and the options that choose it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ from pyspark.sql import types
 from .. import _native, _values
 from .._chart import Chart
 from .._summaries import TopK
-from .._values import Size
+from .._values import Key, Size
 
 _LEAST_MEMORY = 64 << 10
 
@@ -36,13 +37,23 @@ def fields(key_type: types.DataType) -> list[types.StructField]:
     return [types.StructField(name, column) for name, column in columns.items()]
 
 
+NAMES = [field.name for field in fields(types.NullType())]
+
+
 def rows(chart: Chart) -> list[dict[str, Any]]:
     whole = {"total": chart.total, "unlisted_max": chart.unlisted_max}
     return [{"rank": rank, **row, **whole} for rank, row in enumerate(chart.to_dicts(), 1)]
 
 
-def check_group_names(names: list[str]) -> None:
-    taken = {field.name for field in fields(types.NullType())}
+def text_rows(chart: Chart) -> list[dict[str, Any]]:
+    return [row | {"key": text(row["key"])} for row in rows(chart)]
+
+
+def text(value: Key) -> str:
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def check_group_names(names: list[str], taken: Sequence[str]) -> None:
     for name in names:
         if name.lower() in taken:
             raise ValueError(f"the result has its own column {name!r}; give the group another name")

@@ -11,7 +11,7 @@ from .. import _native, _values
 from .._summaries import TopK
 from .._values import Duration
 from . import _tree
-from ._frames import Name, selected, type_of, weights
+from ._columns import Name, selected, type_of, weights
 
 # A batch is cut into payloads by its slices and groups alone, so that a replay cuts it alike.
 _PAYLOAD_MEMORY = 16 << 20

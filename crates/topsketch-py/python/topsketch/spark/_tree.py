@@ -1,8 +1,8 @@
 """Summarises each partition of a DataFrame, and merges the summaries as a tree."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import pyarrow
 from pyarrow import compute
@@ -10,7 +10,8 @@ from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.types import BinaryType, StructField, StructType
 
 from .. import _native
-from .._summaries import TopK, loads
+from .._saved import loads
+from .._summaries import TopK
 
 # The summaries that one task of the tree's middle merges for a group.
 FAN_IN = 16
@@ -28,12 +29,26 @@ def summaries(
 
     No key may be null.
     """
+    columns = [key.alias("key")] + ([] if weight is None else [weight.alias("weight")])
+    return _branches(df, groups, columns, partial(_summarise, like.to_bytes()))
+
+
+def sums(df: DataFrame, summary: Column, groups: list[Column]) -> DataFrame:
+    """The rows that `summaries` gives, from a column of summaries. None may be null."""
+    return _branches(df, groups, [summary.alias("summary")], _add_up)
+
+
+def _branches(
+    df: DataFrame,
+    groups: list[Column],
+    columns: list[Column],
+    leaf: Callable[[list[str], Iterable[Any]], Iterator[Any]],
+) -> DataFrame:
     names = group_names(len(groups))
-    columns = [group.alias(name) for group, name in zip(groups, names, strict=True)]
-    columns += [key.alias("key")] + ([] if weight is None else [weight.alias("weight")])
-    events = df.select(*columns)
-    schema = StructType([*(events.schema[name] for name in names), _SUMMARY])
-    leaves = events.mapInArrow(partial(_summarise, like.to_bytes(), names), schema)
+    named = [group.alias(name) for group, name in zip(groups, names, strict=True)]
+    rows = df.select(*named, *columns)
+    schema = StructType([*(rows.schema[name] for name in names), _SUMMARY])
+    leaves = rows.mapInArrow(partial(leaf, names), schema)
     branch = functions.floor(functions.spark_partition_id() / FAN_IN)
     return merged(leaves.withColumn("branch", branch), [*names, "branch"]).drop("branch")
 
@@ -42,24 +57,23 @@ def merged(parts: DataFrame, by: list[str]) -> DataFrame:
     """One `summary` for each value of the columns `by`."""
 
     def merge(table: Any) -> Any:
-        summary = pyarrow.array([total(table).to_bytes()])
+        summary = pyarrow.array([total(table)])
         return table.select(by).slice(0, 1).append_column("summary", summary)
 
     schema = StructType([*(parts.schema[name] for name in by), _SUMMARY])
     return parts.groupBy(*by).applyInArrow(merge, schema)
 
 
-def total(table: Any) -> TopK:
+def total(table: Any) -> bytes:
     """The merge of a table's summaries. A shuffle gives them in any order, so they are sorted."""
-    first, *others = sorted(table["summary"].to_pylist())
-    summary = load(first)
-    for other in others:
-        summary.merge(load(other))
-    return summary
+    return _native.merge_saved(sorted(table["summary"].to_pylist()))
 
 
 def load(saved: bytes) -> TopK:
-    return cast(TopK, loads(saved))
+    summary = loads(saved)
+    if not isinstance(summary, TopK):
+        raise TypeError("a Count-Min lists no keys; a TopK does")
+    return summary
 
 
 def group_names(count: int) -> list[str]:
@@ -75,7 +89,7 @@ def _summarise(like: bytes, names: list[str], batches: Iterable[Any]) -> Iterato
         for batch in batches:
             summary.update(*batch.columns)
         if summary.total:
-            yield pyarrow.record_batch({"summary": pyarrow.array([summary.to_bytes()])})
+            yield _row([], (), summary.to_bytes())
         return
     counted, fields = _native.Table(load(like)), []
     numbers: dict[_Group, int] = {}
@@ -85,9 +99,29 @@ def _summarise(like: bytes, names: list[str], batches: Iterable[Any]) -> Iterato
         counted.update(_numbered(table, names, numbers), table["key"], weights)
     groups = list(numbers)
     for number, saved in counted.take():
-        label = zip(fields, groups[number], strict=True)
-        row = {field.name: pyarrow.array([value], field.type) for field, value in label}
-        yield pyarrow.record_batch(row | {"summary": pyarrow.array([saved])})
+        yield _row(fields, groups[number], saved)
+
+
+def _add_up(names: list[str], batches: Iterable[Any]) -> Iterator[Any]:
+    numbers: dict[_Group, int] = {}
+    held: dict[int, list[bytes]] = {}
+    fields = []
+    for table in _tables(batches, 1):
+        fields = [table.schema.field(name) for name in names]
+        found = _numbered(table, names, numbers).to_pylist() if names else [0] * len(table)
+        for number, saved in zip(found, table["summary"].to_pylist(), strict=True):
+            held.setdefault(number, []).append(saved)
+        for number in set(found):
+            held[number] = [_native.merge_saved(held[number])]
+    groups = list(numbers) or [()]
+    for number, (saved,) in held.items():
+        yield _row(fields, groups[number], saved)
+
+
+def _row(fields: list[Any], group: _Group, saved: bytes) -> Any:
+    label = zip(fields, group, strict=True)
+    row = {field.name: pyarrow.array([value], field.type) for field, value in label}
+    return pyarrow.record_batch(row | {"summary": pyarrow.array([saved])})
 
 
 def _tables(batches: Iterable[Any], least_rows: int) -> Iterator[Any]:
