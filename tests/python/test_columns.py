@@ -180,3 +180,20 @@ def test_polars_objects_count_by_value():
     for column in objects, objects.to_frame(), pl.DataFrame({"x": [None, None]}):
         top.update(column)
     assert [(row.key, row.count) for row in top.top()] == [("100", 10)]
+
+
+def test_sparse_columns():
+    keys, weights = pd.arrays.SparseArray([0, 0, 7]), pd.arrays.SparseArray([0, 2, 3])
+    assert counts(pd.Series(keys), weights) == {0: 2, 7: 3}
+
+
+def test_a_period_does_not_pass_for_its_ordinal():
+    months = pd.Series(pd.period_range("2026-03", periods=2, freq="M"))
+    for keys in months, months.astype("category"), pa.table(months.to_frame()), list(months):
+        with pytest.raises(TypeError, match="not Period; topsketch.top counts a column"):
+            counts(keys)
+
+
+def test_a_duckdb_result_of_keys_and_weights():
+    result = duckdb.sql("select range % 3, sum(range) from range(10) group by 1")
+    assert counts(result) == {0: 18, 1: 12, 2: 15}

@@ -69,7 +69,7 @@ def test_refusals(plays):
         topsketch.top(plays, feild="track")
     with pytest.raises(FileNotFoundError, match="other"):
         topsketch.top(plays.with_name("other"))
-    with pytest.raises(TypeError, match="TopK.update"):
+    with pytest.raises(TypeError, match="choose the key.s column with field"):
         topsketch.top(pandas.read_csv(plays))
     with pytest.raises(ValueError, match="no paths"):
         topsketch.top([])

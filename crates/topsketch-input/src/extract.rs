@@ -37,6 +37,8 @@ pub struct Output<'a> {
     pub report: Report,
     /// While a record is taken once for each element of an array: the element, and whether more follow.
     pub element: (usize, bool),
+    /// A bit for each column that is empty in this record and is still a value, as a frame's empty string is.
+    pub empty_values: u64,
     emit: Emit<'a>,
     times: TimeReader<'a>,
     arrival: i64,
@@ -58,6 +60,7 @@ impl<'a> Output<'a> {
             emit,
             times,
             element: (0, false),
+            empty_values: 0,
             arrival: 0,
             compound_key: Vec::new(),
             compound_group: Vec::new(),
@@ -297,8 +300,11 @@ impl<'a> Output<'a> {
         time: Option<i64>,
     ) -> Result<(), RecordError> {
         let (plan, options) = (self.plan, self.plan.options);
-        let filled = |column| {
-            Some(value(column)).filter(|value| !value.is_empty()).ok_or(RecordError::Empty(column))
+        let empty_values = self.empty_values;
+        let filled = |column: usize| {
+            let may_be_empty = || column < MAX_COLUMNS && empty_values >> column & 1 == 1;
+            let text = Some(value(column)).filter(|text| !text.is_empty() || may_be_empty());
+            text.ok_or(RecordError::Empty(column))
         };
         for (filter, &column) in options.filters.iter().zip(&plan.filters) {
             if !self.passes(filter, value(column))? {
@@ -463,7 +469,13 @@ fn push_keys(options: &Options, mut text: &[u8], keys: &mut Strings) -> Result<(
             .filter(|text| !text.is_empty())
             .ok_or(RecordError::Unmatched)?;
     }
-    if options.words { words::push_all(text, keys) } else { push_key(text, keys) }
+    match text {
+        _ if options.words => return words::push_all(text, keys),
+        // The caller has left out the empty fields that are not values.
+        [] => keys.push(text),
+        _ => push_key(text, keys)?,
+    }
+    Ok(())
 }
 
 #[inline(always)]

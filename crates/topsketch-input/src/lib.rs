@@ -1,10 +1,12 @@
-//! Files and pipes, as batches of events. This crate is internal to topsketch: its API may change.
+//! Files, pipes and frames, as batches of events. This crate is internal to topsketch: its API may change.
 //!
 //! [`scan`] opens each [`Source`], finds its [`Format`], and cuts it into units that threads parse
 //! side by side. A format knows only how to find a record's fields. What makes them an event (key,
 //! weight, group, time, filters) is the same for all formats, and is in `plan` and `extract`.
 
 mod address;
+#[cfg(feature = "parquet")]
+mod arrow;
 mod blocks;
 mod clock;
 mod containers;
@@ -14,6 +16,8 @@ mod filter;
 mod folder;
 mod follow;
 mod formats;
+#[cfg(feature = "parquet")]
+pub mod frame;
 mod functions;
 mod group_filter;
 mod json;

@@ -175,9 +175,9 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Whether `column` is read for its time alone.
+    /// Whether the text of `column` is needed. That of times is not, if the format `has_times` as numbers.
     #[cfg(feature = "parquet")]
-    pub fn is_only_time(&self, column: usize) -> bool {
+    pub fn reads_text_of(&self, column: usize, has_times: bool) -> bool {
         let inputs = self.derived.iter().flat_map(|derived| &derived.column);
         let mut others = self
             .key
@@ -190,7 +190,7 @@ impl<'a> Plan<'a> {
             .chain(&self.partition)
             .chain(&self.offset)
             .chain(inputs);
-        self.time == Some(column) && others.all(|&other| other != column)
+        self.time == Some(column) && !has_times || others.any(|&other| other == column)
     }
 }
 

@@ -1,4 +1,4 @@
-//! A file or a pipe to read.
+//! A file, a pipe or a frame to read.
 
 use std::fmt;
 use std::fs::File;
@@ -11,6 +11,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result, bail};
 
 use crate::follow::Growing;
+#[cfg(feature = "parquet")]
+use crate::frame::Frame;
 use crate::part;
 use crate::pipe::Pipe;
 use crate::progress::Progress;
@@ -18,7 +20,7 @@ use crate::stream::Stream;
 
 #[derive(Clone, Debug)]
 pub struct Source {
-    /// `None` for standard input.
+    /// `None` for standard input and for a frame.
     path: Option<PathBuf>,
     content: Content,
     /// The bytes whose records are read, if others read the rest.
@@ -36,6 +38,8 @@ enum Content {
     Spooled(SharedFile),
     /// A file that grows, and the lines of it that were counted before.
     Followed(Growing, u64),
+    #[cfg(feature = "parquet")]
+    Frame(Arc<Frame>),
 }
 
 impl Source {
@@ -52,6 +56,16 @@ impl Source {
             Content::Pipe
         };
         Ok(Self { path: Some(path.into()), content, part: None })
+    }
+
+    #[cfg(feature = "parquet")]
+    pub fn of_frame(frame: Arc<Frame>) -> Self {
+        Self { path: None, content: Content::Frame(frame), part: None }
+    }
+
+    #[cfg(feature = "parquet")]
+    pub(crate) fn frame(&self) -> Option<&Frame> {
+        if let Content::Frame(frame) = &self.content { Some(frame) } else { None }
     }
 
     pub(crate) fn followed(path: &Path, file: Growing, lines_to_skip: u64) -> Self {
@@ -108,12 +122,14 @@ impl Source {
         self.path.is_none() && self.size().is_none()
     }
 
-    /// `None` for a pipe, which may never end.
+    /// A file's bytes or a frame's rows. `None` for a pipe, which may never end.
     pub fn size(&self) -> Option<u64> {
         match &self.content {
             Content::Pipe | Content::Followed(..) => None,
             Content::File { size, .. } => Some(*size),
             Content::Spooled(file) => Some(file.size),
+            #[cfg(feature = "parquet")]
+            Content::Frame(frame) => Some(frame.rows()),
         }
     }
 
@@ -123,6 +139,8 @@ impl Source {
         match &mut self.content {
             Content::File { size, pinned } if *size > 0 => *pinned = true,
             Content::Spooled(_) => {}
+            #[cfg(feature = "parquet")]
+            Content::Frame(_) => {}
             // Files such as those of /proc claim no size, and change from read to read.
             _ => {
                 self.content = Content::Spooled(SharedFile::spool(self.open(progress)?, progress)?)
@@ -193,6 +211,8 @@ impl fmt::Display for Source {
                 write!(f, "{} from byte {start}", path.display())
             }
             (Some(path), _) => path.display().fmt(f),
+            #[cfg(feature = "parquet")]
+            (None, _) if self.frame().is_some() => f.write_str("the frame"),
             (None, _) => f.write_str("standard input"),
         }
     }

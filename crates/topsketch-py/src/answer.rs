@@ -96,10 +96,20 @@ impl From<AnswerDict<Vec<u8>>> for Answer {
     }
 }
 
+/// The names of the fields of a chart's group, and of its keys.
+#[derive(FromPyObject)]
+pub struct Headings(Vec<String>, Vec<String>);
+
+impl From<Headings> for Columns {
+    fn from(Headings(groups, keys): Headings) -> Self {
+        Self { groups, keys, ..Self::default() }
+    }
+}
+
 /// The command line's table.
 #[pyfunction]
-pub fn table(chart: AnswerDict<Vec<u8>>) -> String {
-    as_table::render(&chart.into(), &Columns::default(), None)
+pub fn table(chart: AnswerDict<Vec<u8>>, headings: Headings) -> String {
+    as_table::render(&chart.into(), &headings.into(), None)
 }
 
 /// The lines under that table.

@@ -35,7 +35,8 @@ fn read_other<'a>(object: &'a Bound<PyAny>) -> Result<Option<Key<'a>>> {
     }
     // A bool is an int, and would come back as one.
     if object.is_instance_of::<PyBool>() || !object.hasattr("__index__")? {
-        return Err(not_a_key(&type_name(object)));
+        let refusal = if object.is_instance_of::<PyFloat>() { not_a_key } else { only_in_frames };
+        return Err(refusal(&type_name(object)));
     }
     match object.extract().map(Key::Integer).or_else(|_| object.extract().map(Key::Large)) {
         Ok(key) => Ok(Some(key)),
@@ -60,6 +61,10 @@ pub fn required<'a>(object: &'a Bound<PyAny>) -> Result<Key<'a>> {
 
 pub fn not_a_key(what: &str) -> Error {
     Error::of_type(format!("a key is str, bytes or int, not {what}"))
+}
+
+pub fn only_in_frames(what: &str) -> Error {
+    not_a_key(&format!("{what}; topsketch.top counts a column of any type"))
 }
 
 pub fn lone_surrogate() -> Error {

@@ -6,6 +6,7 @@
 mod answer;
 mod error;
 mod feed;
+mod frame;
 mod key;
 mod options;
 mod rising;
@@ -19,7 +20,8 @@ mod window;
 // With its entry point linked in, a copy of this library is the DuckDB extension too.
 use topsketch_duckdb as _;
 
-#[pyo3::pymodule]
+// Lists and arrays of objects are read through borrowed pointers, which only the GIL keeps valid.
+#[pyo3::pymodule(gil_used = true)]
 mod _native {
     use std::ffi::OsString;
     use std::io::{self, Write};
@@ -32,9 +34,10 @@ mod _native {
     #[pymodule_export]
     use crate::{
         answer::{closing, json, table},
+        frame::{Frame, frame_values, split_key},
         rising::{compare, rising_json, rising_texts},
         saved::{is_top_k, merge_saved},
-        scan::{scan, scan_rising, summarise},
+        scan::{scan, scan_rising, scan_summaries, summarise},
         service::Client,
         summary::Summary,
         table::Table,

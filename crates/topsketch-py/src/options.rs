@@ -1,4 +1,4 @@
-//! The keyword arguments of `top` and `rising`, as a job.
+//! The keyword arguments of `top`, `rising` and `summarize`, as a job.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -17,7 +17,7 @@ use topsketch_input::{
     Format, Options, parse_character, parse_delimiter, parse_encoding, parse_threads,
 };
 use topsketch_scan::{
-    Input, RisingJob, RisingOptions, SideOptions, SplitOptions, TopJob, TopOptions,
+    Input, Origin, RisingJob, RisingOptions, SideOptions, SplitOptions, TopJob, TopOptions,
 };
 
 /// The values of each option that was given, as text. A switch that is on has none.
@@ -60,12 +60,12 @@ impl Keywords {
         self.read(name, str::parse)
     }
 
-    pub fn job(&self, files: &[PathBuf]) -> Result<TopJob> {
+    pub fn job(&self, origin: Origin) -> Result<TopJob> {
         let (input, options) = (self.input()?, self.top()?);
-        TopJob::new(Input::new(files, input)?, options)
+        TopJob::new(Input::of(origin, input)?, options)
     }
 
-    pub fn rising_job(&self, files: &[PathBuf], baseline: Vec<PathBuf>) -> Result<RisingJob> {
+    pub fn rising_job(&self, now: Origin, baseline: Option<Origin>) -> Result<RisingJob> {
         let sides = SideOptions { at: self.get("at")?, focus: self.get("focus")?, baseline };
         let options = RisingOptions {
             query: self.rising_query()?,
@@ -73,7 +73,7 @@ impl Keywords {
             split: self.split()?,
             summary: self.summary()?,
         };
-        RisingJob::new(Input::new(files, self.input()?)?, options)
+        RisingJob::new(Input::of(now, self.input()?)?, options)
     }
 
     pub fn rising_query(&self) -> Result<RisingQuery> {
@@ -86,7 +86,14 @@ impl Keywords {
         )
     }
 
-    fn input(&self) -> Result<Options> {
+    /// The options of the input, with the fields that a job adds to them.
+    pub fn with_all_fields(&self) -> Result<Options> {
+        let (input, SplitOptions { by, distinct, .. }) = (self.input()?, self.split()?);
+        let focus = self.get::<String>("focus")?.map(|focus| input.condition("focus", &focus));
+        Ok(Options { by, distinct, focus: focus.transpose()?, ..input })
+    }
+
+    pub fn input(&self) -> Result<Options> {
         let zone = self.read("tz", Times::parse_zone)?.unwrap_or(Times::default().zone);
         let mut options = Options {
             format: self.read("format", Format::parse)?.flatten(),
@@ -133,7 +140,7 @@ impl Keywords {
         })
     }
 
-    fn split(&self) -> Result<SplitOptions> {
+    pub fn split(&self) -> Result<SplitOptions> {
         Ok(SplitOptions {
             by: self.texts("by")?,
             window: self.read("window", parse_length)?,
@@ -145,7 +152,7 @@ impl Keywords {
         })
     }
 
-    fn summary(&self) -> Result<TopSpec> {
+    pub fn summary(&self) -> Result<TopSpec> {
         let (width, depth) = (self.get("width")?, self.get("depth")?);
         ensure!(width.is_some() == depth.is_some(), "give both width and depth, or neither");
         Ok(TopSpec {

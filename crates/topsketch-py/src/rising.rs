@@ -3,11 +3,11 @@
 use pyo3::prelude::*;
 use topsketch::{KeyType, Label};
 use topsketch_engine::RisingAnswer;
-use topsketch_engine::answer::{Columns, json, rising_table};
+use topsketch_engine::answer::{json, rising_table};
 use topsketch_engine::any::DynSummary;
 use topsketch_engine::rising::RisingRow;
 
-use crate::answer::Value;
+use crate::answer::{Headings, Value};
 use crate::error::{Error, Result};
 use crate::options::Keywords;
 use crate::summary::Summary;
@@ -129,9 +129,9 @@ pub fn compare(
 
 /// The command line's table, and the lines under it.
 #[pyfunction]
-pub fn rising_texts(rising: RisingDict<Vec<u8>>) -> Result<(String, String)> {
+pub fn rising_texts(rising: RisingDict<Vec<u8>>, headings: Headings) -> Result<(String, String)> {
     let answer = rising.answer()?;
-    Ok((rising_table::render(&answer, &Columns::default(), None), rising_table::closing(&answer)))
+    Ok((rising_table::render(&answer, &headings.into(), None), rising_table::closing(&answer)))
 }
 
 #[pyfunction]

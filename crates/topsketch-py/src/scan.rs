@@ -1,4 +1,4 @@
-//! Runs jobs on files.
+//! Runs jobs on files and frames.
 
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -10,11 +10,12 @@ use topsketch::KeyType;
 use topsketch_engine::slicing::{ALL_TIME, Slice};
 use topsketch_engine::spec::Spelling;
 use topsketch_engine::text::split_key;
-use topsketch_input::{BrokenSeam, Skipped};
-use topsketch_scan::{Control, lock, remarks};
+use topsketch_input::{BrokenSeam, Report, Skipped};
+use topsketch_scan::{Control, Input, Origin, lock, remarks, summaries};
 
 use crate::answer::AnswerDict;
 use crate::error::Result;
+use crate::frame::Data;
 use crate::options::Keywords;
 use crate::rising::RisingDict;
 
@@ -44,39 +45,58 @@ fn messages(errors: &[anyhow::Error]) -> Vec<String> {
     errors.iter().map(|error| format!("{error:#}")).collect()
 }
 
-/// The charts, what a user should know of the input, and the files that broke off.
+/// The results, what a user should know of the input, and the files that broke off.
+type Outcome<T> = (Vec<T>, Vec<String>, Vec<String>);
+
+fn outcome<T>(results: Vec<T>, report: &Report) -> Outcome<T> {
+    (results, remarks(report, Spelling::Keywords), messages(&report.cut))
+}
+
+/// The charts.
 #[pyfunction]
-pub fn scan(
-    py: Python,
-    options: Keywords,
-    files: Vec<PathBuf>,
-) -> Result<(Vec<AnswerDict>, Vec<String>, Vec<String>)> {
+pub fn scan(py: Python, options: Keywords, data: Data) -> Result<Outcome<AnswerDict>> {
     let charts = Mutex::new(Vec::new());
     let keep = |answers: Vec<_>| {
         lock(&charts)
             .extend(answers.into_iter().map(|answer| AnswerDict::new(answer, KeyType::Text)));
         Ok(())
     };
-    let report = interruptibly(py, |control| options.job(&files)?.charts(control, &keep))??;
-    Ok((
-        std::mem::take(&mut lock(&charts)),
-        remarks(&report, Spelling::Keywords),
-        messages(&report.cut),
-    ))
+    let report = interruptibly(py, |control| options.job(data.origin())?.charts(control, &keep))??;
+    Ok(outcome(std::mem::take(&mut lock(&charts)), &report))
 }
 
-/// The same for the keys that rose.
+/// The keys that rose.
 #[pyfunction]
 pub fn scan_rising(
     py: Python,
     options: Keywords,
-    files: Vec<PathBuf>,
-    baseline: Vec<PathBuf>,
-) -> Result<(Vec<RisingDict>, Vec<String>, Vec<String>)> {
+    now: Data,
+    baseline: Option<Data>,
+) -> Result<Outcome<RisingDict>> {
+    let (now, baseline) = (now.origin(), baseline.as_ref().map(Data::origin));
     let (answers, report) =
-        interruptibly(py, |control| options.rising_job(&files, baseline)?.answers(control))??;
+        interruptibly(py, |control| options.rising_job(now, baseline)?.answers(control))??;
     let answers = answers.into_iter().map(|answer| RisingDict::new(answer, KeyType::Text));
-    Ok((answers.collect(), remarks(&report, Spelling::Keywords), messages(&report.cut)))
+    Ok(outcome(answers.collect(), &report))
+}
+
+/// A period, a group, and their saved summary.
+type Labelled = (Option<Slice>, Option<Vec<u8>>, Vec<u8>);
+
+#[pyfunction]
+pub fn scan_summaries(
+    py: Python,
+    options: Keywords,
+    data: Data,
+    key_type: &str,
+) -> Result<Outcome<Labelled>> {
+    let key_type = crate::key::named(key_type)?;
+    let (saved, report) = interruptibly(py, |control| {
+        let input = Input::of(data.origin(), options.input()?)?;
+        summaries(input, (options.split()?, options.summary()?), key_type, control)
+    })??;
+    let parts = saved.into_iter().map(|(label, bytes)| (label.slice, label.group, bytes));
+    Ok(outcome(parts.collect(), &report))
 }
 
 /// A slice, the fields of a group, and their saved summary.
@@ -105,7 +125,7 @@ pub fn summarise(
     parts: Vec<(u64, u64)>,
 ) -> Result<Option<Summarised>> {
     let count = |control: &Control| {
-        let mut job = options.job(&files)?;
+        let mut job = options.job(Origin::Files(files))?;
         for (source, (start, end)) in job.input.sources.iter_mut().zip(parts) {
             source.keep_part(start..end)?;
         }

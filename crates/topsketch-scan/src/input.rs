@@ -16,7 +16,20 @@ pub struct Input {
     pub options: Options,
 }
 
+/// Where an input's events are.
+pub enum Origin {
+    Files(Vec<PathBuf>),
+    Source(Source),
+}
+
 impl Input {
+    pub fn of(origin: Origin, options: Options) -> Result<Self> {
+        match origin {
+            Origin::Files(files) => Self::new(&files, options),
+            Origin::Source(source) => Ok(Self { sources: vec![source], options }),
+        }
+    }
+
     /// A folder stands for its files. With no files, it reads standard input.
     pub fn new(files: &[PathBuf], options: Options) -> Result<Self> {
         let (mut sources, standard_input) = (Vec::new(), ["-".into()]);

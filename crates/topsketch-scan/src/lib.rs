@@ -1,4 +1,4 @@
-//! Typed jobs on files and pipes, which the command line and Python both run. It knows no flag and no
+//! Typed jobs on files, pipes and frames, which the command line and Python both run. It knows no flag and no
 //! terminal. This crate is internal to topsketch: its API may change.
 //!
 //! A job checks its options when it is made, and then runs under a [`Control`]. Events with no groups
@@ -21,6 +21,7 @@ mod saved_sides;
 mod sides;
 mod spill;
 mod split;
+mod summaries;
 mod timeline;
 mod top;
 mod variety;
@@ -32,11 +33,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use control::{Control, Watcher};
 pub use destination::Destination;
 pub use distinct::{Distinct, MOST_PAIR_BYTES};
-pub use input::{Input, remarks};
+pub use input::{Input, Origin, remarks};
 pub use overview::{Overview, OverviewJob, OverviewOptions};
 pub use rising::{RisingJob, RisingOptions};
 pub use sides::SideOptions;
 pub use split::{Split, SplitOptions};
+pub use summaries::{Saved, summaries};
 pub use top::{TopJob, TopOptions};
 pub use whole::Whole;
 

@@ -1,21 +1,19 @@
 //! How the input is divided into now and a baseline.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use topsketch_engine::spec::usage;
 use topsketch_engine::text::quoted;
 use topsketch_engine::{Events, time};
 use topsketch_input::{Report, Source, now};
 
-use crate::{Control, Input, remarks};
+use crate::{Control, Input, Origin, remarks};
 
 /// At most one of these may be given.
 #[derive(Default)]
 pub struct SideOptions {
     pub at: Option<String>,
     pub focus: Option<String>,
-    pub baseline: Vec<PathBuf>,
+    pub baseline: Option<Origin>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,7 +62,7 @@ impl Span {
 pub struct Sides {
     /// That of the main input.
     pub divider: Divider,
-    /// Files of its own, which are read with the same options.
+    /// An input of its own, which is read with the same options.
     pub baseline: Option<Input>,
 }
 
@@ -75,16 +73,16 @@ impl Sides {
         input: &mut Input,
     ) -> Result<Option<Self>> {
         let options = &mut input.options;
-        let divider = match (at, focus, &baseline[..]) {
-            (None, None, []) => return Ok(None),
-            (Some(at), None, []) => {
+        let divider = match (at, focus, &baseline) {
+            (None, None, None) => return Ok(None),
+            (Some(at), None, None) => {
                 options.timed = true;
                 let place = || format!("{} {}", options.spell("at"), quoted(&at));
                 Divider::At(
                     options.times.parse_moment(&at, now()).with_context(place).map_err(usage)?,
                 )
             }
-            (None, Some(focus), []) => {
+            (None, Some(focus), None) => {
                 options.focus = Some(options.condition("focus", &focus)?);
                 Divider::Focus
             }
@@ -93,8 +91,7 @@ impl Sides {
                 options.times.spelling.fill("give only one of {at}, {focus} and {baseline}")
             )),
         };
-        let baseline =
-            (!baseline.is_empty()).then(|| Input::new(&baseline, options.clone())).transpose()?;
+        let baseline = baseline.map(|origin| Input::of(origin, options.clone())).transpose()?;
         let reads_standard_input =
             |input: &Input| input.sources.iter().any(Source::is_standard_input);
         ensure!(

@@ -13,7 +13,8 @@ use topsketch_engine::table::{
 use topsketch_engine::units::show_size;
 use topsketch_input::{Report, Sink};
 
-use crate::{Control, Distinct, Input, MOST_PAIR_BYTES, Whole, lock};
+use crate::distinct::into_table;
+use crate::{Control, Distinct, Input, MOST_PAIR_BYTES, Whole, unlocked};
 
 #[derive(Default)]
 pub struct SplitOptions {
@@ -117,21 +118,31 @@ impl Split {
             let report = control.scan(input, &sinks)?;
             return Ok((Table::of_one(empty.clone(), Whole::merged(sinks)?), report));
         }
-        assert!(self.pair_bytes.is_none(), "distinct counts of separate inputs do not add up");
-        let table = self.table(empty, 0);
-        let sinks = [Mutex::new(Splitter { table, slicer: Slicer::new(self.periods.clone()) })];
-        let report = control.scan(input, &sinks)?;
-        Ok((lock(&sinks[0]).table.take()?, report))
+        let (table, slicer) = (self.table(empty, 0), Slicer::new(self.periods.clone()));
+        let sinks = [Mutex::new(Splitter { table, slicer, distinct: self.distinct() })];
+        let mut report = control.scan(input, &sinks)?;
+        let [Splitter { mut table, distinct, .. }] = sinks.map(unlocked);
+        distinct.map_or(Ok(()), |distinct| distinct.finish(into_table(&mut table)))?;
+        let counted = table.take()?;
+        report.notes.extend(table.shrunk_to().map(|budget| self.shrinking_note(budget)));
+        Ok((counted, report))
     }
 }
 
 struct Splitter<S> {
     table: StagedTable<S>,
     slicer: Slicer,
+    distinct: Option<Distinct>,
 }
 
 impl<S: Counter> Sink for Splitter<S> {
     fn accept(&mut self, events: &Events) -> Result<()> {
-        self.table.push_all(events, &mut self.slicer)
+        let Some(distinct) = &mut self.distinct else {
+            return self.table.push_all(events, &mut self.slicer);
+        };
+        (0..events.len()).try_for_each(|at| {
+            let slice = self.slicer.slice(events.time(at))?;
+            distinct.push(slice, events, at, into_table(&mut self.table))
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use topsketch::Rank;
-use topsketch_scan::SideOptions;
+use topsketch_scan::{Origin, SideOptions};
 
 #[derive(Args)]
 pub struct SideArguments {
@@ -24,6 +24,7 @@ pub struct SideArguments {
 
 impl SideArguments {
     pub fn options(self, baseline: Vec<PathBuf>) -> SideOptions {
+        let baseline = (!baseline.is_empty()).then_some(Origin::Files(baseline));
         SideOptions { at: self.at, focus: self.focus, baseline }
     }
 }

@@ -23,6 +23,10 @@ use crate::report::Report;
 use crate::stream::Stream;
 
 pub fn read(request: &Request, missing: &mut Missing) -> Result<Report> {
+    #[cfg(feature = "parquet")]
+    if let Some(frame) = request.source.frame() {
+        return crate::frame::read(frame, request).with_context(|| request.source.to_string());
+    }
     let stream = request.source.open(request.progress)?;
     read_stream(stream, request, missing).with_context(|| request.source.to_string())
 }

@@ -9,7 +9,7 @@ Row(key='be', count=2, lower=2, upper=2, certain=True)
 
 from . import duckdb as duckdb
 from ._chart import Bounds, Chart, Charts, Row
-from ._files import PartialError, rising, top
+from ._jobs import PartialError, rising, summarize, top
 from ._native import VERSION as __version__
 from ._rising import Rising, RisingCharts, RisingRow
 from ._saved import loads
@@ -31,6 +31,7 @@ __all__ = [
     "__version__",
     "loads",
     "rising",
+    "summarize",
     "top",
 ]
 

@@ -1,7 +1,5 @@
 """A chart of the most frequent keys."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,9 +7,10 @@ from typing import Any, NamedTuple
 
 from . import _native
 from ._listing import Listing, Listings, times
-from ._values import Key, KeyType
+from ._values import KeyType
 
 _TYPES = {"count": "int64", "lower": "int64", "upper": "int64", "certain": "bool"}
+_TOTALS = {"total": "int64", "unlisted_max": "int64"}
 
 
 class Bounds(NamedTuple):
@@ -28,7 +27,7 @@ class Row:
     It is `certain` if no unlisted key can beat it or, with a threshold, if it exceeds that.
     """
 
-    key: Key
+    key: Any
     count: int
     lower: int
     upper: int
@@ -43,7 +42,7 @@ class Chart(Listing[Row]):
     total: int
     unlisted_max: int
     threshold: int | None = None
-    group: Key | None = None
+    group: Any = None
     start: datetime | None = None
     end: datetime | None = None
     skipped: int = 0
@@ -52,6 +51,8 @@ class Chart(Listing[Row]):
     key_type: KeyType | None = field(default=None, compare=False)
 
     _types = _TYPES
+    _totals = _TOTALS
+    _bounds = ("lower", "upper")
 
     def to_dict(self) -> dict[str, Any]:
         """What the command line and the service give as JSON. Every key is text there."""
@@ -59,7 +60,10 @@ class Chart(Listing[Row]):
         return chart
 
     def __repr__(self) -> str:
-        return _native.table(self._spelt()).rstrip()
+        return _native.table(self._spelt(), self._headings()).rstrip()
+
+    def _quantity(self) -> str:
+        return "count"
 
     def _closing(self) -> str:
         return _native.closing(self._spelt())
@@ -69,6 +73,7 @@ class Charts(Listings[Chart]):
     """The charts of groups or periods, by `end` and then by `group`."""
 
     _types = _TYPES
+    _totals = _TOTALS
 
 
 def drawn(chart: dict[str, Any], key_type: KeyType | None) -> Chart:

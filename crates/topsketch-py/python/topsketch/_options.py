@@ -1,4 +1,4 @@
-"""The options and the paths of `top` and `rising`."""
+"""The options and the paths of `top`, `rising` and `summarize`."""
 
 import glob
 import os
@@ -14,6 +14,13 @@ from ._values import Size
 OnePath: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = OnePath | Iterable[OnePath]
 Field: TypeAlias = str | int
+Period: TypeAlias = Literal["hour", "day", "week", "month", "year"]
+Keywords: TypeAlias = dict[str, list[str]]
+
+FILE_OPTIONS = {
+    *("format", "delimiter", "no_header", "escape", "no_quotes", "comment"),
+    *("log_format", "records", "encoding"),
+}
 
 
 class InputOptions(TypedDict, total=False):
@@ -64,8 +71,15 @@ class SplitOptions(Options, total=False):
     by: Field | Sequence[Field] | None
     window: str | timedelta | None
     every: str | timedelta | None
-    per: Literal["hour", "day", "week", "month", "year"] | None
+    per: Period | None
     lateness: str | timedelta | None
+    max_summaries: int | None
+
+
+class SummaryOptions(CountingOptions, total=False):
+    by: Field | Sequence[Field] | None
+    every: str | timedelta | None
+    per: Period | None
     max_summaries: int | None
 
 
@@ -85,7 +99,7 @@ class GroupedRisingOptions(RisingOptions, total=False):
     max_summaries: int | None
 
 
-def keywords(options: Mapping[str, object], known: Iterable[str]) -> dict[str, list[str]]:
+def keywords(options: Mapping[str, object], known: Iterable[str]) -> Keywords:
     """The values of each option that is given, as text. A switch that is on has none."""
     if unknown := options.keys() - known:
         raise TypeError(f"there is no option {min(unknown)!r}; there are {', '.join(known)}")
@@ -106,11 +120,31 @@ def text(value: object) -> str:
 def files(paths: Paths) -> list[str]:
     """Each path as a file, a folder's files, or a pattern's matches."""
     if hasattr(paths, "columns"):
-        raise TypeError("this reads files; to count a table's column, give it to TopK.update")
+        raise TypeError("expected paths, not a table")
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not given:
         raise ValueError("there are no paths to read")
     return [file for path in given for file in _expanded(os.path.expanduser(os.fsdecode(path)))]
+
+
+def are_paths(column: Iterable[object]) -> bool:
+    """Whether a column is meant as paths: it holds `Path`s, or each of its items names a file."""
+    seen = set()
+    for item in column:
+        if isinstance(item, os.PathLike):
+            return True
+        if not isinstance(item, str | bytes) or item not in seen and not _exists(item):
+            return False
+        seen.add(item)
+    return bool(seen)
+
+
+def _exists(item: str | bytes) -> bool:
+    path = os.fsdecode(item)
+    if "\0" in path:
+        return False
+    path = os.path.expanduser(path)
+    return os.path.lexists(path) or any(glob.iglob(path, recursive=True))
 
 
 def _expanded(path: str) -> list[str]:

@@ -1,7 +1,5 @@
 """A chart of the keys that rose."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from . import _native, _values
 from ._listing import Listing, Listings, times
-from ._values import Key, KeyType
+from ._values import KeyType
 
 Rank: TypeAlias = Literal["gain", "relative"]
 
@@ -18,6 +16,7 @@ _TYPES = {
     **dict.fromkeys(("rise_lower", "rise_upper"), "float64"),
     "certain": "bool",
 }
+_TOTALS = {"total": "int64", "baseline_total": "int64", "unlisted_max": "float64"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +27,7 @@ class RisingRow:
     that.
     """
 
-    key: Key
+    key: Any
     lower: int
     upper: int
     baseline_lower: int
@@ -48,7 +47,7 @@ class Rising(Listing[RisingRow]):
     baseline_total: int
     unlisted_max: float
     threshold: float | None = None
-    group: Key | None = None
+    group: Any = None
     start: datetime | None = None
     end: datetime | None = None
     baseline_start: datetime | None = None
@@ -57,6 +56,8 @@ class Rising(Listing[RisingRow]):
     key_type: KeyType | None = field(default=None, compare=False)
 
     _types = _TYPES
+    _totals = _TOTALS
+    _bounds = ("rise_lower", "rise_upper")
 
     def to_dict(self) -> dict[str, Any]:
         """What the command line and the service give as JSON. Every key is text there."""
@@ -64,10 +65,13 @@ class Rising(Listing[RisingRow]):
         return rising
 
     def __repr__(self) -> str:
-        return _native.rising_texts(self._spelt())[0].rstrip()
+        return _native.rising_texts(self._spelt(), self._headings())[0].rstrip()
 
     def _closing(self) -> str:
-        return _native.rising_texts(self._spelt())[1]
+        return _native.rising_texts(self._spelt(), self._headings())[1]
+
+    def _quantity(self) -> str:
+        return f"rise ({self.rank})"
 
     def _spelt(self) -> dict[str, Any]:
         start = self.baseline_start and _values.moment(self.baseline_start)
@@ -78,6 +82,7 @@ class RisingCharts(Listings[Rising]):
     """What rose in each group, by `group`."""
 
     _types = _TYPES
+    _totals = _TOTALS
     _labels = ("group",)
 
 

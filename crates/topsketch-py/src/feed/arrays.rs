@@ -11,7 +11,7 @@ use topsketch_engine::any::{Typed, WrongKeyType};
 
 use super::{Arrays, Feed, Target, count_rows};
 use crate::error::Result;
-use crate::key::not_a_key;
+use crate::key::{not_a_key, only_in_frames};
 
 /// Rows for each turn at the summary's lock. What is made for them stays in the cache.
 const STEP: usize = 1 << 12;
@@ -56,7 +56,7 @@ fn key_type(array: &ArrayRef, held: Option<KeyType>) -> Result<Option<KeyType>> 
         other if other.is_floating() => {
             return Err(not_a_key("float; where nulls made floats of ints, use astype(\"Int64\")"));
         }
-        other => return Err(not_a_key(&other.to_string())),
+        other => return Err(only_in_frames(&other.to_string())),
     };
     let fits = |held| {
         let mut starts = (0..array.len()).step_by(STEP);

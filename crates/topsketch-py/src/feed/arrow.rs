@@ -1,14 +1,15 @@
-//! Takes arrays from any object with Arrow's C interface, without copying them.
+//! Takes arrays and tables from any object with Arrow's C interface, and gives arrays back, without
+//! copying them.
 
 #![expect(unsafe_code, reason = "the interface is C's")]
 
 use std::ffi::{CStr, c_int};
 
 use arrow_array::cast::AsArray;
-use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi};
-use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{Array, ArrayRef, make_array, new_null_array};
-use arrow_schema::DataType;
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi, to_ffi};
+use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader, make_array, new_null_array};
+use arrow_schema::{DataType, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
@@ -25,11 +26,43 @@ pub fn import(object: &Bound<PyAny>) -> Result<Option<Arrays>> {
         return Ok(Some(Box::new(std::iter::once(array))));
     }
     let Some(export) = object.getattr_opt("__arrow_c_stream__")? else { return Ok(None) };
+    let stream = exported_stream(&export)?;
+    Ok(Some(Box::new(object.py().detach(|| Stream::new(stream))?)))
+}
+
+pub fn import_table(table: &Bound<PyAny>) -> Result<(SchemaRef, Vec<RecordBatch>)> {
+    let stream = exported_stream(&table.getattr("__arrow_c_stream__")?)?;
+    table.py().detach(|| {
+        let batches = RecordBatchStreamReader::try_new(stream)?;
+        Ok((batches.schema(), batches.collect::<Result<_, _>>()?))
+    })
+}
+
+fn exported_stream(export: &Bound<PyAny>) -> Result<FFI_ArrowArrayStream> {
     let capsule = export.call0()?.cast_into::<PyCapsule>().map_err(PyErr::from)?;
     let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?.cast();
     // SAFETY: a capsule with this name holds this struct, and the protocol lets us move it out.
-    let stream = unsafe { FFI_ArrowArrayStream::from_raw(stream.as_ptr()) };
-    Ok(Some(Box::new(object.py().detach(|| Stream::new(stream))?)))
+    Ok(unsafe { FFI_ArrowArrayStream::from_raw(stream.as_ptr()) })
+}
+
+/// An array for PyArrow or Polars to take.
+#[pyclass(frozen, module = "topsketch._native")]
+pub struct Exported(pub ArrayRef);
+
+#[pymethods]
+impl Exported {
+    #[pyo3(signature = (requested_schema = None))]
+    fn __arrow_c_array__<'py>(
+        &self,
+        py: Python<'py>,
+        requested_schema: Option<Bound<PyAny>>,
+    ) -> Result<(Bound<'py, PyCapsule>, Bound<'py, PyCapsule>)> {
+        // The protocol lets a producer keep its own type.
+        drop(requested_schema);
+        let (array, schema) = to_ffi(&self.0.to_data())?;
+        let schema = PyCapsule::new_with_value(py, schema, c"arrow_schema")?;
+        Ok((schema, PyCapsule::new_with_value(py, array, c"arrow_array")?))
+    }
 }
 
 /// The array or, if it is a table, its only column.

@@ -4,7 +4,7 @@
 //! be read twice, so what came before an error is counted, and the error says how much that was.
 
 mod arrays;
-mod arrow;
+pub mod arrow;
 mod numpy;
 mod objects;
 mod texts;

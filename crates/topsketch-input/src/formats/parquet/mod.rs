@@ -1,9 +1,7 @@
 //! Parquet. Only the needed columns are read, and each row group is a unit.
 
-mod nested;
 mod schema;
 pub mod summaries;
-mod values;
 
 use std::cell::Cell;
 use std::io::{BufReader, Read};
@@ -27,8 +25,9 @@ use parquet::file::reader::{ChunkReader, Length};
 use schema::{Leaf, with_strings_as};
 use topsketch_engine::MAX_KEY_BYTES;
 use topsketch_engine::text::{listed, quoted};
-use values::Values;
 
+use crate::arrow::nested;
+use crate::arrow::values::{self, Values};
 use crate::extract::{Output, Parser};
 use crate::names::{after_name, clear_name, find_name, position};
 use crate::parallel::{Next, Reader, Request};
@@ -88,7 +87,7 @@ pub fn read(stream: Stream, request: &Request, compressed: bool) -> Result<Repor
         else {
             bail!("there is no column {}; the columns are {}", quoted(field), listed(&names));
         };
-        nested::find(&RecordBatch::new_empty(plain.schema().clone()), name, field)?;
+        follow(&RecordBatch::new_empty(plain.schema().clone()), name, field)?;
         leaves.extend((0..names.len()).filter(|&at| root(at) == name));
         wanted.push(Wanted::Nested(name.into(), field.into()));
     }
@@ -236,11 +235,20 @@ impl Columns {
     fn arrays(&self, batch: &RecordBatch) -> Result<(Vec<ArrayRef>, Option<Vec<u32>>, usize)> {
         let columns = self.wanted.iter().map(|wanted| match wanted {
             Wanted::Leaf(leaf) => Ok((leaf.array(batch).context("a column is missing")?, None)),
-            Wanted::Nested(root, field) => nested::find(batch, root, field),
+            Wanted::Nested(root, field) => follow(batch, root, field),
         });
         let (arrays, rows) = nested::aligned(columns.collect::<Result<_>>()?)?;
         Ok((arrays, rows, batch.num_rows()))
     }
+}
+
+fn follow(batch: &RecordBatch, root: &str, field: &str) -> Result<nested::Found> {
+    nested::find(
+        batch.column_by_name(root).context("a column is missing")?.clone(),
+        root,
+        field,
+        false,
+    )
 }
 
 fn count_rows(arrays: &[ArrayRef], place: impl Fn(usize) -> Place, out: &mut Output) -> Result<()> {
@@ -249,7 +257,7 @@ fn count_rows(arrays: &[ArrayRef], place: impl Fn(usize) -> Place, out: &mut Out
         values::times(&arrays[at], plan.options.times.zone == jiff::tz::TimeZone::UTC)
     });
     let values = arrays.iter().enumerate().map(|(column, array)| match times {
-        Some(_) if plan.is_only_time(column) => Ok(Values::Written(Default::default())),
+        Some(_) if !plan.reads_text_of(column, true) => Ok(Values::Written(Default::default())),
         _ => Values::new(array),
     });
     let values = values.collect::<Result<Vec<_>>>()?;

@@ -13,8 +13,8 @@ use parquet::arrow::arrow_reader::{
 use topsketch_engine::text::{listed, quoted};
 
 use super::schema::{Leaf, with_strings_as};
-use super::values::Values;
 use super::{BATCH_ROWS, guarded};
+use crate::arrow::values::Values;
 use crate::extract::join;
 use crate::folder::partitions;
 use crate::source::SharedFile;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch, UInt32Array};
+use arrow_array::{Array, ArrayRef, UInt32Array};
 use arrow_schema::DataType;
 use arrow_select::take::take;
 use topsketch_engine::text::{listed, quoted};
@@ -13,13 +13,23 @@ use crate::names::{Step, after_name, first_step};
 /// A column's values, and after `[]` the row of each.
 pub type Found = (ArrayRef, Option<Vec<u32>>);
 
-/// Follows `field` from the top-level column `root`, which it starts with.
-pub fn find(batch: &RecordBatch, root: &str, field: &str) -> Result<Found> {
-    let mut array = batch.column_by_name(root).context("a column is missing")?.clone();
+/// Follows `field` from `array`, the top-level column `root`, which it starts with. It must end at plain
+/// values, unless the caller `takes_nested` ones.
+pub fn find(mut array: ArrayRef, root: &str, field: &str, takes_nested: bool) -> Result<Found> {
     let (mut path, mut rows) =
         (after_name(field, root.as_bytes()).unwrap_or_default(), None::<Vec<u32>>);
     let unknown = || format!("there is no column {}", quoted(field));
     loop {
+        if path.is_empty() && takes_nested {
+            return Ok((array, rows));
+        }
+        if let DataType::LargeList(item)
+        | DataType::FixedSizeList(item, _)
+        | DataType::ListView(item)
+        | DataType::LargeListView(item) = array.data_type()
+        {
+            array = arrow_cast::cast(&array, &DataType::List(item.clone()))?;
+        }
         let valid = |row: &usize| array.is_valid(*row);
         let (inner, indices): (_, Vec<Option<u32>>) = match (array.data_type(), first_step(path)) {
             (DataType::Struct(fields), _) => {

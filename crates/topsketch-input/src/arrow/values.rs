@@ -14,7 +14,7 @@ use topsketch_engine::time;
 use crate::number::{push_float, push_integer, without_trailing_zeros};
 
 /// The longest string that a view holds itself.
-const MAX_INLINE_VIEW_LEN: u32 = 12;
+pub const MAX_INLINE_VIEW_LEN: u32 = 12;
 
 /// In a plain page, a string's length comes before it.
 const LENGTH_BYTES: u32 = 4;
