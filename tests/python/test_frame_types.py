@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import topsketch
+from pyarrow import compute
 from topsketch import summarize, top
 
 NOON = datetime(2026, 3, 1, 12)
@@ -95,6 +96,11 @@ def test_other_ways_to_store_a_column():
     check(pa.table(pd.DataFrame({"x": repeated(MONTHS)})), MONTHS)
     uuids = OBJECTS["uuids"]
     check(pa.table({"x": pa.array([it.bytes for it in repeated(uuids)], pa.uuid())}), uuids)
+    check(pl.Series("x", [{"a": 1, "b": None}]), [{"a": 1, "b": None}])
+    check(pa.table({"x": compute.run_end_encode(pa.array([0.5]))}), [0.5])
+    assert top(pd.MultiIndex.from_tuples([(1, "a")]))[0].key == (1, "a")
+    with pytest.warns(match="left out 1 record"):
+        assert [row.key for row in top(np.ma.array([2**53 + 1, 2], mask=[0, 1]))] == [2**53 + 1]
     for dtype in pl.Categorical, pl.Enum(["b", "a"]):
         check(pl.Series("x", repeated(["a", "b"]), dtype), ["a", "b"])
     check(pl.Series("x", repeated([1, 2]), pl.Int128), [1, 2])

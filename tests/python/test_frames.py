@@ -34,12 +34,19 @@ TABLES = {
     "pandas": lambda table: table.to_pandas(),
     "pandas in Arrow": lambda table: table.to_pandas(types_mapper=pd.ArrowDtype),
     "polars": pl.from_arrow,
+    "polars in chunks": lambda table: in_chunks(pl.from_arrow(table)),
     "lazy": lambda table: pl.from_arrow(table).lazy(),
     "chunks": lambda table: pa.concat_tables([table[:1], table[1:1], table[1:]]),
     "stream": lambda table: table.to_reader(9_001),
     "relation": lambda table: duckdb.connect().from_arrow(table),
     "cursor": lambda table: duckdb.connect().register("t", table).execute("from t"),
 }
+
+
+def in_chunks(frame):
+    """Each column is cut at another row."""
+    cuts = enumerate(frame, len(frame) // 3)
+    return pl.DataFrame([pl.concat([it[:cut], it[cut:]], rechunk=False) for cut, it in cuts])
 
 
 def counts(chart):

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::Context;
 use pyo3::prelude::*;
 use topsketch::KeyType;
 use topsketch_input::Source;
@@ -25,10 +26,14 @@ impl Frame {
         Ok(frame::Frame::needed(&names, &options.with_all_fields()?)?)
     }
 
-    /// `table` has the columns at the places `held` among `names`.
+    /// `parts` are tables of its rows, with the columns at the places `held` among `names`.
     #[new]
-    fn new(names: Vec<String>, held: Vec<usize>, table: &Bound<PyAny>) -> Result<Self> {
-        let (schema, batches) = arrow::import_table(table)?;
+    fn new(names: Vec<String>, held: Vec<usize>, parts: Vec<Bound<PyAny>>) -> Result<Self> {
+        let (first, others) = parts.split_first().context("a frame needs a table")?;
+        let (schema, mut batches) = arrow::import_table(first)?;
+        for part in others {
+            batches.extend(arrow::import_table(part)?.1);
+        }
         Ok(Self(frame::Frame::new(names, held, schema, batches).into()))
     }
 

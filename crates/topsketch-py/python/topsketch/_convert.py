@@ -1,11 +1,11 @@
 """Lists of values as a table of pandas, PyArrow or Polars."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any, NamedTuple, TypeAlias
 
-from ._objects import lossless_array
-from ._tables import is_instance, required
+from ._tables import POLARS_ONLY, is_instance, required
 
 # The name of each field of a key or a group, and the type of its column if it has one.
 Fields: TypeAlias = tuple[tuple[str, Any], ...]
@@ -98,25 +98,20 @@ def _arrow(values: list[Any], dtype: Any) -> Any:
 def _own_arrow(values: list[Any], dtype: Any) -> Any:
     """`None` if Arrow has no type for the values."""
     pyarrow = required("pyarrow")
-    if is_instance(dtype, "polars", "DataType") and not dtype.is_object():
-        column = _polars(values, dtype)
-        return (
-            lossless_array(values)
-            if dtype.is_integer() and "128" in str(dtype)
-            else column.to_arrow()
-        )
     if isinstance(dtype, pyarrow.DataType):
-        dtype = dtype.value_type if hasattr(dtype, "index_type") else dtype
-        if not getattr(dtype, "extension_name", "").startswith("pandas."):
+        is_coded = pyarrow.types.is_dictionary(dtype) or pyarrow.types.is_run_end_encoded(dtype)
+        dtype = dtype.value_type if is_coded else dtype
+        if getattr(dtype, "extension_name", "").startswith("pandas."):
+            dtype = dtype.to_pandas_dtype()
+    with suppress(pyarrow.ArrowException, OverflowError, TypeError, ValueError):
+        if isinstance(dtype, pyarrow.DataType):
             return pyarrow.array(values, dtype)
-        dtype = dtype.to_pandas_dtype()
-    try:
+        if is_instance(dtype, "polars", "DataType") and str(dtype) not in POLARS_ONLY:
+            return _polars(values, dtype).to_arrow()
         if _is_of_pandas(dtype) and dtype != "object":
             return pyarrow.array(_pandas(values, dtype))
         if len(set(map(type, values)) - {type(None)}) <= 1:
             return pyarrow.array(values, _named(values, None))
-    except (pyarrow.ArrowException, OverflowError, TypeError, ValueError):
-        pass
     return None
 
 
@@ -133,5 +128,7 @@ def _polars(values: list[Any], dtype: Any) -> Any:
     if not find_spec("pyarrow"):
         return polars.Series(values)
     array = _own_arrow(values, dtype)
-    is_foreign = array is None or "extension<" in str(array.type)
-    return polars.Series(values, dtype=polars.Object) if is_foreign else polars.from_arrow(array)
+    if array is not None and "extension<" not in str(array.type):
+        with suppress(polars.exceptions.ComputeError):
+            return polars.from_arrow(array)
+    return polars.Series(values, dtype=polars.Object)

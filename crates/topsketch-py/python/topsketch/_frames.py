@@ -113,9 +113,9 @@ class _Side:
             return array
 
         places = _native.Frame.needed(table.names, options)
-        loaded, dtypes = table.load(places, encode)
+        parts, dtypes = table.load(places, encode)
         self._dtypes = dict(zip(places, dtypes, strict=True))
-        self.native = _native.Frame(table.names, places, loaded)
+        self.native = _native.Frame(table.names, places, parts)
 
     def kind(self, field: str) -> str:
         return _OBJECTS if self.native.place(field) in self._with_texts else self.native.kind(field)

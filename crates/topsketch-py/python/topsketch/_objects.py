@@ -31,7 +31,7 @@ class Objects:
             return found
 
         places = pyarrow.array(map(code, items), "int64")
-        if (array := lossless_array(different)) is not None:
+        if (array := _lossless_array(different)) is not None:
             return array.take(places), False
         is_mixed = len(set(map(type, different))) > 1
         pairs = zip(codes, different, strict=True)
@@ -47,7 +47,7 @@ class Objects:
         return self._texts[identity]
 
 
-def lossless_array(items: Sequence[Any]) -> Any:
+def _lossless_array(items: Sequence[Any]) -> Any:
     """The items as an Arrow array that gives the same ones back, or `None`.
 
     PyArrow alone would make one value of `"a"` and `b"a"`, and a list of a tuple.

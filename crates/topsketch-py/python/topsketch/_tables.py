@@ -4,6 +4,7 @@ import importlib
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, Literal, TypeAlias
 
 Library: TypeAlias = Literal["pandas", "polars", "pyarrow"]
@@ -11,7 +12,16 @@ Library: TypeAlias = Literal["pandas", "polars", "pyarrow"]
 # Makes an Arrow array of Python objects, which are those of the column at a place.
 Encode: TypeAlias = Callable[[int, Iterable[Any]], Any]
 
+# Tables with Arrow's C interface that have the rows in order, and the type that each column had.
+Loaded: TypeAlias = tuple[list[Any], list[Any]]
+
+# Polars exports these types in forms that are not Arrow's.
+POLARS_ONLY = ("Object", "Int128", "UInt128")
+
 _UNNAMED = "key"
+
+# Chunks of fewer rows than this are faster joined.
+_LEAST_CHUNK = 4096
 
 
 class Table(ABC):
@@ -19,8 +29,8 @@ class Table(ABC):
     names: list[str]
 
     @abstractmethod
-    def load(self, places: Sequence[int], encode: Encode) -> tuple[Any, list[Any]]:
-        """Those columns as a table with Arrow's C interface, and the type that each had."""
+    def load(self, places: Sequence[int], encode: Encode) -> Loaded:
+        """Reads the columns at these places."""
 
 
 def is_instance(value: object, module: str, *classes: str) -> bool:
@@ -50,6 +60,11 @@ def opened(data: Any) -> Table | None:
     if is_instance(data, "numpy", "ndarray") and data.ndim != 1:
         raise TypeError(f"a column has one dimension, not {data.ndim}")
     if is_column(data):
+        # A Series would make floats of masked integers, and takes no MultiIndex.
+        if is_instance(data, "numpy.ma", "MaskedArray") or is_instance(
+            data, "pandas", "MultiIndex"
+        ):
+            data = required("pandas").Series(data.tolist(), dtype=object)
         column = required("pandas").Series(data, copy=False)
         return _Pandas(column.to_frame(_UNNAMED if column.name is None else column.name))
     if is_instance(data, "pandas", "DataFrame"):
@@ -76,10 +91,10 @@ class _Pandas(Table):
     def __init__(self, frame: Any) -> None:
         self._frame, self.names = frame, list(map(str, frame.columns))
 
-    def load(self, places: Sequence[int], encode: Encode) -> tuple[Any, list[Any]]:
+    def load(self, places: Sequence[int], encode: Encode) -> Loaded:
         columns = {at: self._frame.iloc[:, at] for at in places}
         arrays = {str(at): _from_pandas(column, at, encode) for at, column in columns.items()}
-        return required("pyarrow").table(arrays), [column.dtype for column in columns.values()]
+        return [required("pyarrow").table(arrays)], [column.dtype for column in columns.values()]
 
 
 def _from_pandas(column: Any, place: int, encode: Encode) -> Any:
@@ -121,19 +136,34 @@ class _Polars(Table):
     def __init__(self, frame: Any) -> None:
         self._frame, self.names = frame, frame.collect_schema().names()
 
-    def load(self, places: Sequence[int], encode: Encode) -> tuple[Any, list[Any]]:
+    def load(self, places: Sequence[int], encode: Encode) -> Loaded:
         polars = required("polars")
         frame = self._frame.lazy().select(polars.nth(places)).collect()
 
         def exportable(at: int, column: Any) -> Any:
-            # Polars exports these in forms of its own.
-            if column.dtype == polars.Null:
-                return column.cast(polars.String)
-            if str(column.dtype) in ("Object", "Int128", "UInt128"):
-                return polars.Series(column.name, encode(at, column))
-            return column
+            if str(column.dtype) in POLARS_ONLY:
+                column = polars.Series(column.name, encode(at, column))
+            return column.cast(_without_null(column.dtype))
 
-        return polars.DataFrame(list(map(exportable, places, frame))), frame.dtypes
+        return _chunks(polars.DataFrame(list(map(exportable, places, frame)))), frame.dtypes
+
+
+def _without_null(dtype: Any) -> Any:
+    """Polars exports its type `Null` with a buffer that Arrow does not allow."""
+    polars = required("polars")
+    if dtype == polars.Struct:
+        return polars.Struct({field.name: _without_null(field.dtype) for field in dtype.fields})
+    if dtype == polars.List:
+        return polars.List(_without_null(dtype.inner))
+    return polars.String if dtype == polars.Null else dtype
+
+
+def _chunks(frame: Any) -> list[Any]:
+    """Polars would copy a frame into one chunk to export it, at about 25 ns a row."""
+    if frame.n_chunks() * _LEAST_CHUNK > len(frame):
+        return [frame]
+    ends = {0, *(end for column in frame for end in accumulate(column.chunk_lengths()))}
+    return [frame[start:end] for start, end in pairwise(sorted(ends))]
 
 
 class _Arrow(Table):
@@ -143,7 +173,7 @@ class _Arrow(Table):
         self._reader = required("pyarrow").RecordBatchReader.from_stream(stream)
         self.names = self._reader.schema.names
 
-    def load(self, places: Sequence[int], encode: Encode) -> tuple[Any, list[Any]]:
+    def load(self, places: Sequence[int], encode: Encode) -> Loaded:
         pyarrow = required("pyarrow")
         schema = pyarrow.schema(self._reader.schema.field(at) for at in places)
         table = pyarrow.Table.from_batches((batch.select(places) for batch in self._reader), schema)
@@ -158,12 +188,12 @@ class _Relation(Table):
     def __init__(self, relation: Any) -> None:
         self._relation, self.names = relation, relation.columns
 
-    def load(self, places: Sequence[int], encode: Encode) -> tuple[Any, list[Any]]:
+    def load(self, places: Sequence[int], encode: Encode) -> Loaded:
         chosen = self._relation.project(", ".join(f"#{at + 1}" for at in places))
         return _loaded(required("pyarrow").table(chosen), places, encode)
 
 
-def _loaded(table: Any, places: Sequence[int], encode: Encode) -> tuple[Any, list[Any]]:
+def _loaded(table: Any, places: Sequence[int], encode: Encode) -> Loaded:
     columns = zip(places, table.columns, strict=True)
     arrays = {str(at): _from_arrow(column, at, encode) for at, column in columns}
-    return required("pyarrow").table(arrays), table.schema.types
+    return [required("pyarrow").table(arrays)], table.schema.types
