@@ -100,6 +100,11 @@ def test_other_types_come_as_their_text(db, key):
     )
 
 
+def test_the_two_zeros_are_one_key(db):
+    query = "select topsketch(round(x), 2) from unnest([0.1, -0.1, 1]::double[]) t(x)"
+    assert counts(one(db, query)) == {"0.0": 2, "1.0": 1}
+
+
 def test_filter_distinct_and_order_by(plays):
     query = """select topsketch(country, 9) filter (where id < 10), topsketch(distinct country, 9),
         topsketch(country, 1, id order by track), topsketch(country, 9) filter (where false),
@@ -126,7 +131,8 @@ def test_filter_distinct_and_order_by(plays):
 def test_window_functions(plays, window, modifier):
     rows = "select id, country, number % 11 as k from plays where id < 5000"
     query = f"""select topsketch({modifier} k, 11) over w, histogram({modifier} k) over w,
-        topsketch_top(topsketch_agg({modifier} k) over w, 11) from ({rows}) window w as ({window})"""
+        topsketch_top(topsketch_agg({modifier} k) over w, 11)
+        from ({rows}) window w as ({window})"""
     for chart, truth, saved in plays.sql(query).fetchall():
         assert counts(chart or []) == (truth or {})
         assert counts(saved or []) == {str(key): count for key, count in (truth or {}).items()}

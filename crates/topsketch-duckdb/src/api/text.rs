@@ -76,8 +76,9 @@ impl Column<'_> {
                 id::UINTEGER => ffi::duckdb_create_uint32(self.read(row)),
                 id::UBIGINT => ffi::duckdb_create_uint64(self.read(row)),
                 id::UHUGEINT => ffi::duckdb_create_uhugeint(self.read(row)),
-                id::FLOAT => ffi::duckdb_create_float(self.read(row)),
-                id::DOUBLE => ffi::duckdb_create_double(self.read(row)),
+                // Adding zero makes -0.0 the same key as 0.0, as it is in GROUP BY.
+                id::FLOAT => ffi::duckdb_create_float(self.read::<f32>(row) + 0.0),
+                id::DOUBLE => ffi::duckdb_create_double(self.read::<f64>(row) + 0.0),
                 id::DATE => ffi::duckdb_create_date(self.read(row)),
                 id::TIME => ffi::duckdb_create_time(self.read(row)),
                 id::TIME_NS => ffi::duckdb_create_time_ns(self.read(row)),

@@ -240,7 +240,7 @@ fn a_backup_under_load_has_all_that_was_acknowledged_and_no_half_request() {
         let copy = Folder::with("store.sqlite", backup.bytes);
         let restored = Redis::start(&copy, "--data .");
         let total = restored.server.total();
-        assert!(total >= acknowledged && total % 1000 == 0, "{total} of {acknowledged}");
+        assert!(total >= acknowledged && total.is_multiple_of(1000), "{total} of {acknowledged}");
         assert_eq!(restored.server.get("c/blocked")["blocked"][0]["key"], "0");
         restored.client().check("EXISTS sketch => :1");
         restored.server.add(json!({"key": "more"})).is(200);
