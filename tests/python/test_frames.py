@@ -205,6 +205,33 @@ def test_plot(monkeypatch):
     assert figure.get_suptitle() == "The first 12 of 13 charts"
 
 
+@pytest.mark.parametrize("tz", ["UTC", "Europe/Berlin"])
+def test_titles_stay_apart_and_inside_the_figure(monkeypatch, tz):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    frame = pd.DataFrame({"key": "x" * 40, "by": ["", "DE", "a long name " * 9], "at": START})
+    figure = top(frame, field="key", by="by", time="at", per="day", tz=tz).plot()
+    figure.canvas.draw()
+    edges = [x for ax in figure.axes for x in ax.title.get_window_extent().intervalx]
+    assert [0, *edges, figure.bbox.width] == sorted([0, *edges, figure.bbox.width])
+    day = "2026-03-01 to 2026-03-02" if tz == "UTC" else "2026-02-28 23:00 to\n2026-03-01 23:00"
+    assert figure.axes[0].get_title() == f"''\n{day} UTC"
+
+
+def test_a_wrong_kind_of_input_is_named():
+    frame = PLAYS.to_pandas()
+    saved, chart = summarize(frame, field="track", by="genre")["summary"], top(frame["track"])
+    for call, cause in [
+        (lambda: rising(saved[0], saved[1]), "topsketch.loads"),
+        (lambda: rising(chart, chart), "a chart has only its top rows"),
+        (lambda: top(frame.groupby("genre"), field="track"), "not its groups"),
+        (lambda: top(pl.from_arrow(PLAYS).group_by("genre"), field="track"), "not its groups"),
+        (lambda: loads(saved), "not a column"),
+    ]:
+        with pytest.raises(TypeError, match=cause):
+            call()
+    assert loads(np.frombuffer(saved[0], np.uint8)).total == column("genre").count(0)
+
+
 @pytest.mark.parametrize(
     ("name", "kind"), [("pandas", pd.DataFrame), ("polars", pl.DataFrame), ("relation", pa.Table)]
 )

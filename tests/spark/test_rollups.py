@@ -52,6 +52,13 @@ def check_command_line(table):
         check(chart["rows"], chart["total"], chart["unlisted_max"], countries)
 
 
+def test_mistaken_input_is_named(spark):
+    with pytest.raises(TypeError, match="expected a Spark DataFrame"):
+        top(pa.table({"track": ["a"]}).to_pandas(), "track")
+    with pytest.warns(match='give summary="summary"'):
+        top(spark.createDataFrame([(TopK().to_bytes(),)], "summary binary"), "summary")
+
+
 @pytest.fixture
 def db():
     with duckdb.connect(config={"allow_unsigned_extensions": True}) as connection:

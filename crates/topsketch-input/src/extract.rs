@@ -8,6 +8,7 @@ use topsketch_engine::time::{TimeError, TimeReader};
 use topsketch_engine::units::digits;
 use topsketch_engine::{Events, MAX_KEY_BYTES, Offset, Strings};
 
+use crate::containers::SAVED_MAGIC;
 use crate::filter::Filter;
 use crate::functions::first_capture;
 use crate::options::Options;
@@ -78,6 +79,7 @@ impl<'a> Output<'a> {
     pub fn flush(&mut self) -> Result<()> {
         if !self.events.is_empty() {
             self.report.events += self.events.len() as u64;
+            self.report.has_summaries_as_keys |= self.events.keys.get(0).starts_with(SAVED_MAGIC);
             (self.emit)(&mut self.events)?;
         }
         self.events.clear();

@@ -2,21 +2,43 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::net::IpAddr;
+use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use regex::bytes::Regex;
-use topsketch_engine::time::{TimeReader, Times};
+use topsketch_engine::spec::usage;
+use topsketch_engine::text::quoted;
+use topsketch_engine::time::{TimeError, TimeReader, Times};
 
 use crate::address::{self, Network};
 use crate::field::first_call;
 use crate::number::{self, Number, Separators};
 
+const AMBIGUOUS_VALUE: &str =
+    "the date is ambiguous; write it with the year first, as in 2026-03-01";
+
 #[derive(Clone, Debug)]
 pub struct Filter {
     field: String,
-    /// The whole condition, and its value.
-    pub(crate) written: (String, String),
+    condition: String,
+    /// The value as it is written, and the same without its quotes if it has any.
+    written: String,
+    unquoted: Option<String>,
     test: Test,
+    seen: Arc<Seen>,
+}
+
+/// Text has no types, so only the fields together show whether a condition means what it seems to.
+#[derive(Debug, Default)]
+struct Seen {
+    /// A field that is the value as it is written, and one that is another spelling of it.
+    as_written: OnceLock<()>,
+    respelt: OnceLock<Vec<u8>>,
+    /// A field of the value's kind, and one of another kind.
+    same_kind: OnceLock<()>,
+    other_kind: OnceLock<Vec<u8>>,
+    /// A date, of a field or the value, whose day and month could be either way round.
+    ambiguous: OnceLock<Vec<u8>>,
 }
 
 #[derive(Clone, Debug)]
@@ -31,7 +53,10 @@ enum Test {
 #[derive(Clone, Debug)]
 enum Value {
     Number(Number),
-    Time(i64),
+    Time(i64, String),
+    /// Such as 03/05/2026, which equals only the same text.
+    AmbiguousDate(String),
+    Boolean(String),
     /// These two keep their text, for fields that are not addresses.
     Address(IpAddr, String),
     Network(Network, String),
@@ -47,8 +72,12 @@ impl Filter {
                 "the operators are written <= and >=; for a value that starts with < or >, write =="
             );
         }
+        ensure!(operator != "<" || !written.starts_with('>'), "the operator <> is written !=");
         // Blanks after the operator are padding only if there are some before it too.
-        let text = if condition[field.len()..].starts_with(' ') { written.trim() } else { written };
+        let written =
+            if condition[field.len()..].starts_with(' ') { written.trim() } else { written };
+        let unquoted = unquote(written.trim()).filter(|_| !operator.ends_with('~'));
+        let text = unquoted.as_deref().unwrap_or(written);
         let is_meant_as_network = text.split_once('/').is_some_and(|(start, bits)| {
             address::parse(start.as_bytes()).is_some()
                 && (1..=3).contains(&bits.split(',').next().unwrap_or_default().len())
@@ -62,9 +91,13 @@ impl Filter {
                 "a network reads like 10.0.0.0/8, with at most 32 or 128 bits, and a condition has one"
             );
         }
+        let time = times.reader().read(text.as_bytes());
+        // Without a year of four digits, it may be a version such as 1.2.10.
+        let is_ambiguous = time == Err(TimeError::Ambiguous)
+            && text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() == 4);
+        ensure!(!is_ambiguous || !operator.starts_with(['<', '>']), AMBIGUOUS_VALUE);
+        let is_boolean = ["true", "false"].iter().any(|it| text.eq_ignore_ascii_case(it));
         let value = |is_order: bool| {
-            let time =
-                || times.reader().read(text.as_bytes()).ok().filter(|_| is_order).map(Value::Time);
             Number::parse(text.as_bytes())
                 .map(Value::Number)
                 .or_else(|| Some(Value::Address(address::parse(text.as_bytes())?, text.into())))
@@ -74,7 +107,9 @@ impl Filter {
                         text.into(),
                     ))
                 })
-                .or_else(time)
+                .or_else(|| Some(Value::Time(time.ok()?, text.into())))
+                .or_else(|| is_ambiguous.then(|| Value::AmbiguousDate(text.into())))
+                .or_else(|| (is_boolean && !is_order).then(|| Value::Boolean(text.into())))
                 .unwrap_or(Value::Text(text.into()))
         };
         let test = match operator {
@@ -85,22 +120,83 @@ impl Filter {
             ">=" => Test::Ordered(value(true), &[Greater, Equal]),
             _ => Test::Equals(value(false), operator != "!="),
         };
-        Ok(Self { field: field.into(), written: (condition.into(), written.into()), test })
+        let (field, condition, written) = (field.into(), condition.into(), written.into());
+        Ok(Self { field, condition, written, unquoted, test, seen: Arc::default() })
     }
 
     pub fn field(&self) -> &str {
         &self.field
     }
 
+    /// Refuses `status>=500 and method=POST`, which would compare the status with all the rest as text.
+    pub(crate) fn check_is_single(
+        &self,
+        option: &str,
+        times: &Times,
+        is_field: impl Fn(&str) -> bool,
+    ) -> Result<()> {
+        if self.unquoted.is_some() || !self.joined_fields().any(is_field) {
+            return Ok(());
+        }
+        let remedy = "a condition has no `and` or `or`. Give {where} once for each that must hold, or for either of two values use ~, as in 'status~^(404|500)$'. If it is all one value, put that in quotes";
+        Err(self.error(option, times, &times.spelling.fill(remedy)))
+    }
+
     /// The fields that would be compared if the value went on with `and` or `or`, which it cannot.
-    pub(crate) fn joined_fields(&self) -> impl Iterator<Item = &str> {
-        let value = &self.written.1;
-        let after_blanks = value.match_indices(' ').map(|(at, _)| &value[at + 1..]);
-        after_blanks.filter_map(|rest| {
-            let (word, rest) = rest.split_once(' ')?;
+    fn joined_fields(&self) -> impl Iterator<Item = &str> {
+        let (value, is_regex) = (&self.written, matches!(self.test, Test::Matches(..)));
+        let after_words = value.match_indices(' ').filter_map(move |(at, _)| {
+            let (word, rest) = value[at + 1..].split_once(' ')?;
             let joins = ["and", "or", "&&", "||"].iter().any(|it| word.eq_ignore_ascii_case(it));
-            Some(split(rest.trim_start_matches([' ', '('])).filter(|_| joins)?.0)
+            (joins || !is_regex && ["&", "|"].contains(&word)).then_some(rest)
+        });
+        // In a URL's query, a ? or a = comes before the first &.
+        let after_sign = value.split_once(['&', '|']).and_then(|(before, rest)| {
+            (!is_regex && !before.contains(['?', '='])).then(|| rest.trim_start_matches(['&', '|']))
+        });
+        after_words.chain(after_sign).filter_map(|rest| {
+            let rest = rest.trim_start_matches([' ', '(']);
+            let rest = rest.strip_prefix("not ").or(rest.strip_prefix("NOT ")).unwrap_or(rest);
+            Some(split(rest)?.0)
         })
+    }
+
+    /// Refuses a condition that the fields it has tested show to be misread.
+    pub(crate) fn check_fields(&self, option: &str, times: &Times) -> Result<()> {
+        let Seen { as_written, respelt, same_kind, other_kind, ambiguous } = &*self.seen;
+        let cause = if let Some(date) = ambiguous.get() {
+            match self.test {
+                Test::Equals(Value::AmbiguousDate(_), _) => AMBIGUOUS_VALUE.into(),
+                _ => times.explain(TimeError::Ambiguous, date),
+            }
+        } else if let Some(other) = as_written.get().and(respelt.get()) {
+            format!(
+                "it is ambiguous, since the field has both {} and {}; choose with ~ or !~, as in '{}~^…$'",
+                quoted(&self.written),
+                quoted(other),
+                self.field
+            )
+        } else if let Some(example) = other_kind.get().filter(|_| same_kind.get().is_none()) {
+            let kind = match self.test {
+                Test::Ordered(Value::Number(_), _) => "a number",
+                Test::Ordered(Value::Time(..), _) | Test::Equals(..) if times.format.is_some() => {
+                    "a time in the given format"
+                }
+                Test::Ordered(Value::Time(..), _) => "a time",
+                _ => "neither a number nor a time",
+            };
+            format!(
+                "the value is {kind}, so it cannot be compared with the field's, such as {}",
+                quoted(example)
+            )
+        } else {
+            return Ok(());
+        };
+        Err(self.error(option, times, &cause))
+    }
+
+    fn error(&self, option: &str, times: &Times, cause: &str) -> anyhow::Error {
+        usage(format!("{} {}: {cause}", times.spelling.of(option), quoted(&self.condition)))
     }
 
     /// Whether it compares numbers, and `field` may be either of two, as `1,200` may.
@@ -117,11 +213,111 @@ impl Filter {
         times: &mut TimeReader,
         separators: Separators,
     ) -> bool {
-        let mut order = |value: &Value| match value {
+        match &self.test {
+            Test::Matches(regex, wanted) => regex.is_match(field) == *wanted,
+            Test::Equals(value, wanted) => self.equals(value, field, times, separators) == *wanted,
+            Test::Ordered(..) if field.is_empty() => false,
+            Test::Ordered(value, passing) => {
+                let order = self.order(value, field, times, separators);
+                order.is_some_and(|order| passing.contains(&order))
+            }
+        }
+    }
+
+    fn equals(
+        &self,
+        value: &Value,
+        field: &[u8],
+        times: &mut TimeReader,
+        separators: Separators,
+    ) -> bool {
+        let may_be_respelt = self.unquoted.is_some() || matches!(value, Value::Boolean(_));
+        if may_be_respelt && field == self.written.as_bytes() {
+            self.seen.as_written.get_or_init(|| ());
+            return true;
+        }
+        let is_equal = match value {
+            Value::Boolean(text) => field.eq_ignore_ascii_case(text.as_bytes()),
+            Value::Time(time, text) => match times.read(field) {
+                Ok(read) => {
+                    self.seen.same_kind.get_or_init(|| ());
+                    read == *time
+                        && below_milliseconds(field) == below_milliseconds(text.as_bytes())
+                }
+                Err(TimeError::Ambiguous) if starts_as_iso(text.as_bytes()) => {
+                    self.seen.ambiguous.get_or_init(|| field.into());
+                    false
+                }
+                Err(TimeError::NotInFormat) if starts_as_iso(field) => {
+                    self.seen.other_kind.get_or_init(|| field.into());
+                    false
+                }
+                Err(_) => false,
+            },
+            Value::AmbiguousDate(text) if starts_as_iso(field) => {
+                self.seen.ambiguous.get_or_init(|| text.clone().into());
+                false
+            }
+            _ => value.order_of(field, times, separators) == Some(Equal),
+        };
+        if may_be_respelt && is_equal {
+            self.seen.respelt.get_or_init(|| field.into());
+        }
+        is_equal
+    }
+
+    fn order(
+        &self,
+        value: &Value,
+        field: &[u8],
+        times: &mut TimeReader,
+        separators: Separators,
+    ) -> Option<Ordering> {
+        let (seen, written) = (&*self.seen, self.written.as_bytes());
+        if self.unquoted.is_some() && [field.first(), field.last()] == [written.first(); 2] {
+            seen.same_kind.get_or_init(|| ());
+            return Some(field.cmp(written));
+        }
+        let order = value.order_of(field, times, separators);
+        if matches!(value, Value::Time(..))
+            && order.is_none()
+            && times.read(field) == Err(TimeError::Ambiguous)
+        {
+            seen.ambiguous.get_or_init(|| field.into());
+        }
+        if seen.same_kind.get().is_none() && !is_placeholder(field) {
+            let is_same_kind = match value {
+                // The start of a date, such as 2026-03, sorts among dates as text.
+                Value::Text(text) if starts_as_iso(text.as_bytes()) && starts_as_iso(field) => {
+                    text.bytes().all(|byte| byte.is_ascii_digit() || b"-T :.+Z".contains(&byte))
+                }
+                Value::Text(_) => {
+                    Number::parse_field(field, separators).is_none() && times.read(field).is_err()
+                }
+                _ => order.is_some() || self.is_unsure_of(field, separators),
+            };
+            if is_same_kind {
+                seen.same_kind.get_or_init(|| ());
+            } else {
+                seen.other_kind.get_or_init(|| field.into());
+            }
+        }
+        order
+    }
+}
+
+impl Value {
+    fn order_of(
+        &self,
+        field: &[u8],
+        times: &mut TimeReader,
+        separators: Separators,
+    ) -> Option<Ordering> {
+        match self {
             Value::Number(number) => {
                 Number::parse_field(field, separators).map(|field| field.compare(*number))
             }
-            Value::Time(time) => times.read(field).ok().map(|field| field.cmp(time)),
+            Value::Time(time, _) => times.read(field).ok().map(|field| field.cmp(time)),
             Value::Address(ours, text) => match address::parse(field) {
                 Some(field) => (field.is_ipv4() == ours.is_ipv4()).then(|| field.cmp(ours)),
                 None => Some(field.cmp(text.as_bytes())),
@@ -130,16 +326,39 @@ impl Filter {
                 Some(field) => network.contains(field).then_some(Equal),
                 None => Some(field.cmp(text.as_bytes())),
             },
-            Value::Text(text) => Some(field.cmp(text.as_bytes())),
-        };
-        match &self.test {
-            Test::Matches(regex, wanted) => regex.is_match(field) == *wanted,
-            Test::Equals(value, wanted) => (order(value) == Some(Equal)) == *wanted,
-            Test::Ordered(value, passing) => {
-                !field.is_empty() && order(value).is_some_and(|order| passing.contains(&order))
+            Value::Text(text) | Value::Boolean(text) | Value::AmbiguousDate(text) => {
+                Some(field.cmp(text.as_bytes()))
             }
         }
     }
+}
+
+/// What is inside a string as SQL writes it, where a quote of its own kind is doubled.
+fn unquote(text: &str) -> Option<String> {
+    let quote = text.get(..1).filter(|first| ["'", "\""].contains(first))?;
+    let (inside, doubled) = (text[1..].strip_suffix(quote)?, quote.repeat(2));
+    (!inside.replace(&doubled, "").contains(quote)).then(|| inside.replace(&doubled, quote))
+}
+
+/// Whether it has a year and a dash, and agrees with ISO 8601's form for as far as both go.
+fn starts_as_iso(text: &[u8]) -> bool {
+    let fits = |(byte, form): (&u8, &u8)| byte == form || *form == b'0' && byte.is_ascii_digit();
+    text.len() > 4 && text.iter().zip(b"0000-00-00").all(fits)
+}
+
+/// The digits of a time that reading it to the millisecond drops.
+fn below_milliseconds(time: &[u8]) -> &[u8] {
+    let seconds = time.windows(4).position(|it| it[0] == b':' && b".,".contains(&it[3]));
+    let fraction = seconds.map_or(&[][..], |at| &time[at + 4..]);
+    let digits = fraction.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let end = fraction[..digits].iter().rposition(|&digit| digit != b'0').map_or(0, |at| at + 1);
+    fraction.get(3..end).unwrap_or_default()
+}
+
+/// Whether it stands for a missing value, in a field of any kind.
+fn is_placeholder(field: &[u8]) -> bool {
+    let words = ["-", "na", "n/a", "nan", "none", "null", "\\N"];
+    words.iter().any(|word| field.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// The field, the operator and the value. A function's parentheses may hold any characters.

@@ -10,7 +10,6 @@ use crate::names::{find_name, position};
 use crate::number::Separators;
 use crate::options::Options;
 
-#[derive(Default)]
 pub struct GroupFilter {
     conditions: Vec<Filter>,
     times: Times,
@@ -25,6 +24,14 @@ impl GroupFilter {
 
     pub fn is_empty(&self) -> bool {
         self.conditions.is_empty()
+    }
+
+    /// Refuses a condition that is misread. Call it once `accepts` has seen every group.
+    pub fn check(&self, names: &[String]) -> Result<()> {
+        self.conditions.iter().try_for_each(|condition| {
+            condition.check_is_single("where", &self.times, |field| place(field, names).is_ok())?;
+            condition.check_fields("where", &self.times)
+        })
     }
 
     /// Whether `group` passes every condition. A table has `names` for its fields, and a bundle none.

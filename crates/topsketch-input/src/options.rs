@@ -156,6 +156,12 @@ impl Options {
         Filter::parse(text, &self.times).with_context(place).map_err(usage)
     }
 
+    /// Each condition, with the option that gave it.
+    pub(crate) fn conditions(&self) -> impl Iterator<Item = (&str, &Filter)> {
+        let filters = self.filters.iter().map(|filter| ("where", filter));
+        filters.chain(self.focus.iter().map(|filter| ("focus", filter)))
+    }
+
     /// Makes events carry the values of the field `distinct`, if there is one.
     pub fn count_distinct(&mut self, distinct: Option<String>) -> Result<()> {
         let why = "{distinct} counts different values, so it cannot be used with {weight}";

@@ -285,28 +285,17 @@ fn check_repeats(options: &Options, schema: &Schema) -> Result<()> {
     }
 }
 
-/// Refuses `status>=500 and method=POST`, which would compare the status with all the rest as text.
 fn check_conditions(options: &Options, source: &Source, schema: &Schema) -> Result<()> {
     let is_real = |written: &str| {
         let name = Field::parse(written, schema.has).name;
-        (schema.has)(name) || source.partition(name).is_some()
+        let mut roots = name.match_indices(['.', '[']).map(|(at, _)| &name[..at]);
+        (schema.has)(name)
+            || source.partition(name).is_some()
+            || schema.holds_json && roots.any(schema.has)
     };
-    let mut given = options
-        .filters
-        .iter()
-        .map(|filter| ("where", filter))
-        .chain(options.focus.iter().map(|filter| ("focus", filter)));
-    let Some((option, filter)) = given.find(|(_, filter)| filter.joined_fields().any(is_real))
-    else {
-        return Ok(());
-    };
-    let remedy = "a condition has no `and` or `or`. Give {where} once for each that must hold, or for either of two values use ~, as in 'status~^(404|500)$'";
-    Err(usage(format!(
-        "{} {}: {}",
-        options.spell(option),
-        quoted(&filter.written.0),
-        options.times.spelling.fill(remedy)
-    )))
+    let mut conditions = options.conditions();
+    conditions
+        .try_for_each(|(option, filter)| filter.check_is_single(option, &options.times, is_real))
 }
 
 /// Fields of one array's elements pair up. Those of two arrays would pair by chance.

@@ -93,6 +93,8 @@ pub struct Report {
     pub(crate) fractional_weights: u64,
     /// The note on a time that was read as one in 1970.
     pub(crate) early_time: Option<String>,
+    /// Whether some batch's first key was a saved summary.
+    pub(crate) has_summaries_as_keys: bool,
     /// Sources that broke off. What came before was counted.
     pub cut: Vec<anyhow::Error>,
     /// Guesses about the input that its owner should know of.
@@ -127,6 +129,7 @@ impl Report {
         self.bad_weights += other.bad_weights;
         self.fractional_weights += other.fractional_weights;
         self.early_time = self.early_time.take().or(other.early_time);
+        self.has_summaries_as_keys |= other.has_summaries_as_keys;
         self.cut.extend(other.cut);
         self.notes.extend(other.notes);
         self.saved.extend(other.saved);

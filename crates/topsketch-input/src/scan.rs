@@ -15,6 +15,8 @@ use crate::report::Report;
 use crate::sink::{SharedSink, Sink};
 use crate::source::Source;
 
+const SUMMARIES_AS_KEYS: &str = "the keys are saved summaries, and each was counted as one key. For the keys inside them, give the table to `topsketch show`, or to `topsketch merge` and its result to `rising`; in Python, open each with `topsketch.loads` and merge them";
+
 /// Reads each source to its end, or until `progress` is stopped.
 ///
 /// Give one sink to have every event in order. Give one for each thread to count in parallel: a
@@ -43,19 +45,25 @@ pub fn scan<S: Sink>(
         report.absorb(part);
     }
     report.notes.extend(report.early_time.take());
+    if report.has_summaries_as_keys {
+        report.notes.push(SUMMARIES_AS_KEYS.into());
+    }
     check_weights(&report, options)?;
     if progress.is_stopped() || !report.cut.is_empty() {
         return Ok(report);
     }
+    let is_part =
+        sources.iter().any(|source| source.part().is_some() || source.lines_to_skip().is_some());
+    for (option, filter) in options.conditions() {
+        match filter.check_fields(option, &options.times) {
+            // The rest of the file may have fields of another kind.
+            Err(error) if is_part => report.notes.push(error.to_string()),
+            outcome => outcome?,
+        }
+    }
     match check_something_was_read(&report, missing).map_err(|error| with_functions(error, options))
     {
-        Err(error)
-            if sources
-                .iter()
-                .any(|source| source.part().is_some() || source.lines_to_skip().is_some()) =>
-        {
-            Ok(Report { suspicion: Some(error), ..report })
-        }
+        Err(error) if is_part => Ok(Report { suspicion: Some(error), ..report }),
         outcome => outcome.map(|()| report),
     }
 }

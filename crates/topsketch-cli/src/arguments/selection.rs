@@ -49,7 +49,6 @@ pub enum KeySpelling {
     Hex,
 }
 
-#[derive(Default)]
 pub struct PartSelection {
     pub parts: Selection,
     filter: GroupFilter,
@@ -103,6 +102,7 @@ impl PartSelection {
         for label in labels {
             passing.extend(self.passes(label, names)?.then(|| label.clone()));
         }
+        self.filter.check(names)?;
         if passing.is_empty() && !self.filter.is_empty() {
             bail!("no group passes --where; its groups are {}", known());
         }

@@ -1,6 +1,6 @@
 //! `merge`: adds saved summaries.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Args;
@@ -8,6 +8,7 @@ use topsketch::KeyType;
 use topsketch_engine::spec::Spelling;
 use topsketch_scan::Destination;
 
+use crate::arguments::SelectionArguments;
 use crate::saved::SavedFile;
 
 #[derive(Args)]
@@ -23,14 +24,22 @@ pub struct Arguments {
     /// Take away a plain Count-Min of a part of what was added. It may be repeated
     #[arg(long, value_name = "FILE")]
     subtract: Vec<PathBuf>,
+
+    #[command(flatten)]
+    selection: SelectionArguments,
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
+pub fn run(arguments: Arguments) -> Result<()> {
+    let selection = arguments.selection.selection()?;
+    // Spark's bytes do not record their keys' type.
+    let read = |path: &Path, sparks_keys: KeyType| {
+        let file = SavedFile::read(path, &selection, |own| Ok(own.unwrap_or(sparks_keys)))?;
+        file.check(&selection).map(|()| file)
+    };
     let destination = Destination::new(&arguments.save, Spelling::Flags)?;
-    let SavedFile { name: first, bundle: mut sum, .. } =
-        SavedFile::whole(&arguments.files[0], KeyType::Bytes)?;
+    let SavedFile { name: first, bundle: mut sum, .. } = read(&arguments.files[0], KeyType::Bytes)?;
     for path in &arguments.files[1..] {
-        let SavedFile { name, bundle, .. } = SavedFile::whole(path, sum.like.key_type())?;
+        let SavedFile { name, bundle, .. } = read(path, sum.like.key_type())?;
         // Text is bytes too, and bytes need not be text.
         if (sum.like.key_type(), bundle.like.key_type()) == (KeyType::Text, KeyType::Bytes) {
             let like = sum.like.retyped(KeyType::Bytes)?;
@@ -42,7 +51,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             .with_context(|| format!("cannot merge {first} with {name}"))?;
     }
     for path in &arguments.subtract {
-        let SavedFile { name, bundle, .. } = SavedFile::whole(path, sum.like.key_type())?;
+        let SavedFile { name, bundle, .. } = read(path, sum.like.key_type())?;
         sum.subtract(bundle).with_context(|| format!("cannot subtract {name}"))?;
     }
     destination.write(|out| sum.write(out))

@@ -66,7 +66,7 @@ impl Command {
             Self::Overview(arguments) => overview::run(*arguments),
             Self::Sketch(arguments) => sketch::run(*arguments),
             Self::Query(arguments) => query::run(arguments),
-            Self::Merge(arguments) => merge::run(&arguments),
+            Self::Merge(arguments) => merge::run(arguments),
             Self::Show(arguments) => show::run(arguments),
             Self::Size(arguments) => size::run(&arguments),
             Self::Eval(arguments) => eval::run(*arguments),

@@ -31,11 +31,6 @@ pub fn name_of(path: &Path) -> String {
 }
 
 impl SavedFile {
-    /// Reads all of it. Spark's bytes do not record their keys' type, so they get `sparks_keys`.
-    pub fn whole(path: &Path, sparks_keys: KeyType) -> Result<Self> {
-        Self::read(path, &PartSelection::default(), |own| Ok(own.unwrap_or(sparks_keys)))
-    }
-
     /// `-` is standard input. `key_type` says what to load the keys as, given their own type.
     pub fn read(
         path: &Path,

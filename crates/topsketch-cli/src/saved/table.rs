@@ -9,7 +9,8 @@ use topsketch::{KeyType, Label};
 use topsketch_engine::any::{AnyBundle, AnySummary, merge_into_larger};
 use topsketch_engine::slicing::ALL_TIME;
 use topsketch_engine::table::label;
-use topsketch_engine::text::listed;
+use topsketch_engine::text::{listed, split_key};
+use topsketch_engine::time::Times;
 use topsketch_input::{SummaryFile, files_at};
 
 use super::{SavedFile, name_of};
@@ -21,10 +22,6 @@ pub fn read(
     key_type: impl Fn(Option<KeyType>) -> Result<KeyType>,
 ) -> Result<SavedFile> {
     let name = name_of(path);
-    ensure!(
-        !selection.parts.has_times(),
-        "{name} is a table, which has no slices; select its rows as in --where 'day>=2026-03-01'"
-    );
     let mut rows = Rows::default();
     for file in files_at(path)? {
         rows.add(&file, selection, &key_type).with_context(|| name_of(&file))?;
@@ -35,6 +32,13 @@ pub fn read(
     let bundle = bundle.with_context(|| name.clone())?;
     let bundle = bundle.with_context(|| format!("{name} has no summaries to read"))?;
     Ok(SavedFile { name, bundle, group_names, labels })
+}
+
+/// The first column that has a date in the first row.
+fn date_column(file: &SummaryFile) -> Option<&str> {
+    let (fields, times) = (split_key(file.groups.first()?, file.names.len()), Times::default());
+    let is_date = |field: &Vec<u8>| field.contains(&b'-') && times.reader().read(field).is_ok();
+    Some(file.names.get(fields.iter().position(is_date)?)?)
 }
 
 #[derive(Default)]
@@ -54,6 +58,11 @@ impl Rows {
         key_type: impl Fn(Option<KeyType>) -> Result<KeyType>,
     ) -> Result<()> {
         let file = SummaryFile::open(path)?;
+        ensure!(
+            !selection.parts.has_times(),
+            "a table has no slices; select its rows as in --where '{}>=2026-03-01'",
+            date_column(&file).unwrap_or("COLUMN")
+        );
         let names = self.names.get_or_insert_with(|| file.names.clone());
         ensure!(
             *names == file.names,

@@ -68,7 +68,8 @@ impl Frame {
 
     /// Whether `name` is a column of plain values, into which a path can only be one into JSON.
     fn has(&self, name: &str) -> bool {
-        let is_flat = || self.path(name).is_ok_and(|path| !path.empty.data_type().is_nested());
+        // A column that is not held has no path, but a condition that goes on with `and` may name it.
+        let is_flat = || !self.path(name).is_ok_and(|path| path.empty.data_type().is_nested());
         find(&self.names, name).map_or(true, |at| at.is_some() && is_flat())
     }
 

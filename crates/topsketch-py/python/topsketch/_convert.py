@@ -42,6 +42,14 @@ def to_pandas(columns: Columns) -> Any:
     return required("pandas").DataFrame({name: _pandas(*it) for name, it in columns.items()})
 
 
+def to_stored_pandas(columns: Columns) -> Any:
+    """With times in microseconds, since Spark cannot read nanoseconds from Parquet."""
+    times = [
+        name for name, (_, dtype) in columns.items() if isinstance(dtype, str) and dtype == TIME
+    ]
+    return to_pandas(columns).astype(dict.fromkeys(times, "datetime64[us, UTC]"))
+
+
 def to_arrow(columns: Columns) -> Any:
     return required("pyarrow").table({name: _arrow(*it) for name, it in columns.items()})
 

@@ -72,6 +72,8 @@ def rising(now: Any, baseline: Any = None, **options: Any) -> Rising | RisingCha
     options of `topsketch rising` too: `at` or `focus` divides one input, and `by` gives a list of
     charts.
     """
+    if any(isinstance(side, Listing | Listings) for side in (now, baseline)):
+        raise TypeError("a chart has only its top rows; give the summaries, tables or files")
     if isinstance(now, _native.Summary) and isinstance(baseline, _native.Summary):
         query = _options.keywords(options, RisingQuery.__annotations__)
         return drawn_rising(_native.compare(now, baseline, query), cast(TopK, now).key_type)
@@ -114,12 +116,14 @@ def summarize(data: Data, **options: Unpack[SummaryOptions]) -> Any:
     }
     columns |= _convert.spread([row[1] for row in rows], fields, [*columns, "summary"])
     columns["summary"] = _convert.Column([row[2] for row in rows], "binary")
-    convert = {"pandas": _convert.to_pandas, "polars": _convert.to_polars}
+    convert = {"pandas": _convert.to_stored_pandas, "polars": _convert.to_polars}
     return _concluded(convert.get(library, _convert.to_arrow)(columns), remarks, [])
 
 
 def _table(data: Any) -> _tables.Table | None:
     """`None` for paths, which a column may hold too."""
+    if isinstance(data, bytes | bytearray | memoryview):
+        raise TypeError("expected paths or a table, not bytes; topsketch.loads opens a summary")
     return None if _tables.is_column(data) and _options.are_paths(data) else _tables.opened(data)
 
 

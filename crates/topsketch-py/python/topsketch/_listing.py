@@ -148,9 +148,14 @@ class Listing(_Tabular, Generic[R]):
         raise NotImplementedError
 
     def _title(self) -> str:
-        has_group = self._groups or self.group is not None
-        label = [_shown(self.group, self._groups)] if has_group else []
-        return ", ".join(label + ([f"{self.start} to {self.end}"] if self.start else []))
+        period = [f"{self.start} to {self.end}"] if self.start else []
+        return ", ".join(self._group_title() + period)
+
+    def _group_title(self) -> list[str]:
+        if not self._groups and self.group is None:
+            return []
+        fields = self.group if len(self._groups) > 1 else [self.group]
+        return [", ".join(_shown(field) or "''" for field in fields)]
 
     def _drawing(self) -> _plot.Drawing:
         def bar(row: Any) -> _plot.Bar:
@@ -158,8 +163,9 @@ class Listing(_Tabular, Generic[R]):
             return _plot.Bar(_shown(row.key, self._keys) or "''", lower, upper, row.certain)
 
         bars = list(map(bar, self.rows))
+        period = [_plot.period(self.start, self.end)] if self.start and self.end else []
         return _plot.Drawing(
-            self._title(), self._quantity(), bars, self.unlisted_max, self.threshold
+            self._group_title() + period, self._quantity(), bars, self.unlisted_max, self.threshold
         )
 
     def _repr_html_(self) -> str:

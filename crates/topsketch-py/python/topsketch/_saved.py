@@ -4,7 +4,7 @@ import warnings
 from datetime import date, timedelta
 from typing import TypeAlias
 
-from . import _native, _options, _values
+from . import _native, _options, _tables, _values
 from ._summaries import CountMin, TopK
 from ._values import Key, KeyType
 
@@ -28,6 +28,9 @@ def loads(
     `None` in it stands for any. Spark's bytes need a `key_type`. The command line's keys are
     bytes, and `key_type=str` reads them as text.
     """
+    # A NumPy array of bytes is one summary's buffer.
+    if _tables.is_column(data) and getattr(data, "itemsize", None) != 1:
+        raise TypeError("loads opens one summary, not a column; load each item, and merge them")
     saved = memoryview(data).tobytes()
     summary = TopK.__new__(TopK) if _native.is_top_k(saved) else CountMin.__new__(CountMin)
     times = {"since": since, "until": until, "tz": tz}

@@ -75,6 +75,8 @@ def opened(data: Any) -> Table | None:
         return _Arrow(data.to_arrow_reader())
     if is_instance(data, "pyspark.sql", "DataFrame"):
         raise TypeError("the functions for Spark's DataFrames are in topsketch.spark")
+    if type(data).__name__.endswith("GroupBy"):
+        raise TypeError("give the table itself, not its groups, and name their columns with by")
     return _Arrow(data) if hasattr(data, "__arrow_c_stream__") else None
 
 

@@ -1,5 +1,6 @@
 """`top`, `summarize` and `merge`: charts and summaries of any DataFrame."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -43,6 +44,12 @@ def top(
     if key is None:
         raise TypeError("give key, the column to count, or summary, a column of summaries")
     rows = _Rows(df, key, by, weight, _result.NAMES)
+    is_binary = _columns.type_of(rows.df, rows.values[0]) == types.BinaryType()
+    if is_binary and rows.value_names == ["summary"]:
+        warnings.warn(
+            'the column "summary" is counted as keys; for its summaries, give summary="summary"',
+            stacklevel=2,
+        )
     named = [part.alias(name) for part, name in zip(rows.values, rows.value_names, strict=True)]
     whole_key = rows.values[0] if len(named) == 1 else functions.struct(*named)
     carrier = Carrier(rows.df, whole_key, _columns.NATIVE_KEYS)
@@ -90,6 +97,11 @@ class _Rows:
         weight: Name | None,
         taken: Sequence[str],
     ) -> None:
+        if not isinstance(df, DataFrame):
+            raise TypeError(
+                f"expected a Spark DataFrame, not {type(df).__module__}.{type(df).__name__}; "
+                "topsketch.top and topsketch.summarize take other tables"
+            )
         if df.isStreaming:
             raise ValueError(
                 "a stream has no final chart; use topsketch.spark.sink in foreachBatch"
