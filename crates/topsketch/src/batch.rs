@@ -1,6 +1,6 @@
 //! Cuts callers' keys and weights into the batches that the algorithms take.
 
-use std::marker::PhantomData;
+use std::borrow::Borrow;
 
 use crate::error::{Error, Result, grown};
 use crate::hash::{Hasher, halves};
@@ -70,35 +70,53 @@ pub trait Sink<R: Raw + ?Sized> {
     fn add_batch(&mut self, batch: &impl Batch<R>, weight: u64);
 }
 
-struct Events<'a, K: ?Sized, T, W> {
-    keys: &'a [T],
-    weight: W,
-    key_type: PhantomData<K>,
+/// Takes a batch's keys, with the way to the raw form of each.
+pub trait Counter<R: ?Sized> {
+    fn count<T>(self, keys: &[T], raw: impl Fn(&T) -> &R);
 }
 
-impl<K: Key + ?Sized, T: AsKey<K>, W: Fn(usize) -> u64> Batch<RawOf<K>> for Events<'_, K, T, W> {
+/// Counts a batch in `sink`. `weight` gives each event's, and they sum to `total`.
+struct Weighted<'a, S, W> {
+    sink: &'a mut S,
+    weight: W,
+    total: u64,
+}
+
+impl<R: Raw + ?Sized, S: Sink<R>, W: Fn(usize) -> u64> Counter<R> for Weighted<'_, S, W> {
     #[inline(always)]
-    fn keys(&self) -> impl ExactSizeIterator<Item = &RawOf<K>> {
-        self.keys.iter().map(|key| key.as_key().raw())
+    fn count<T>(self, keys: &[T], raw: impl Fn(&T) -> &R) {
+        let Self { sink, weight, total } = self;
+        if keys.len() >= LEAST_BATCH {
+            return sink.add_batch(&Events { keys, raw, weight }, total);
+        }
+        keys.iter().enumerate().for_each(|(at, key)| sink.add_one(raw(key), weight(at)));
+    }
+}
+
+struct Events<'a, T, F, W> {
+    keys: &'a [T],
+    raw: F,
+    weight: W,
+}
+
+impl<R: Raw + ?Sized, T, F: Fn(&T) -> &R, W: Fn(usize) -> u64> Batch<R> for Events<'_, T, F, W> {
+    #[inline(always)]
+    fn keys(&self) -> impl ExactSizeIterator<Item = &R> {
+        self.keys.iter().map(
+            #[inline(always)]
+            |key| (self.raw)(key),
+        )
     }
 
     #[inline(always)]
-    fn key(&self, at: usize) -> &RawOf<K> {
-        self.keys[at].as_key().raw()
+    fn key(&self, at: usize) -> &R {
+        (self.raw)(&self.keys[at])
     }
 
     #[inline(always)]
     fn weight(&self, at: usize) -> u64 {
         (self.weight)(at)
     }
-}
-
-#[inline(always)]
-fn add_batch<R: Raw + ?Sized>(sink: &mut impl Sink<R>, batch: &impl Batch<R>, weight: u64) {
-    if batch.keys().len() >= LEAST_BATCH {
-        return sink.add_batch(batch, weight);
-    }
-    batch.keys().enumerate().for_each(|(at, key)| sink.add_one(key, batch.weight(at)));
 }
 
 /// Counts each key once.
@@ -110,7 +128,7 @@ pub fn add_all<K: Key + ?Sized, T: AsKey<K>>(
     // takes all its keys first, in order to fail with nothing changed.
     let step = if sink.total() > u64::MAX / 2 { usize::MAX } else { BATCH };
     if step == BATCH && keys.size_hint().1.is_some_and(|most| most < LEAST_BATCH) {
-        keys.for_each(|key| sink.add_one(key.as_key().raw(), 1));
+        keys.for_each(|key| sink.add_one(key.as_key().raw().borrow(), 1));
         return Ok(());
     }
     let mut taken = Vec::new();
@@ -118,8 +136,7 @@ pub fn add_all<K: Key + ?Sized, T: AsKey<K>>(
         taken.extend(keys.by_ref().take(step));
         grown(sink.total(), taken.len() as u64)?;
         for keys in taken.chunks(BATCH) {
-            let batch = Events::<K, _, _> { keys, weight: |_| 1, key_type: PhantomData };
-            add_batch(sink, &batch, keys.len() as u64);
+            K::count(keys, Weighted { sink, weight: |_| 1, total: keys.len() as u64 });
         }
         if taken.len() < step {
             return Ok(());
@@ -141,8 +158,7 @@ pub fn add_weighted<K: Key + ?Sized, T: AsKey<K>>(
     }
     weights.iter().try_fold(sink.total(), |total, &weight| grown(total, weight))?;
     for (keys, weights) in keys.chunks(BATCH).zip(weights.chunks(BATCH)) {
-        let batch = Events::<K, _, _> { keys, weight: |at| weights[at], key_type: PhantomData };
-        add_batch(sink, &batch, weights.iter().sum());
+        K::count(keys, Weighted { sink, weight: |at| weights[at], total: weights.iter().sum() });
     }
     Ok(())
 }

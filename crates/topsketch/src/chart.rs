@@ -7,6 +7,7 @@ use crate::key::{Key, RawOf};
 /// The range that a key's true count lies in. It always holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Bounds {
     /// The true count is at least this.
     pub lower: u64,
@@ -17,6 +18,7 @@ pub struct Bounds {
 /// One key of a [`Chart`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Row<K> {
     /// The key.
     pub key: K,
@@ -35,6 +37,7 @@ pub struct Row<K> {
 
 /// The most frequent keys, with what is proved about them and about all the others.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Chart<K> {
     rows: Vec<Row<K>>,
     total: u64,

@@ -22,14 +22,16 @@
 //! [`TopK`] lists the most frequent keys, by any [`Algorithm`]. [`CountMin`] estimates any key's
 //! count and lists none. Both are a [`Summary`]. A [`Window`] keeps one for each recent slice of
 //! time, a [`Sum`] reads several as one, and a [`Bundle`] saves them with their groups and slices.
-//! [`Rising`] compares two of them, and proves which keys gained in share.
-//!
 //! [`TopK::rising`] and [`Sum::rising`] list the keys whose share rose since a baseline, with the same kind
-//! of proof.
+//! of proof. [`Algorithm::Leaders`] explains how the default works, and why its bounds hold.
+//!
+//! With the feature `serde`, summaries, windows, bundles and their answers can be serialized.
 //!
 //! # Hot keys from many threads
 //!
-//! Give each thread a summary of its own, and merge them. Nothing is shared while they count, and
+//! For a service's hot keys and rate limits, all threads can use one [`SharedWindow`].
+//!
+//! To count faster still, give each thread a summary of its own, and merge them. Nothing is shared while they count, and
 //! the bounds hold for all the streams together. Do not merge the threads' charts instead: a key
 //! that is 11th in each can be first overall.
 //!
@@ -74,6 +76,9 @@ mod key;
 mod leaders;
 mod rising;
 mod saved;
+#[cfg(feature = "serde")]
+mod serialize;
+mod shared_window;
 mod store;
 mod sum;
 mod summary;
@@ -84,9 +89,10 @@ pub use bundle::{Bundle, Label, saved_parts};
 pub use chart::{Bounds, Chart, Row};
 pub use count_min::{Conservative, CountMin, CountMinBuilder, Plain, Update};
 pub use error::{Error, Result};
-pub use key::{AsKey, Key, KeyType};
+pub use key::{AsKey, Key, KeyPart, KeyType};
 pub use rising::{Rank, Rising, RisingRow};
 pub use saved::{Header, Kind};
+pub use shared_window::SharedWindow;
 pub use sum::Sum;
 pub use summary::Summary;
 pub use top_k::{Algorithm, TopK, TopKBuilder};

@@ -1,5 +1,6 @@
 //! Answers from several summaries at once, without merging them.
 
+use std::borrow::Borrow;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,7 +9,7 @@ use rapidhash::fast::RandomState;
 
 use crate::chart::{self, Bounds, Chart, Cut, Entry};
 use crate::error::{Result, grown};
-use crate::key::{AsKey, Key, RawOf};
+use crate::key::{AsKey, Key, RawOf, Sealed};
 use crate::leaders::add_floors;
 use crate::summary::Summary;
 use crate::top_k::TopK;
@@ -50,12 +51,14 @@ impl<'a, S: Summary> Sum<'a, S> {
 
     /// The range of a key's true count.
     pub fn bounds(&self, key: impl AsKey<S::Key>) -> Bounds {
-        added(self.parts.iter().map(|part| part.entry_of(key.as_key())))
+        let key = key.as_key().raw();
+        added(self.parts.iter().map(|part| part.entry_of(key.borrow())))
     }
 
     /// The best estimate of a key's count.
     pub fn estimate(&self, key: impl AsKey<S::Key>) -> u64 {
-        self.parts.iter().map(|part| part.entry_of(key.as_key()).count).sum()
+        let key = key.as_key().raw();
+        self.parts.iter().map(|part| part.entry_of(key.borrow()).count).sum()
     }
 }
 

@@ -19,7 +19,7 @@ pub trait Internals<K: Key + ?Sized> {
     fn check_merges(&self, other: &Self) -> Result<()>;
 
     #[doc(hidden)]
-    fn entry_of<'a>(&self, key: &'a K) -> Entry<'a, RawOf<K>>;
+    fn entry_of<'a>(&self, key: &'a RawOf<K>) -> Entry<'a, RawOf<K>>;
 }
 
 /// A [`TopK`] of any algorithm, or a [`CountMin`], for code that is generic over them.

@@ -5,7 +5,8 @@ use std::ops::{Range, RangeBounds};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::error::{Error, Result};
+use crate::bundle::{Bundle, Label};
+use crate::error::{Error, Result, alike};
 use crate::key::AsKey;
 use crate::sum::Sum;
 use crate::summary::Summary;
@@ -52,11 +53,7 @@ impl<S: Summary> Window<S> {
     pub fn new(mut like: S, length: Duration, slice: Duration, now: i64) -> Result<Self> {
         like.check_merges(&like)?;
         like.clear();
-        let uneven = format!("must be a whole number of slices of {slice:?}, not {length:?}");
-        let (length, slice) = (milliseconds("window", length)?, milliseconds("slice", slice)?);
-        if length % slice != 0 {
-            return Err(Error::parameter("window", uneven));
-        }
+        let (length, slice) = lengths(length, slice)?;
         let mut window =
             Self { empty: like, length, slice, end: i64::MIN, slices: BTreeMap::new() };
         window.advance(now);
@@ -71,7 +68,7 @@ impl<S: Summary> Window<S> {
     /// Moves the window to end with the slice of `now`, and drops the slices that leave it. It never
     /// moves back.
     pub fn advance(&mut self, now: i64) {
-        self.end = self.end.max(self.start_of(now.clamp(-FAR, FAR)) + self.slice);
+        self.end = self.end.max(slice_end(now, self.slice));
         self.slices = self.slices.split_off(&self.span().start);
     }
 
@@ -115,8 +112,95 @@ impl<S: Summary> Window<S> {
         self.slices.values().map(Arc::as_ref).chain([&self.empty]).map(S::memory_used).sum()
     }
 
+    /// Adds a window of the same length and slices, such as another server's, and moves on to the later of
+    /// their ends. It adds all of that or, on an error, nothing.
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        self.empty.check_merges(&other.empty)?;
+        alike("the window's milliseconds", self.length, other.length)?;
+        alike("a slice's milliseconds", self.slice, other.slice)?;
+        let mut merged = self.clone();
+        merged.advance(other.end - 1);
+        for (&start, summary) in other.slices.range(merged.span().start..) {
+            merged.slice_mut(start)?.merge(summary)?;
+        }
+        *self = merged;
+        Ok(())
+    }
+
+    /// Its slices as a saved [`Bundle`], which the command line reads too. The first and the last are always
+    /// there, and so give the span. It fails if the weight of all slices together passes [`u64::MAX`].
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let mut slices = BTreeMap::from(
+            [self.span().start, self.end - self.slice].map(|start| (start, &self.empty)),
+        );
+        slices.extend(self.slices.iter().map(|(&start, summary)| (start, &**summary)));
+        let mut bundle = Bundle::new(self.empty.clone());
+        for (start, summary) in slices {
+            bundle.add(Label::new(Some((start, start + self.slice)), None), summary.clone())?;
+        }
+        Ok(bundle.to_bytes())
+    }
+
+    /// Loads what [`to_bytes`](Self::to_bytes) gave, or any bundle of equal slices with no groups.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use topsketch::{TopK, Window};
+    ///
+    /// let minute = Duration::from_secs(60);
+    /// let mut here = Window::new(TopK::<str>::new(), 60 * minute, minute, 0)?;
+    /// here.add(0, "Night Drive", 2)?;
+    /// let there = Window::from_bytes(&here.to_bytes()?)?;
+    /// here.merge(&there)?;
+    /// assert_eq!(here.sum(..)?.bounds("Night Drive").lower, 4);
+    /// # Ok::<(), topsketch::Error>(())
+    /// ```
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let bundle = Bundle::<S>::from_bytes(bytes)?;
+        let wrong = || Error::WrongKind {
+            expected: "a window".into(),
+            found: "groups, or slices that are unequal or missing".into(),
+        };
+        let times = |(label, _): (&Label, &S)| label.slice.filter(|_| label.group.is_none());
+        let slices = bundle.iter().map(times).collect::<Option<Vec<_>>>().unwrap_or_default();
+        let (&(start, first_end), &(_, end)) =
+            slices.first().zip(slices.last()).ok_or_else(wrong)?;
+        let [length, slice] =
+            [end, first_end].map(|end| Duration::from_millis(end.abs_diff(start)));
+        let mut window =
+            Self::new(bundle.like().clone(), length, slice, end - 1).map_err(|_| wrong())?;
+        for ((_, summary), (start, end)) in bundle.into_summaries().zip(slices) {
+            if !window.span().contains(&start)
+                || (window.start_of(start), start + window.slice) != (start, end)
+            {
+                return Err(wrong());
+            }
+            if summary.total() > 0 {
+                window.slices.insert(start, summary.into());
+            }
+        }
+        Ok(window)
+    }
+
     fn start_of(&self, time: i64) -> i64 {
         time - time.rem_euclid(self.slice)
+    }
+}
+
+/// The end of the slice that holds `time`.
+pub(crate) fn slice_end(time: i64, slice: i64) -> i64 {
+    let time = time.clamp(-FAR, FAR);
+    time - time.rem_euclid(slice) + slice
+}
+
+/// The lengths of a window and of its slices, in milliseconds.
+pub(crate) fn lengths(window: Duration, slice: Duration) -> Result<(i64, i64)> {
+    match (milliseconds("window", window)?, milliseconds("slice", slice)?) {
+        (window, slice) if window % slice == 0 => Ok((window, slice)),
+        _ => Err(Error::parameter(
+            "window",
+            format_args!("must be a whole number of slices of {slice:?}, not {window:?}"),
+        )),
     }
 }
 

@@ -5,7 +5,7 @@
 //! is full goes to the next, and each bucket counts the keys that have so passed it.
 
 use crate::hash::{halves, spread};
-use crate::kernel::{BASELINE, LANES, Lanes, Tags, first_lane, tag};
+use crate::kernel::{BASELINE, LANES, Lanes, Mask, Tags, tag};
 
 /// With 7 keys to 16 lanes, one bucket in a thousand overflows.
 const KEYS_A_BUCKET: usize = 7;
@@ -54,13 +54,11 @@ impl Index {
         let home = self.home(hash);
         let mut bucket = home;
         loop {
-            let mut mask = BASELINE.matches(&self.tags[bucket], tag(hash));
-            while mask != 0 {
-                let slot = self.slots[bucket * LANES + first_lane(mask)] as usize;
+            for lane in BASELINE.matches(&self.tags[bucket], tag(hash)).lanes() {
+                let slot = self.slots[bucket * LANES + lane] as usize;
                 if holds(slot) {
                     return Some(slot);
                 }
-                mask &= !(3 << mask.trailing_zeros());
             }
             if self.passed[bucket] == 0 {
                 return None;
@@ -76,10 +74,9 @@ impl Index {
         let home = self.home(hash);
         let mut bucket = home;
         loop {
-            let free = BASELINE.matches(&self.tags[bucket], 0);
-            if free != 0 {
-                self.tags[bucket].0[first_lane(free)] = tag(hash);
-                let lane = bucket * LANES + first_lane(free);
+            if let Some(free) = BASELINE.matches(&self.tags[bucket], 0).lanes().next() {
+                self.tags[bucket].0[free] = tag(hash);
+                let lane = bucket * LANES + free;
                 self.slots[lane] = slot;
                 return Place { home: home as u32, lane: lane as u32 };
             }

@@ -6,6 +6,7 @@ pub mod grid;
 pub mod rows;
 mod spark;
 
+use std::borrow::Borrow;
 use std::f64::consts::E;
 use std::fmt;
 use std::marker::PhantomData;
@@ -102,7 +103,7 @@ impl<K: Key + ?Sized, U: Update> CountMin<K, U> {
     #[inline]
     pub fn add(&mut self, key: impl AsKey<K>, weight: u64) -> Result<()> {
         grown(self.grid.total, weight)?;
-        self.grid.add(key.as_key().raw(), weight);
+        self.grid.add(key.as_key().raw().borrow(), weight);
         Ok(())
     }
 
@@ -118,13 +119,17 @@ impl<K: Key + ?Sized, U: Update> CountMin<K, U> {
 
     /// The least of the key's cells, which is never below its true count.
     pub fn estimate(&self, key: impl AsKey<K>) -> u64 {
-        self.grid.estimate(key.as_key().raw())
+        self.grid.estimate(key.as_key().raw().borrow())
     }
 
     /// The key's column in each row, from the first row.
     pub fn columns(&self, key: impl AsKey<K>) -> Vec<usize> {
         let (width, depth) = (self.width(), self.depth());
-        self.grid.rows.places(key.as_key().raw(), width, depth).map(|at| at % width).collect()
+        self.grid
+            .rows
+            .places(key.as_key().raw().borrow(), width, depth)
+            .map(|at| at % width)
+            .collect()
     }
 
     /// The count in one cell, if the sketch has such a cell.
@@ -261,8 +266,8 @@ impl<K: Key + ?Sized, U: Update> Internals<K> for CountMin<K, U> {
         self.grid.check_alike(&other.grid)
     }
 
-    fn entry_of<'a>(&self, key: &'a K) -> Entry<'a, RawOf<K>> {
-        Entry::new(key.raw(), Bounds { lower: 0, upper: self.grid.estimate(key.raw()) })
+    fn entry_of<'a>(&self, key: &'a RawOf<K>) -> Entry<'a, RawOf<K>> {
+        Entry::new(key, Bounds { lower: 0, upper: self.grid.estimate(key) })
     }
 }
 

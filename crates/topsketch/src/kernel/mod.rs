@@ -6,6 +6,7 @@
 
 #[allow(unsafe_code)]
 mod indexes;
+mod mask;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +19,13 @@ std::cfg_select! {
         mod x86;
         use x86 as native;
     }
+    all(target_arch = "aarch64", target_feature = "neon", target_endian = "little", not(portable_kernel)) => {
+        #[allow(unsafe_code)]
+        mod neon;
+        #[allow(dead_code)]
+        mod portable;
+        use neon as native;
+    }
     _ => {
         mod portable;
         use portable as native;
@@ -25,6 +33,7 @@ std::cfg_select! {
 }
 
 pub use indexes::Indexes;
+pub use mask::Mask;
 /// Single updates use this kernel, as they are too short to dispatch.
 pub use native::BASELINE;
 
@@ -46,9 +55,10 @@ pub fn tag(hash: u64) -> u16 {
 
 /// The vector operations that jobs need.
 pub trait Lanes: Copy {
-    /// A mask with bits `2 * i` and `2 * i + 1` set if `tags[i] == tag`. Two bits a lane is what
-    /// the hardware gives.
-    fn matches(self, tags: &Tags, tag: u16) -> u32;
+    type Mask: Mask;
+
+    /// The lanes that hold `tag`.
+    fn matches(self, tags: &Tags, tag: u16) -> Self::Mask;
 
     /// [`spread`] of eight positions. [`Indexes`] relies on each being 0 or below `len`.
     #[inline(always)]
@@ -68,20 +78,11 @@ pub trait Lanes: Copy {
         std::array::from_fn(|lane| low[lane] >> 16 | high[lane] << 16)
     }
 
-    /// A mask with bit `i` set if `values[i]` is 0.
+    /// A byte with bit `i` set if `masks[i]` is empty.
     #[inline(always)]
-    fn zeros(self, values: [u32; 8]) -> u8 {
-        values
-            .iter()
-            .enumerate()
-            .fold(0, |mask, (lane, &value)| mask | u8::from(value == 0) << lane)
+    fn empties(self, masks: [Self::Mask; 8]) -> u8 {
+        masks.iter().enumerate().fold(0, |byte, (at, mask)| byte | u8::from(mask.is_empty()) << at)
     }
-}
-
-/// The lane of the lowest bit in a mask from [`Lanes::matches`].
-#[inline(always)]
-pub fn first_lane(mask: u32) -> usize {
-    mask.trailing_zeros() as usize / 2
 }
 
 /// A loop to compile for each kernel. `run` and all that it calls must be `#[inline(always)]`.

@@ -3,7 +3,8 @@
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::Kernel;
+use super::{BASELINE, Job, Kernel, LANES, Lanes, Mask, Tags};
+use crate::hash::spread;
 use crate::top_k::AnyEngine;
 use crate::{AsKey, CountMin, Key, TopK};
 
@@ -48,4 +49,39 @@ fn every_kernel_leaves_the_state_of_the_portable_one() {
     for kernel in [Kernel::Baseline, Kernel::fastest()] {
         assert!(all(kernel) == portable, "{kernel:?} differs");
     }
+}
+
+/// Holds each operation to its definition.
+struct Definitions;
+
+impl Job for Definitions {
+    fn run(self, lanes: impl Lanes) {
+        let mut random = Pcg64Mcg::seed_from_u64(2);
+        // These differ in the bits that a carry from one lane to the next would change.
+        let telling = [0, 1, 2, 0x7fff, 0x8000, 0x8001, 0xff00, 0x00ff, 0xffff];
+        for _ in 0..5000 {
+            let mut tag = || telling[random.random_range(0..telling.len())];
+            let buckets = [(); 8].map(|()| (Tags([(); LANES].map(|()| tag())), tag()));
+            let masks = buckets.map(|(tags, tag)| lanes.matches(&tags, tag));
+            for (at, (tags, tag)) in buckets.into_iter().enumerate() {
+                let equal = (0..LANES).filter(|&lane| tags.0[lane] == tag);
+                assert!(masks[at].lanes().eq(equal), "{tags:?} {tag}");
+                assert_eq!(lanes.empties(masks) >> at & 1 == 0, tags.0.contains(&tag));
+            }
+            let (positions, len) = (
+                random.random::<[u32; 8]>(),
+                (random.random::<u32>() >> random.random_range(0..32)) as usize,
+            );
+            assert_eq!(
+                lanes.spread(positions, len),
+                positions.map(|position| spread(position, len) as u32)
+            );
+        }
+    }
+}
+
+#[test]
+fn every_kernel_does_what_the_definitions_say() {
+    Definitions.run(BASELINE);
+    [Kernel::Portable, Kernel::fastest()].into_iter().for_each(|kernel| kernel.run(Definitions));
 }

@@ -3,6 +3,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
+use super::mask::Bits;
 use super::{Job, Lanes, Tags};
 
 pub const BASELINE: Sse2 = Sse2;
@@ -12,8 +13,10 @@ pub type Wide = Avx2;
 pub struct Sse2;
 
 impl Lanes for Sse2 {
+    type Mask = Bits<u32, 2>;
+
     #[inline(always)]
-    fn matches(self, tags: &Tags, tag: u16) -> u32 {
+    fn matches(self, tags: &Tags, tag: u16) -> Self::Mask {
         let halves = std::ptr::from_ref(tags).cast::<__m128i>();
         // SAFETY: every x86-64 CPU has SSE2, and `Tags` is two aligned vectors of 16 bytes.
         let [low, high] = unsafe {
@@ -23,7 +26,7 @@ impl Lanes for Sse2 {
                 _mm_movemask_epi8(_mm_cmpeq_epi16(_mm_load_si128(halves.add(1)), tag)),
             ]
         };
-        low as u32 | (high as u32) << 16
+        Bits(low as u32 | (high as u32) << 16)
     }
 }
 
@@ -52,14 +55,16 @@ impl Avx2 {
 }
 
 impl Lanes for Avx2 {
+    type Mask = Bits<u32, 2>;
+
     #[inline(always)]
-    fn matches(self, tags: &Tags, tag: u16) -> u32 {
+    fn matches(self, tags: &Tags, tag: u16) -> Self::Mask {
         // SAFETY: `self` proves that the CPU has AVX2, and `Tags` is 32 aligned bytes.
         let mask = unsafe {
             let tags = _mm256_load_si256(std::ptr::from_ref(tags).cast());
             _mm256_movemask_epi8(_mm256_cmpeq_epi16(tags, _mm256_set1_epi16(tag as i16)))
         };
-        mask as u32
+        Bits(mask as u32)
     }
 
     #[inline(always)]
@@ -85,10 +90,10 @@ impl Lanes for Avx2 {
     }
 
     #[inline(always)]
-    fn zeros(self, values: [u32; 8]) -> u8 {
+    fn empties(self, masks: [Self::Mask; 8]) -> u8 {
         // SAFETY: `self` proves that the CPU has AVX2, and any 32 bytes are a valid vector.
         unsafe {
-            let values = transmute::<[u32; 8], __m256i>(values);
+            let values = transmute::<[Self::Mask; 8], __m256i>(masks);
             _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(
                 values,
                 _mm256_setzero_si256(),

@@ -13,7 +13,7 @@ use super::{Leaders, tail};
 use crate::batch::{BATCH, Batch, Hashes};
 use crate::cells::{Cell, with_cells};
 use crate::engine::Engine;
-use crate::kernel::{Indexes, Job, LANES, Lanes, Tags, first_lane, tag};
+use crate::kernel::{Indexes, Job, LANES, Lanes, Mask, Tags, tag};
 use crate::key::Raw;
 use crate::store::Store;
 
@@ -79,7 +79,7 @@ impl<S: Store, B: Batch<S::Key>> Job for Count<'_, S, B> {
         let mut buckets = Indexes::below(table.buckets());
         buckets.spread(lanes, &hashes, |_, high| high);
 
-        let mut masks = [0; BATCH];
+        let mut masks = [Default::default(); BATCH];
         let (mut hits, mut misses) = probe(lanes, &table.tags, &buckets, &hashes, &mut masks);
         count_hits(table, &buckets, &masks, batch, &mut hits);
         with_cells!(&mut leaders.tail, tail => if !tail.is_empty() {
@@ -116,12 +116,12 @@ fn distinct<S: Store>(
 
 /// Notes which lanes have each event's tag. Gives the events that have such a lane, and the others.
 #[inline(always)]
-fn probe(
-    lanes: impl Lanes,
+fn probe<L: Lanes>(
+    lanes: L,
     tags: &[Tags],
     buckets: &Indexes,
     hashes: &Hashes,
-    masks: &mut [u32; BATCH],
+    masks: &mut [L::Mask; BATCH],
 ) -> (Events, Events) {
     let tags_of = buckets.pick(tags);
     let mut wanted = [0; BATCH];
@@ -137,7 +137,7 @@ fn probe(
     }
     let mut missed = [0; BATCH / 8];
     for (missed, masks) in missed.iter_mut().zip(eights) {
-        *missed = lanes.zeros(*masks);
+        *missed = lanes.empties(*masks);
     }
     Events(std::array::from_fn(|word| u64::from_le_bytes(missed.as_chunks().0[word])))
         .split(hashes.len())
@@ -148,7 +148,7 @@ fn probe(
 fn count_hits<S: Store>(
     table: &mut Table<S>,
     buckets: &Indexes,
-    masks: &[u32; BATCH],
+    masks: &[impl Mask; BATCH],
     batch: &impl Batch<S::Key>,
     hits: &mut Events,
 ) {
@@ -156,7 +156,7 @@ fn count_hits<S: Store>(
     hits.drain(
         #[inline(always)]
         |event| {
-            let slot = buckets.get(event) * LANES + first_lane(masks[event]);
+            let slot = buckets.get(event) * LANES + masks[event].first();
             let held = table.keys.holds(slot, batch.key(event));
             if held {
                 (slots[len % BATCH], events[len % BATCH]) = (slot as u32, event as u16);

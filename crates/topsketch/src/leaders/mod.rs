@@ -1,14 +1,7 @@
-//! Leaders, the default top-K.
+//! Leaders, the default top-K. [`Algorithm::Leaders`](crate::Algorithm::Leaders) gives its two invariants, and
+//! explains the *table*, the *tail*, *floors*, *ceilings* and what it is to *forget* a key.
 //!
-//! A *table* tracks the strongest keys, in buckets of 16. A *tail* sketches all the others, and
-//! each bucket has a *floor*. Two invariants give the guarantee:
-//!
-//! - for a key in the table, `lower ≤ truth ≤ upper`;
-//! - for any other key, `truth ≤ ceiling`, the least of its two tail cells and its bucket's floor.
-//!
-//! A key enters the table with `lower = weight` and `upper = ceiling + weight`. A key that leaves
-//! it, or is turned away, is *forgotten*: its cells and its floor are raised to its upper. Until
-//! that first happens there is no tail, the table grows, and every count is exact.
+//! Until a key is first forgotten there is no tail, the table grows, and every count is exact.
 
 mod batch;
 mod merge;

@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 use crate::cells::{Cells, Size};
 use crate::chart::{Bounds, Entry};
 use crate::hash::{halves, spread};
-use crate::kernel::{BASELINE, LANES, Lanes, Tags, first_lane, tag};
+use crate::kernel::{BASELINE, LANES, Lanes, Mask, Tags, tag};
 use crate::store::Store;
 
 /// Slot `s` is lane `s % LANES` of bucket `s / LANES`. A free slot has a tag and an upper of 0.
@@ -56,13 +56,11 @@ impl<S: Store> Table<S> {
     #[inline(always)]
     pub fn find(&self, key: &S::Key, hash: u64) -> Option<usize> {
         let bucket = self.bucket(hash);
-        let mut mask = BASELINE.matches(&self.tags[bucket], tag(hash));
-        while mask != 0 {
-            let slot = bucket * LANES + first_lane(mask);
+        for lane in BASELINE.matches(&self.tags[bucket], tag(hash)).lanes() {
+            let slot = bucket * LANES + lane;
             if self.keys.holds(slot, key) {
                 return Some(slot);
             }
-            mask &= !(3 << mask.trailing_zeros());
         }
         None
     }
@@ -96,7 +94,7 @@ impl<S: Store> Table<S> {
     pub fn insert(&mut self, entry: &Entry<S::Key>, hash: u64) -> bool {
         let bucket = self.bucket(hash);
         let free = BASELINE.matches(&self.tags[bucket], 0);
-        free != 0 && self.put(bucket * LANES + first_lane(free), entry, hash)
+        !free.is_empty() && self.put(bucket * LANES + free.first(), entry, hash)
     }
 
     #[inline]

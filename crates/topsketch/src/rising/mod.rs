@@ -24,6 +24,7 @@ const MOST_LOOKUPS: usize = 4 << 20;
 /// One key of a [`Rising`].
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct RisingRow<K> {
     /// The key.
     pub key: K,
@@ -77,6 +78,7 @@ impl<K> RisingRow<K> {
 /// # Ok::<(), topsketch::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Rising<K> {
     rows: Vec<RisingRow<K>>,
     rank: Rank,

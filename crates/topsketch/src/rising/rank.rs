@@ -10,6 +10,11 @@ use crate::error::{Error, Result};
 /// the baseline, times now's total, over the baseline's total.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "lowercase")
+)]
 pub enum Rank {
     /// `now − expected`, which favours what accounts for the most extra events.
     #[default]

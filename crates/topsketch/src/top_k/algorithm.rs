@@ -11,6 +11,29 @@ use crate::error::{Error, Result};
 pub enum Algorithm {
     /// A table of the strongest keys before a sketch of the rest. It is exact until its memory is
     /// full, and for a given memory it is the fastest and has the tightest bounds.
+    ///
+    /// The *table* holds whole keys, in buckets of 16. The *tail* is a Count-Min of all other keys, two small
+    /// cells for each, and each bucket has a *floor*. Two invariants give the guarantee:
+    ///
+    /// - for a key in the table, `lower ≤ true count ≤ upper`;
+    /// - for any other key, `true count ≤ ceiling`, the least of its two cells and its bucket's floor.
+    ///
+    /// An event of a key in the table raises both its bounds. Any other key has a `lower` of the event's
+    /// weight and an `upper` of its ceiling plus that, and takes the place of its bucket's weakest key if
+    /// that has less. The key that is left out is *forgotten*: its cells and its floor are raised to its
+    /// `upper`. Cells and floors never fall, so nothing that happens to one key breaks the bounds of another.
+    ///
+    /// Space-Saving lets every rare key into its table, with the error of the one that it evicts. Here a rare
+    /// key costs two cells and stays out, so a frequent one mostly enters early and is counted almost exactly:
+    ///
+    /// ```
+    /// let mut top = topsketch::TopK::<u64>::with_memory(4 << 10)?;
+    /// top.add_all((0..100_000).map(|n| if n % 100 == 0 { 7 } else { 1000 + n }))?;
+    ///
+    /// assert_eq!((top.bounds(7).lower, top.bounds(7).upper), (1000, 1000));
+    /// assert!(top.untracked_max() < 200);
+    /// # Ok::<(), topsketch::Error>(())
+    /// ```
     #[default]
     Leaders,
     /// `m` counters, each too high by at most the smallest, which is at most `N/m`.

@@ -3,7 +3,7 @@
 mod algorithm;
 mod builder;
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::fmt;
 
 pub use algorithm::Algorithm;
@@ -59,7 +59,7 @@ macro_rules! with_engines {
 
 /// Finds the most frequent keys in fixed memory, with bounds that always hold.
 ///
-/// `K` is `str`, `[u8]`, `u64` or `i64`. The algorithm is [Leaders](Algorithm::Leaders) unless the
+/// `K` is any [`Key`], such as `str`, `u64` or `IpAddr`. The algorithm is [Leaders](Algorithm::Leaders) unless the
 /// [builder](Self::builder) is given another.
 ///
 /// ```
@@ -99,7 +99,7 @@ impl<K: Key + ?Sized> TopK<K> {
     #[inline]
     pub fn add(&mut self, key: impl AsKey<K>, weight: u64) -> Result<()> {
         grown(self.total, weight)?;
-        self.add_one(key.as_key().raw(), weight);
+        self.add_one(key.as_key().raw().borrow(), weight);
         Ok(())
     }
 
@@ -128,13 +128,13 @@ impl<K: Key + ?Sized> TopK<K> {
 
     /// The range of any key's true count, whether it is tracked or not.
     pub fn bounds(&self, key: impl AsKey<K>) -> Bounds {
-        let Entry { lower, upper, .. } = self.entry(key.as_key().raw());
+        let Entry { lower, upper, .. } = self.entry(key.as_key().raw().borrow());
         Bounds { lower, upper }
     }
 
     /// The algorithm's best estimate of any key's count, within its bounds.
     pub fn estimate(&self, key: impl AsKey<K>) -> u64 {
-        self.entry(key.as_key().raw()).count
+        self.entry(key.as_key().raw().borrow()).count
     }
 
     /// Every key whose true count is above this is tracked. While it is 0, all counts are exact,
@@ -344,6 +344,10 @@ impl<K: Key + ?Sized> TopK<K> {
             };
             let most = with_engine!(&engine, engine => engine.most_heap_bytes());
             reader.ensure(!budgeted || most <= memory, "its counters need more than its budget")?;
+            if !with_engine!(&engine, engine => engine.entries().all(|entry| K::is_valid(entry.key))) {
+                let expected = std::any::type_name::<K>().into();
+                return Err(Error::WrongKind { expected, found: "other keys".into() });
+            }
             Ok(Self { engine, total: reader.header.total, budget })
         })
     }
@@ -364,8 +368,8 @@ impl<K: Key + ?Sized> Internals<K> for TopK<K> {
         )
     }
 
-    fn entry_of<'a>(&self, key: &'a K) -> Entry<'a, RawOf<K>> {
-        self.entry(key.raw())
+    fn entry_of<'a>(&self, key: &'a RawOf<K>) -> Entry<'a, RawOf<K>> {
+        self.entry(key)
     }
 }
 

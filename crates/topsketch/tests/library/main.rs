@@ -5,9 +5,13 @@ mod budget;
 mod classics;
 mod count_min;
 mod faults;
+mod keys;
 mod properties;
 mod rising;
 mod saved;
+#[cfg(feature = "serde")]
+mod serialized;
+mod shared_window;
 mod spark;
 mod support;
 mod windows;

@@ -157,3 +157,50 @@ fn a_single_summary_is_a_bundle_of_one_and_an_empty_bundle_keeps_its_kind() {
     let empty = Bundle::<TopK<str>>::from_bytes(&empty).unwrap();
     assert_eq!((empty.iter().len(), empty.like().algorithm()), (0, Algorithm::MisraGries));
 }
+
+#[test]
+fn windows_are_saved_and_merged() {
+    let second = std::time::Duration::from_secs(1);
+    let window = |slices, now, events: &[(i64, u64)]| {
+        let mut window = Window::new(TopK::<str>::new(), second * slices, second, now).unwrap();
+        events.iter().for_each(|&(time, weight)| window.add(time, "rain", weight).unwrap());
+        window
+    };
+    let totals = |window: &Window<TopK<str>>| {
+        (
+            window.span(),
+            Vec::from_iter(window.slices().map(|(times, top)| (times.start, top.total()))),
+        )
+    };
+    let (early, late) =
+        (window(4, 0, &[(-3000, 1), (-1000, 2)]), window(4, 1000, &[(-500, 10), (1000, 20)]));
+    for one in [&early, &late, &window(1, -5, &[(-5, 1)]), &window(9, 0, &[])] {
+        assert_eq!(totals(&Window::from_bytes(&one.to_bytes().unwrap()).unwrap()), totals(one));
+    }
+    for (mut ours, theirs) in [(early.clone(), &late), (late.clone(), &early)] {
+        ours.merge(theirs).unwrap();
+        assert_eq!(totals(&ours), (-2000..2000, vec![(-1000, 12), (1000, 20)]));
+    }
+
+    let mut ours = late.clone();
+    for other in [window(5, 9000, &[]), window(4, 2000, &[(0, 1), (1000, u64::MAX)])] {
+        assert!(ours.merge(&other).is_err());
+        assert_eq!(totals(&ours), totals(&late));
+    }
+    for labels in [
+        &[(None, None)][..],
+        &[(Some((0, 10)), Some(vec![1]))],
+        &[(Some((0, 10)), None), (Some((10, 30)), None)],
+        &[(Some((5, 15)), None)],
+        &[(Some((i64::MIN, i64::MAX)), None)],
+    ] {
+        let mut bundle = topsketch::Bundle::new(TopK::<str>::new());
+        labels.iter().cloned().for_each(|(slice, group)| {
+            bundle.add(topsketch::Label::new(slice, group), TopK::new()).unwrap()
+        });
+        assert!(matches!(
+            Window::<TopK<str>>::from_bytes(&bundle.to_bytes()),
+            Err(Error::WrongKind { .. })
+        ));
+    }
+}

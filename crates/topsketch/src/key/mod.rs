@@ -1,17 +1,36 @@
 //! The types that can be counted.
 
+mod converted;
+
+pub use converted::KeyPart;
+
 use std::borrow::Borrow;
 use std::fmt::{self, Debug};
 use std::hash::Hash;
 
+use crate::batch::Counter;
 use crate::error::Result;
 use crate::hash::Hasher;
 use crate::saved::Reader;
 use crate::store::{ByteStore, IntegerStore, Store};
 
-/// A type of key: [`str`], `[u8]`, [`u64`] or [`i64`]. A summary holds one of them.
+/// A type of key: [`str`], `[u8]`, an integer, an IP address, or a tuple of [parts](KeyPart). A summary
+/// holds one of them.
 ///
 /// Keys are compared whole, and a chart gives them back as they went in.
+///
+/// ```
+/// use std::net::IpAddr;
+///
+/// let (client, server): (IpAddr, IpAddr) = ("203.0.113.7".parse()?, "2001:db8::1".parse()?);
+/// let mut flows = topsketch::TopK::<(IpAddr, IpAddr, u16)>::new();
+/// flows.add((client, server, 443), 1500)?;
+/// assert_eq!(flows.chart(1).rows()[0].key, (client, server, 443));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// The saved form knows only the four [`KeyType`]s. Integers of up to 64 bits and `Ipv4Addr` are saved as
+/// integers, and the other types as bytes. Loading refuses keys that are not of the type asked for.
 pub trait Key: Sealed + ToOwned + 'static {}
 
 /// Names a [`Key`] type at run time.
@@ -65,15 +84,32 @@ pub trait Sealed: ToOwned {
 
     const TYPE: KeyType;
 
-    fn raw(&self) -> &RawOf<Self>;
+    /// Its raw form, or a reference to that.
+    type Held<'a>: Borrow<RawOf<Self>>
+    where
+        Self: 'a;
+
+    fn raw(&self) -> Self::Held<'_>;
+
+    /// `raw` must be one that [`Self::is_valid`] accepts.
     fn from_raw(raw: &RawOf<Self>) -> Self::Owned;
+
+    /// Whether a saved key is one of this type. The reader checks text itself.
+    fn is_valid(_raw: &RawOf<Self>) -> bool {
+        true
+    }
+
+    /// Gives `counter` the raw forms of `keys`.
+    fn count(keys: &[impl AsKey<Self>], counter: impl Counter<RawOf<Self>>) {
+        counter.count(&Vec::from_iter(keys.iter().map(|key| key.as_key().raw())), Borrow::borrow);
+    }
 }
 
 /// The form in which a summary holds and compares a key.
 pub type RawOf<K> = <<K as Sealed>::Store as Store>::Key;
 
 /// A key as the algorithms see it: bytes or an integer.
-pub trait Raw: Ord + Hash + Debug + 'static {
+pub trait Raw: Ord + Hash + Debug + ToOwned<Owned: Hash + Eq + Send + Sync> + 'static {
     /// A key that was read from saved bytes.
     type Loaded<'a>: Borrow<Self>;
 
@@ -109,6 +145,27 @@ impl Raw for [u8] {
     }
 }
 
+/// The methods of a type of key that needs no conversion, so that a batch is counted where it lies.
+macro_rules! unconverted {
+    ($as_raw:expr) => {
+        type Held<'a> = &'a RawOf<Self>;
+
+        #[inline(always)]
+        fn raw(&self) -> &RawOf<Self> {
+            $as_raw(self)
+        }
+
+        #[inline(always)]
+        fn count(keys: &[impl AsKey<Self>], counter: impl Counter<RawOf<Self>>) {
+            counter.count(
+                keys,
+                #[inline(always)]
+                |key| key.as_key().raw(),
+            );
+        }
+    };
+}
+
 impl Key for [u8] {}
 
 impl Sealed for [u8] {
@@ -116,10 +173,7 @@ impl Sealed for [u8] {
 
     const TYPE: KeyType = KeyType::Bytes;
 
-    #[inline(always)]
-    fn raw(&self) -> &[u8] {
-        self
-    }
+    unconverted!(std::convert::identity);
 
     fn from_raw(raw: &[u8]) -> Vec<u8> {
         raw.to_vec()
@@ -133,10 +187,7 @@ impl Sealed for str {
 
     const TYPE: KeyType = KeyType::Text;
 
-    #[inline(always)]
-    fn raw(&self) -> &[u8] {
-        self.as_bytes()
-    }
+    unconverted!(str::as_bytes);
 
     /// Nothing is lost: only valid text enters a summary of `str`.
     fn from_raw(raw: &[u8]) -> String {
@@ -153,10 +204,7 @@ macro_rules! integer_key {
 
             const TYPE: KeyType = $key_type;
 
-            #[inline(always)]
-            fn raw(&self) -> &$integer {
-                self
-            }
+            unconverted!(std::convert::identity);
 
             fn from_raw(raw: &$integer) -> $integer {
                 *raw
