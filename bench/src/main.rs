@@ -8,6 +8,7 @@ mod peers;
 mod race;
 mod recall;
 mod rising;
+mod shared_window;
 mod skews;
 mod top_k;
 
@@ -22,6 +23,7 @@ enum Part {
     Unkind,
     CountMin,
     Classics,
+    SharedWindow,
     Skews,
     Parsers,
 }
@@ -44,6 +46,7 @@ fn main() -> anyhow::Result<()> {
             Part::Unkind => top_k::unkind(),
             Part::CountMin => count_min::run(),
             Part::Classics => top_k::classics(),
+            Part::SharedWindow => shared_window::run(),
             Part::Skews => skews::run(),
             Part::Parsers => parsers::run(),
         }?;

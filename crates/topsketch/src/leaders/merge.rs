@@ -1,6 +1,6 @@
 //! Merging, and taking a weight back. Summaries of any sizes merge, as long as they share a seed.
 
-use super::{Leaders, plan};
+use super::Leaders;
 use crate::cells::{Cells, Size};
 use crate::chart::{Bounds, Entry};
 use crate::engine::{Engine, joined};
@@ -31,7 +31,7 @@ impl<S: Store> Leaders<S> {
         let entries = joined(&ours, other);
         let slack = entries.iter().map(|entry| entry.upper - entry.lower).max().unwrap_or(0);
         let size = Size::of(slack.max(ours.tail.greatest() + other.tail.greatest()));
-        let len = plan::tail_cells(self.room, size);
+        let len = self.split.tail_cells(self.room, size);
         let sums = (0..len).map(|at| ours.tail.resized(at, len) + other.tail.resized(at, len));
         self.tail = Cells::collect(size, sums);
         self.refill(entries, &[&ours.table.floors, &other.table.floors]);

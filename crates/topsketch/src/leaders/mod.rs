@@ -35,6 +35,7 @@ pub struct Leaders<S> {
     room: usize,
     /// Evictions since the table was built. They pay for the next rebuild.
     evictions: u32,
+    split: plan::Split,
     pub kernel: Kernel,
 }
 
@@ -46,6 +47,7 @@ impl<S: Store> Leaders<S> {
             hasher,
             room,
             evictions: 0,
+            split: plan::Split::default(),
             kernel: Kernel::fastest(),
         }
     }
@@ -75,7 +77,10 @@ impl<S: Store> Leaders<S> {
         }
         let bucket = self.table.bucket(hash);
         let (slot, least) = self.table.weakest(bucket);
-        if bounds.upper <= least || !self.could_hold(key) {
+        if bounds.upper <= least
+            || !self.could_hold(key)
+            || !self.earns_its_bytes(key, bounds.upper, bucket)
+        {
             self.forget(hash, bounds.upper);
         } else {
             let evicted = self.table.keys.get(slot).hashed(self.hasher);
@@ -85,7 +90,7 @@ impl<S: Store> Leaders<S> {
             if least > 0 {
                 self.forget(evicted, least);
                 self.evictions = self.evictions.saturating_add(1);
-                if self.wastes_key_bytes() {
+                if self.needs_new_plan() {
                     return self.rebuild(None);
                 }
             }

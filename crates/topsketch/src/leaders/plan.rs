@@ -6,15 +6,68 @@ use crate::chart::Entry;
 use crate::kernel::LANES;
 use crate::store::Store;
 
-/// The table's part of `room` once there is a tail: half of a small budget, a third of a large one.
-pub fn table_bytes(room: usize, size: Size) -> usize {
-    let narrow = (room / 2).min(room / 3 + 2048);
-    // A slot takes over 20 bytes, so this pays for a wider slack in each.
-    narrow + narrow / 20 * (size.bytes() - Size::U16.bytes())
+/// A slot that costs more than this, with its key, is one of long keys.
+pub const LONG_SLOT: usize = 128;
+
+/// More of the tail for each slot than this adds little, so with long keys it goes to the table instead.
+const MOST_TAIL_A_SLOT: usize = 200;
+
+/// How `room` is split once there is a tail. With keys of usual lengths, the table has half of a small budget and a third of
+/// a large one. Long keys halve the tail's part, up to three times.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Split {
+    halvings: u8,
 }
 
-pub fn tail_cells(room: usize, size: Size) -> usize {
-    (room - table_bytes(room, size)) / size.bytes()
+impl Split {
+    const ALL: [Self; 4] =
+        [Self { halvings: 0 }, Self { halvings: 1 }, Self { halvings: 2 }, Self { halvings: 3 }];
+
+    pub fn is_for_long_keys(self) -> bool {
+        self.halvings > 0
+    }
+
+    pub fn table_bytes(self, room: usize, size: Size) -> usize {
+        let narrow = (room / 2).min(room / 3 + 2048);
+        // A slot takes over 20 bytes, so this pays for a wider slack in each.
+        let usual = narrow + narrow / 20 * (size.bytes() - Size::U16.bytes());
+        room - ((room - usual) >> self.halvings)
+    }
+
+    pub fn tail_cells(self, room: usize, size: Size) -> usize {
+        (room - self.table_bytes(room, size)) / size.bytes()
+    }
+
+    /// The one with the largest table that leaves a tail its `cells`.
+    pub fn of_tail(cells: usize, room: usize, size: Size) -> Self {
+        Self::ALL
+            .into_iter()
+            .rfind(|split| split.tail_cells(room, size) >= cells)
+            .unwrap_or_default()
+    }
+
+    /// The one that suits `entries`. Each change blurs the tail, so it goes back only when the keys have become much shorter.
+    pub fn suited<S: Store>(self, entries: &[Entry<S::Key>], room: usize, size: Size) -> Self {
+        // While no key has come twice, more of them in the table would tell nothing.
+        if entries.iter().all(|entry| entry.lower == 1) {
+            return self;
+        }
+        let costs = entries.iter().map(|entry| S::cost(entry.key)).filter(|&cost| cost < room / 2);
+        let slot = with_slot::<S>(costs.sum::<usize>() / entries.len().max(1), size);
+        let for_slots_of = |slot: usize| {
+            let is_enough = |split: &Self| {
+                let table = split.table_bytes(room, size);
+                slot <= LONG_SLOT || room - table <= table / slot * MOST_TAIL_A_SLOT
+            };
+            Self::ALL.into_iter().find(is_enough).unwrap_or(Self::ALL[3])
+        };
+        self.clamp(for_slots_of(slot), for_slots_of(3 * slot).max(for_slots_of(slot)))
+    }
+}
+
+/// What a key of this `cost` takes with its slot, and with its part of the bytes that a rebuild leaves free.
+fn with_slot<S: Store>(cost: usize, size: Size) -> usize {
+    Table::<S>::bucket_bytes(size) / LANES + cost + cost.div_ceil(5)
 }
 
 /// How much of `bytes` a rebuild fills with keys. The rest lets keys come and go without another.
@@ -25,8 +78,7 @@ pub fn fillable(bytes: usize) -> usize {
 /// The buckets of a table of `bytes`, so that slots and key bytes run out together when it holds
 /// the first of `entries`, and after them keys of their median length.
 pub fn buckets<S: Store>(entries: &[Entry<S::Key>], bytes: usize, size: Size) -> usize {
-    let bucket_bytes = Table::<S>::bucket_bytes(size);
-    let with_slot = |cost: usize| bucket_bytes / LANES + cost + cost.div_ceil(5);
+    let with_slot = |cost| with_slot::<S>(cost, size);
     let mut left = bytes;
     let mut costs = Vec::new();
     for cost in entries.iter().map(|entry| with_slot(S::cost(entry.key))) {
@@ -37,7 +89,10 @@ pub fn buckets<S: Store>(entries: &[Entry<S::Key>], bytes: usize, size: Size) ->
     }
     let kept = costs.len();
     let median = if kept == 0 { with_slot(0) } else { *costs.select_nth_unstable(kept / 2).1 };
-    ((kept + left / median) / LANES).max(1)
+    // Beside long keys a bucket is cheap, and one too few would leave many of their bytes unused.
+    let spare = if median > LONG_SLOT { LANES - 1 } else { 0 };
+    ((kept + left / median + spare) / LANES)
+        .clamp(1, (bytes / Table::<S>::bucket_bytes(size)).max(1))
 }
 
 /// The size that doubling would give an exact table of so many `keys`, which take `key_bytes`. Some

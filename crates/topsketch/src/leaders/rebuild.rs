@@ -7,8 +7,12 @@ use super::table::Table;
 use super::{Leaders, plan};
 use crate::cells::{Cells, Size, overlap};
 use crate::chart::Entry;
+use crate::kernel::LANES;
 use crate::key::Raw;
 use crate::store::Store;
+
+/// A key is bulky if it takes over this many bytes, and over four times its slot's share.
+const LEAST_BULKY: usize = 256;
 
 impl<S: Store> Leaders<S> {
     /// Makes space for a newcomer to an exact table: by growing, or failing that by forgetting.
@@ -83,7 +87,12 @@ impl<S: Store> Leaders<S> {
         // Most entries tie. Left in the order of their buckets, they fill memory from end to end.
         entries.sort_by_key(|entry| Reverse(entry.upper));
         let size = self.tail.size();
-        let bytes = plan::table_bytes(self.room, size);
+        let split = self.split.suited::<S>(&entries, self.room, size);
+        if split != self.split {
+            self.split = split;
+            self.resize_tail(size);
+        }
+        let bytes = split.table_bytes(self.room, size);
         let buckets = plan::buckets::<S>(&entries, bytes, size);
         self.table = Table::new(buckets, size, bytes);
         self.evictions = 0;
@@ -109,7 +118,7 @@ impl<S: Store> Leaders<S> {
 
     /// Gives the tail its share of the budget, in cells of `size`.
     pub(super) fn resize_tail(&mut self, size: Size) {
-        let len = plan::tail_cells(self.room, size);
+        let len = self.split.tail_cells(self.room, size);
         self.tail = match self.is_exact() {
             true => Cells::zeroed(size, len),
             false => Cells::collect(size, (0..len).map(|at| self.tail.resized(at, len))),
@@ -120,16 +129,34 @@ impl<S: Store> Leaders<S> {
     #[inline]
     pub(super) fn could_hold(&self, key: &S::Key) -> bool {
         let size = self.tail.size();
-        let spare = || plan::table_bytes(self.room, size) - Table::<S>::bucket_bytes(size);
+        let spare = || self.split.table_bytes(self.room, size) - Table::<S>::bucket_bytes(size);
         S::cost(key) <= self.table.keys.limit() / 8 || S::cost(key) <= plan::fillable(spare())
     }
 
-    /// Whether the keys have become so short that their bytes would be better spent on slots.
+    /// Whether a long newcomer with this `upper` is worth its bytes. They cost other keys their places, so
+    /// beating the weakest of its bucket is not enough.
     #[inline]
-    pub(super) fn wastes_key_bytes(&self) -> bool {
-        let keys = &self.table.keys;
-        self.evictions as usize > self.table.uppers.len()
-            && keys.limit() / 2 > keys.used() + Table::<S>::bucket_bytes(self.tail.size())
+    pub(super) fn earns_its_bytes(&self, key: &S::Key, upper: u64, bucket: usize) -> bool {
+        let (cost, Table { keys, uppers, floors, .. }) = (S::cost(key), &self.table);
+        let uppers = &uppers[bucket * LANES..][..LANES];
+        if cost > LEAST_BULKY && cost > 4 * keys.limit() / self.table.uppers.len() {
+            return uppers.iter().filter(|&&other| other >= upper).count() < LANES / 2;
+        }
+        // A free slot is no sign of free bytes. Forgetting such a key raises no floor, and saves a rebuild.
+        let is_full = || keys.used() + cost > plan::fillable(keys.limit());
+        !(self.split.is_for_long_keys() && upper <= floors[bucket] && is_full())
+    }
+
+    /// Whether the keys have become so short that their bytes would be better spent on slots, or are so long
+    /// that they need some of the tail's.
+    #[inline]
+    pub(super) fn needs_new_plan(&self) -> bool {
+        let (keys, slots) = (&self.table.keys, self.table.uppers.len());
+        let are_short =
+            || keys.limit() / 2 > keys.used() + Table::<S>::bucket_bytes(self.tail.size());
+        let are_long =
+            || !self.split.is_for_long_keys() && keys.used() > 2 * plan::LONG_SLOT * slots;
+        self.evictions as usize > slots && (are_short() || are_long())
     }
 }
 

@@ -38,7 +38,11 @@ impl<S: Store> Leaders<S> {
 
         let mut leaders = Self::new(room, Hasher::new(reader.header.seed));
         leaders.tail = Cells::collect(size, cells.into_iter());
-        let table_bytes = if leaders.is_exact() { room } else { plan::table_bytes(room, size) };
+        let mut table_bytes = room;
+        if !leaders.is_exact() {
+            leaders.split = plan::Split::of_tail(leaders.tail.len(), room, size);
+            table_bytes = leaders.split.table_bytes(room, size);
+        }
         if floors.len() <= table_bytes / Table::<S>::bucket_bytes(size)
             && leaders.tail.heap_bytes() <= room - table_bytes
         {

@@ -6,6 +6,7 @@ mod classics;
 mod count_min;
 mod faults;
 mod keys;
+mod long_keys;
 mod properties;
 mod rising;
 mod saved;
