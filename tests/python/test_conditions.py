@@ -48,16 +48,16 @@ def total(request: pytest.FixtureRequest, tmp_path: Path) -> Callable[[str], int
 
 def test_values(total: Callable[[str], int]) -> None:
     expected = {
-        "day>='2026-03-05'": 12,
-        'day < "2026-03-05"': 3,
+        "day>=2026-03-05": 12,
+        "day < 2026-03-05": 3,
         "day>=2026-03": 15,
         "day=2026-03-02": 2,
         "day!=2026-03-02": 13,
-        "day=='2026-03-02T01:00+01:00'": 2,
-        "country!='US'": 10,
+        "day==2026-03-02T01:00+01:00": 2,
+        "country!=US": 10,
         "paid!=True": 12,
         "paid=true": 3,
-        "ms>'60'": 12,
+        "ms>60": 12,
     }
     assert {where: total(where) for where in expected} == expected
 
@@ -70,6 +70,11 @@ def test_values(total: Callable[[str], int]) -> None:
         ("country!='US' AND NOT paid='true'", "has no `and`"),
         ("country!=US&ms>5", "has no `and`"),
         ("country=US | country=DE", "has no `and`"),
+        ("country!='US'", "quotes are part of"),
+        ('day = "2026-03-02"', "quotes are part of"),
+        ("day>='2026-03-05'", "quotes are part of"),
+        ("ms>'60'", "quotes are part of"),
+        ("country>='E'", "quotes are part of"),
         ("country<>US", "written !="),
         ("day>=03/05/2026", "is ambiguous"),
         ("day!=03/05/2026", "is ambiguous"),
@@ -95,14 +100,13 @@ def kept(values: list[str], where: str) -> list[str]:
 @pytest.mark.parametrize(
     ("wanted", "other", "where"),
     [
-        ("'x'", "y", "text='x'"),
-        ("'x'", "x", "text=\"'x'\""),
+        ("'x'", "x", "text='x'"),
         ("'x'", "x", "text~^'x'$"),
         ('"b"', '"a"', 'text>"a"'),
-        ("it's", "its", "text='it''s'"),
-        ("a", "", "text!=''"),
+        ("it's", "its", "text=it's"),
+        ("a", "", "text!="),
         ("rock and roll", "rock", "text=rock and roll"),
-        ("a and n=1", "a", "text='a and n=1'"),
+        ("a and n=1", "a", "text~^a.and.n=1$"),
         ("/?a=1&n=1", "/?a=1", "text=/?a=1&n=1"),
         ("03/05/2026", "13/05/2026", "text=03/05/2026"),
         ("zoo", "1984", "text>=m"),
@@ -118,8 +122,6 @@ def test_unusual_values_can_be_selected(wanted: str, other: str, where: str) -> 
 @pytest.mark.parametrize(
     ("values", "where"),
     [
-        (["'x'", "x"], "text='x'"),
-        (["True", "true"], "text!=True"),
         (["13/05/2026", "03/05/2026"], "text>=2026-01-01"),
         (["13/05/2026", "03/05/2026"], "text!=2026-05-03"),
     ],
@@ -127,6 +129,10 @@ def test_unusual_values_can_be_selected(wanted: str, other: str, where: str) -> 
 def test_fields_that_make_a_condition_ambiguous(values: list[str], where: str) -> None:
     with pytest.raises(ValueError, match="is ambiguous"):
         kept(values, where)
+
+
+def test_booleans_match_in_any_case() -> None:
+    assert kept(["True", "true", "false"], "text=true") == ["True", "true"]
 
 
 def test_a_time_format_holds_for_the_value_and_the_fields() -> None:

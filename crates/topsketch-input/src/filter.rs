@@ -21,9 +21,9 @@ const AMBIGUOUS_VALUE: &str =
 pub struct Filter {
     field: String,
     condition: String,
-    /// The value as it is written, and the same without its quotes if it has any.
     written: String,
-    unquoted: Option<String>,
+    /// What is inside the value's quotes, if it has any. They are part of it, though SQL's are not.
+    unquoted: Option<Value>,
     test: Test,
     seen: Arc<Seen>,
 }
@@ -31,9 +31,9 @@ pub struct Filter {
 /// Text has no types, so only the fields together show whether a condition means what it seems to.
 #[derive(Debug, Default)]
 struct Seen {
-    /// A field that is the value as it is written, and one that is another spelling of it.
-    as_written: OnceLock<()>,
-    respelt: OnceLock<Vec<u8>>,
+    /// A field that is the value with its quotes, and one that is the value without them.
+    with_quotes: OnceLock<()>,
+    without_quotes: OnceLock<()>,
     /// A field of the value's kind, and one of another kind.
     same_kind: OnceLock<()>,
     other_kind: OnceLock<Vec<u8>>,
@@ -74,10 +74,7 @@ impl Filter {
         }
         ensure!(operator != "<" || !written.starts_with('>'), "the operator <> is written !=");
         // Blanks after the operator are padding only if there are some before it too.
-        let written =
-            if condition[field.len()..].starts_with(' ') { written.trim() } else { written };
-        let unquoted = unquote(written.trim()).filter(|_| !operator.ends_with('~'));
-        let text = unquoted.as_deref().unwrap_or(written);
+        let text = if condition[field.len()..].starts_with(' ') { written.trim() } else { written };
         let is_meant_as_network = text.split_once('/').is_some_and(|(start, bits)| {
             address::parse(start.as_bytes()).is_some()
                 && (1..=3).contains(&bits.split(',').next().unwrap_or_default().len())
@@ -91,27 +88,13 @@ impl Filter {
                 "a network reads like 10.0.0.0/8, with at most 32 or 128 bits, and a condition has one"
             );
         }
-        let time = times.reader().read(text.as_bytes());
-        // Without a year of four digits, it may be a version such as 1.2.10.
-        let is_ambiguous = time == Err(TimeError::Ambiguous)
-            && text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() == 4);
+        let value = |is_order| Value::parse(text, is_order, times);
+        let is_ambiguous = matches!(value(true), Value::AmbiguousDate(_));
         ensure!(!is_ambiguous || !operator.starts_with(['<', '>']), AMBIGUOUS_VALUE);
-        let is_boolean = ["true", "false"].iter().any(|it| text.eq_ignore_ascii_case(it));
-        let value = |is_order: bool| {
-            Number::parse(text.as_bytes())
-                .map(Value::Number)
-                .or_else(|| Some(Value::Address(address::parse(text.as_bytes())?, text.into())))
-                .or_else(|| {
-                    Some(Value::Network(
-                        Network::parse(text.as_bytes()).filter(|_| !is_order)?,
-                        text.into(),
-                    ))
-                })
-                .or_else(|| Some(Value::Time(time.ok()?, text.into())))
-                .or_else(|| is_ambiguous.then(|| Value::AmbiguousDate(text.into())))
-                .or_else(|| (is_boolean && !is_order).then(|| Value::Boolean(text.into())))
-                .unwrap_or(Value::Text(text.into()))
-        };
+        let unquoted = ['\'', '"']
+            .iter()
+            .find_map(|&quote| text.strip_prefix(quote)?.strip_suffix(quote))
+            .map(|inside| Value::parse(inside, false, times));
         let test = match operator {
             "~" | "!~" => Test::Matches(Regex::new(text)?, operator == "~"),
             "<" => Test::Ordered(value(true), &[Less]),
@@ -120,7 +103,7 @@ impl Filter {
             ">=" => Test::Ordered(value(true), &[Greater, Equal]),
             _ => Test::Equals(value(false), operator != "!="),
         };
-        let (field, condition, written) = (field.into(), condition.into(), written.into());
+        let (field, condition, written) = (field.into(), condition.into(), text.into());
         Ok(Self { field, condition, written, unquoted, test, seen: Arc::default() })
     }
 
@@ -135,10 +118,10 @@ impl Filter {
         times: &Times,
         is_field: impl Fn(&str) -> bool,
     ) -> Result<()> {
-        if self.unquoted.is_some() || !self.joined_fields().any(is_field) {
+        if !self.joined_fields().any(is_field) {
             return Ok(());
         }
-        let remedy = "a condition has no `and` or `or`. Give {where} once for each that must hold, or for either of two values use ~, as in 'status~^(404|500)$'. If it is all one value, put that in quotes";
+        let remedy = "a condition has no `and` or `or`. Give {where} once for each that must hold, or for either of two values use ~, as in 'status~^(404|500)$'";
         Err(self.error(option, times, &times.spelling.fill(remedy)))
     }
 
@@ -163,19 +146,14 @@ impl Filter {
 
     /// Refuses a condition that the fields it has tested show to be misread.
     pub(crate) fn check_fields(&self, option: &str, times: &Times) -> Result<()> {
-        let Seen { as_written, respelt, same_kind, other_kind, ambiguous } = &*self.seen;
+        let Seen { with_quotes, without_quotes, same_kind, other_kind, ambiguous } = &*self.seen;
         let cause = if let Some(date) = ambiguous.get() {
             match self.test {
                 Test::Equals(Value::AmbiguousDate(_), _) => AMBIGUOUS_VALUE.into(),
                 _ => times.explain(TimeError::Ambiguous, date),
             }
-        } else if let Some(other) = as_written.get().and(respelt.get()) {
-            format!(
-                "it is ambiguous, since the field has both {} and {}; choose with ~ or !~, as in '{}~^…$'",
-                quoted(&self.written),
-                quoted(other),
-                self.field
-            )
+        } else if without_quotes.get().is_some() && with_quotes.get().is_none() {
+            "quotes are part of a value, and the field has none; write it without them".into()
         } else if let Some(example) = other_kind.get().filter(|_| same_kind.get().is_none()) {
             let kind = match self.test {
                 Test::Ordered(Value::Number(_), _) => "a number",
@@ -183,6 +161,7 @@ impl Filter {
                     "a time in the given format"
                 }
                 Test::Ordered(Value::Time(..), _) => "a time",
+                _ if self.unquoted.is_some() => "text, since quotes are part of it",
                 _ => "neither a number nor a time",
             };
             format!(
@@ -215,7 +194,17 @@ impl Filter {
     ) -> bool {
         match &self.test {
             Test::Matches(regex, wanted) => regex.is_match(field) == *wanted,
-            Test::Equals(value, wanted) => self.equals(value, field, times, separators) == *wanted,
+            Test::Equals(value, wanted) => {
+                let is_equal = self.equals(value, field, times, separators);
+                if let Some(inside) = &self.unquoted {
+                    if is_equal {
+                        self.seen.with_quotes.get_or_init(|| ());
+                    } else if self.equals(inside, field, times, separators) {
+                        self.seen.without_quotes.get_or_init(|| ());
+                    }
+                }
+                is_equal == *wanted
+            }
             Test::Ordered(..) if field.is_empty() => false,
             Test::Ordered(value, passing) => {
                 let order = self.order(value, field, times, separators);
@@ -231,12 +220,7 @@ impl Filter {
         times: &mut TimeReader,
         separators: Separators,
     ) -> bool {
-        let may_be_respelt = self.unquoted.is_some() || matches!(value, Value::Boolean(_));
-        if may_be_respelt && field == self.written.as_bytes() {
-            self.seen.as_written.get_or_init(|| ());
-            return true;
-        }
-        let is_equal = match value {
+        match value {
             Value::Boolean(text) => field.eq_ignore_ascii_case(text.as_bytes()),
             Value::Time(time, text) => match times.read(field) {
                 Ok(read) => {
@@ -259,11 +243,7 @@ impl Filter {
                 false
             }
             _ => value.order_of(field, times, separators) == Some(Equal),
-        };
-        if may_be_respelt && is_equal {
-            self.seen.respelt.get_or_init(|| field.into());
         }
-        is_equal
     }
 
     fn order(
@@ -273,11 +253,7 @@ impl Filter {
         times: &mut TimeReader,
         separators: Separators,
     ) -> Option<Ordering> {
-        let (seen, written) = (&*self.seen, self.written.as_bytes());
-        if self.unquoted.is_some() && [field.first(), field.last()] == [written.first(); 2] {
-            seen.same_kind.get_or_init(|| ());
-            return Some(field.cmp(written));
-        }
+        let seen = &*self.seen;
         let order = value.order_of(field, times, separators);
         if matches!(value, Value::Time(..))
             && order.is_none()
@@ -291,6 +267,7 @@ impl Filter {
                 Value::Text(text) if starts_as_iso(text.as_bytes()) && starts_as_iso(field) => {
                     text.bytes().all(|byte| byte.is_ascii_digit() || b"-T :.+Z".contains(&byte))
                 }
+                Value::Text(text) if self.unquoted.is_some() => field[0] == text.as_bytes()[0],
                 Value::Text(_) => {
                     Number::parse_field(field, separators).is_none() && times.read(field).is_err()
                 }
@@ -307,6 +284,25 @@ impl Filter {
 }
 
 impl Value {
+    fn parse(text: &str, is_order: bool, times: &Times) -> Self {
+        let bytes = text.as_bytes();
+        let time = times.reader().read(bytes);
+        // Without a year of four digits, it may be a version such as 1.2.10.
+        let is_ambiguous = time == Err(TimeError::Ambiguous)
+            && text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() == 4);
+        let is_boolean = ["true", "false"].iter().any(|it| text.eq_ignore_ascii_case(it));
+        Number::parse(bytes)
+            .map(Self::Number)
+            .or_else(|| Some(Self::Address(address::parse(bytes)?, text.into())))
+            .or_else(|| {
+                Some(Self::Network(Network::parse(bytes).filter(|_| !is_order)?, text.into()))
+            })
+            .or_else(|| Some(Self::Time(time.ok()?, text.into())))
+            .or_else(|| is_ambiguous.then(|| Self::AmbiguousDate(text.into())))
+            .or_else(|| (is_boolean && !is_order).then(|| Self::Boolean(text.into())))
+            .unwrap_or(Self::Text(text.into()))
+    }
+
     fn order_of(
         &self,
         field: &[u8],
@@ -331,13 +327,6 @@ impl Value {
             }
         }
     }
-}
-
-/// What is inside a string as SQL writes it, where a quote of its own kind is doubled.
-fn unquote(text: &str) -> Option<String> {
-    let quote = text.get(..1).filter(|first| ["'", "\""].contains(first))?;
-    let (inside, doubled) = (text[1..].strip_suffix(quote)?, quote.repeat(2));
-    (!inside.replace(&doubled, "").contains(quote)).then(|| inside.replace(&doubled, quote))
 }
 
 /// Whether it has a year and a dash, and agrees with ISO 8601's form for as far as both go.
