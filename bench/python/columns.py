@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -11,12 +10,11 @@ import datasketches
 import pandas
 import polars
 import pyarrow
+from timing import Contenders, best_seconds, print_verdict
 from topsketch import TopK
 
 ROUNDS = 7
 EVENTS = 2_000_000
-
-Contenders = dict[str, Callable[[], object]]
 
 
 def updated(keys: Any) -> TopK:
@@ -42,22 +40,14 @@ def their_added(keys: list[str]) -> None:
 def race(
     title: str, target: float, truth: Counter[str], ours: Callable[[], TopK], peers: Contenders
 ) -> None:
-    contenders: Contenders = {"topsketch": ours, **peers}
-    best = dict.fromkeys(contenders, float("inf"))
-    for _ in range(ROUNDS):
-        for name, run in contenders.items():
-            start = time.perf_counter()
-            run()
-            best[name] = min(best[name], (time.perf_counter() - start) * 1e9 / EVENTS)
+    best = best_seconds({"topsketch": ours, **peers}, ROUNDS)
     chart = ours().top(10)
     if not all(row.certain and row.lower <= truth[str(row.key)] <= row.upper for row in chart):
         sys.exit(f"{title}: a row is wrong or not certain\n{chart}")
     print(f"\n## {title}\n")
-    for name, nanoseconds in best.items():
-        print(f"{name:24} {nanoseconds:7.1f} ns an item")
-    ratio = min(best[name] for name in peers) / best["topsketch"]
-    verdict = "met" if ratio >= target else "MISSED"
-    print(f"{ratio:.2f}x the fastest peer (target {target}x: {verdict})", flush=True)
+    for name, seconds in best.items():
+        print(f"{name:24} {seconds * 1e9 / EVENTS:7.1f} ns an item")
+    print_verdict(best, target)
 
 
 def main() -> None:

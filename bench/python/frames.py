@@ -3,8 +3,6 @@
 import os
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from typing import Any
 
 # Polars reads this when it is imported.
@@ -12,6 +10,7 @@ os.environ["POLARS_MAX_THREADS"] = "2"
 
 import polars
 import topsketch
+from timing import Contenders, best_seconds, print_verdict
 
 ROUNDS = 5
 EVENTS = 10_000_000
@@ -58,23 +57,16 @@ def recall(frame: Any) -> float:
 
 def main() -> None:
     frame = countries()
-    peers: dict[str, Callable[[], object]] = {
+    contenders: Contenders = {
+        "topsketch": lambda: ours(frame),
         "polars, exact, in memory": lambda: exact(frame, "in-memory"),
         "polars, exact, streaming": lambda: exact(frame, "streaming"),
     }
-    contenders = {"topsketch": lambda: ours(frame), **peers}
-    best = dict.fromkeys(contenders, float("inf"))
-    for _ in range(ROUNDS):
-        for name, run in contenders.items():
-            start = time.perf_counter()
-            run()
-            best[name] = min(best[name], time.perf_counter() - start)
+    best = best_seconds(contenders, ROUNDS)
     print(f"\n## top {K} of each country of a frame, with {recall(frame):.1%} of the rows right\n")
     for name, seconds in best.items():
         print(f"{name:24} {seconds:7.2f} s")
-    ratio = min(best[name] for name in peers) / best["topsketch"]
-    verdict = "met" if ratio >= TARGET else "MISSED"
-    print(f"{ratio:.2f}x the fastest peer (target {TARGET}x: {verdict})", flush=True)
+    print_verdict(best, TARGET)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from tempfile import NamedTemporaryFile
 
 import duckdb
 import topsketch
+from timing import print_verdict
 
 ROUNDS = 7
 K = 50
@@ -41,8 +42,7 @@ def race(db: duckdb.DuckDBPyConnection, title: str, key: str, group: str, target
     for name, seconds in best.items():
         recall = sum(truth[g, k] >= least[g] for g, k in listed[name]) / (K * len(least))
         print(f"{name:14} {seconds:6.2f} CPU-s  recall {recall:.1%}")
-    ratio = best["approx_top_k"] / best["topsketch"]
-    print(f"{ratio:.2f}x (target {target}x: {'met' if ratio >= target else 'MISSED'})", flush=True)
+    print_verdict(best, target)
 
 
 def main() -> None:
