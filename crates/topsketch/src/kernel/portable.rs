@@ -21,20 +21,12 @@ impl Wide {
 pub struct Portable;
 
 impl Lanes for Portable {
-    type Mask = Bits<u32, 1>;
+    type Mask = Bits<u32, 2>;
 
-    /// Compares four tags at a time in an ordinary word.
+    /// The compiler makes vector code of this where it can, which beats comparing four tags in a word.
     #[inline(always)]
     fn matches(self, tags: &Tags, tag: u16) -> Self::Mask {
-        const EACH: u64 = 0x0001_0001_0001_0001;
-        const LOW: u64 = 0x7fff * EACH;
-        // Bit `16 * lane + 4 * word` is set where the tags differ.
-        let differing = tags.0.as_chunks::<4>().0.iter().zip(0..).fold(0, |differing, (four, word)| {
-            let held = four.iter().rev().fold(0, |held, &tag| held << 16 | u64::from(tag));
-            let difference = held ^ (u64::from(tag) * EACH);
-            differing | ((((difference & LOW) + LOW) | difference) & !LOW) >> (15 - 4 * word)
-        });
-        // The product has that bit at `48 + 4 * word + lane`, and none of its other terms reaches so far.
-        Bits((!differing.wrapping_mul(1 << 48 | 1 << 33 | 1 << 18 | 1 << 3) >> 48) as u32)
+        let lanes = tags.0.iter().enumerate();
+        Bits(lanes.fold(0, |mask, (lane, &held)| mask | (3 * u32::from(held == tag)) << (2 * lane)))
     }
 }
