@@ -7,10 +7,11 @@ use topsketch_engine::spec::usage;
 
 use super::text::Texts;
 use super::{Frame, Path, group};
+use crate::arrow::units::Units;
 use crate::arrow::{nested, values};
 use crate::extract::{Output, Parser};
 use crate::names::clear_name;
-use crate::parallel::{Next, Reader, Request};
+use crate::parallel::Request;
 use crate::plan::{Column, MAX_COLUMNS, Schema};
 use crate::report::{Place, Report};
 
@@ -49,29 +50,14 @@ pub fn read(frame: &Frame, request: &Request) -> Result<Report> {
         let rows_before = std::mem::replace(rows, *rows + batch.num_rows() as u64);
         Some(Unit { batch: Some(batch), rows_before })
     });
-    request.job(&plan).run(Units(Vec::from_iter(units).into_iter()), Columns(columns))
+    let units = Units { left: Vec::from_iter(units).into_iter(), are_large: false };
+    request.job(&plan).run(units, Columns(columns))
 }
 
 #[derive(Default)]
 struct Unit {
     batch: Option<RecordBatch>,
     rows_before: u64,
-}
-
-struct Units(std::vec::IntoIter<Unit>);
-
-impl Reader for Units {
-    type Unit = Unit;
-
-    fn next(&mut self, unit: &mut Unit) -> Result<Next> {
-        let Some(next) = self.0.next() else { return Ok(Next::End) };
-        *unit = next;
-        Ok(Next::Unit)
-    }
-
-    fn is_drained(&self) -> bool {
-        self.0.len() == 0
-    }
 }
 
 /// For each of the plan's columns: where it is, whether it names groups, and its texts in the last unit.

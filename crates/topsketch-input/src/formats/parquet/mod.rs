@@ -27,10 +27,11 @@ use topsketch_engine::MAX_KEY_BYTES;
 use topsketch_engine::text::{listed, quoted};
 
 use crate::arrow::nested;
+use crate::arrow::units::Units;
 use crate::arrow::values::{self, Values};
 use crate::extract::{Output, Parser};
 use crate::names::{after_name, clear_name, find_name, position};
-use crate::parallel::{Next, Reader, Request};
+use crate::parallel::Request;
 use crate::plan::{Column, Schema};
 use crate::progress::Progress;
 use crate::report::{Place, RecordError, Report};
@@ -92,7 +93,7 @@ pub fn read(stream: Stream, request: &Request, compressed: bool) -> Result<Repor
         wanted.push(Wanted::Nested(name.into(), field.into()));
     }
     let part = request.source.part().filter(|_| !compressed);
-    let groups = Groups::new(&plain, part.unwrap_or(0..file.size), file.size);
+    let groups = row_groups(&plain, part.unwrap_or(0..file.size), file.size);
     let columns = Columns {
         viewed: with_strings_as(&plain, |strings| {
             if *strings == DataType::Utf8 { DataType::Utf8View } else { DataType::BinaryView }
@@ -132,45 +133,23 @@ struct Group {
     rows_before: u64,
 }
 
-struct Groups(std::vec::IntoIter<Group>);
-
-impl Groups {
-    /// The row groups whose middles lie in `part` of a file of `size` bytes.
-    fn new(file: &ArrowReaderMetadata, part: Range<u64>, size: u64) -> Self {
-        let (mut groups, mut rows_before, mut start) = (Vec::new(), 0, 0u64);
-        for (index, group) in file.metadata().row_groups().iter().enumerate() {
-            let bytes = stored_bytes(group).min(size);
-            if part.contains(&start.saturating_add(bytes / 2).min(size - 1)) {
-                groups.push(Group { index, rows_before });
-            }
-            start = start.saturating_add(bytes);
-            rows_before = rows_before.saturating_add(group.num_rows() as u64);
+/// The row groups whose middles lie in `part` of a file of `size` bytes.
+fn row_groups(file: &ArrowReaderMetadata, part: Range<u64>, size: u64) -> Units<Group> {
+    let (mut groups, mut rows_before, mut start) = (Vec::new(), 0, 0u64);
+    for (index, group) in file.metadata().row_groups().iter().enumerate() {
+        let bytes = stored_bytes(group).min(size);
+        if part.contains(&start.saturating_add(bytes / 2).min(size - 1)) {
+            groups.push(Group { index, rows_before });
         }
-        Self(groups.into_iter())
+        start = start.saturating_add(bytes);
+        rows_before = rows_before.saturating_add(group.num_rows() as u64);
     }
+    Units { left: groups.into_iter(), are_large: true }
 }
 
 fn stored_bytes(group: &RowGroupMetaData) -> u64 {
     let columns = group.columns().iter();
     columns.map(|column| column.compressed_size().max(0) as u64).fold(0, u64::saturating_add)
-}
-
-impl Reader for Groups {
-    type Unit = Group;
-
-    fn next(&mut self, group: &mut Group) -> Result<Next> {
-        let Some(next) = self.0.next() else { return Ok(Next::End) };
-        *group = next;
-        Ok(Next::Unit)
-    }
-
-    fn is_drained(&self) -> bool {
-        self.0.len() == 0
-    }
-
-    fn has_large_units(&self) -> bool {
-        self.0.len() > 1
-    }
 }
 
 #[derive(Clone)]
