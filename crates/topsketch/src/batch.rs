@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 
 use crate::error::{Error, Result, grown};
 use crate::hash::{Hasher, halves};
+use crate::kernel::List;
 use crate::key::{AsKey, Key, Raw, RawOf};
 
 /// The most events in a batch. Its scratch arrays stay in the first-level cache.
@@ -17,6 +18,16 @@ pub trait Batch<R: Raw + ?Sized> {
     fn keys(&self) -> impl ExactSizeIterator<Item = &R>;
     fn key(&self, at: usize) -> &R;
     fn weight(&self, at: usize) -> u64;
+
+    /// Hashes every key. In a loop of their own, the hashes overlap in the CPU.
+    #[inline(always)]
+    fn hash_into<'a>(&self, space: &'a mut List<u64>, hasher: Hasher) -> &'a [u64] {
+        space.fill(
+            self.keys().len(),
+            #[inline(always)]
+            |at| self.key(at).hashed(hasher),
+        )
+    }
 }
 
 /// A batch's hashes, each in two halves, which is how vector loops want them.

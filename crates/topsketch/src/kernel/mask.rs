@@ -22,7 +22,7 @@ pub trait Mask: Copy + Default {
     }
 }
 
-/// `WIDTH` bits for each lane, all set or all clear. x86 gives two and NEON four, and each would need more
+/// `WIDTH` bits for each lane, all set or all clear. AVX2 gives two and NEON four, and each would need more
 /// instructions to give one.
 #[derive(Clone, Copy, Default)]
 #[repr(transparent)]

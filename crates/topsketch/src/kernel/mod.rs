@@ -5,8 +5,14 @@
 //! `--cfg portable_kernel` builds it as for another CPU, which lets the benchmark time that.
 
 #[allow(unsafe_code)]
+mod events;
+#[allow(unsafe_code)]
 mod indexes;
+#[allow(unsafe_code)]
+mod list;
 mod mask;
+#[allow(unsafe_code)]
+mod places;
 #[cfg(test)]
 mod tests;
 
@@ -32,10 +38,15 @@ std::cfg_select! {
     }
 }
 
+pub use events::Events;
 pub use indexes::Indexes;
+pub use list::List;
 pub use mask::Mask;
 /// Single updates use this kernel, as they are too short to dispatch.
 pub use native::BASELINE;
+/// Starts to bring an item into the cache, on the CPUs where that was measured to help.
+pub use native::prefetch;
+pub use places::{Homes, cell_pairs};
 
 use crate::hash::spread;
 
@@ -70,12 +81,6 @@ pub trait Lanes: Copy {
     #[inline(always)]
     fn mix(self, x: [u32; 8], a: u32, y: [u32; 8], b: u32) -> [u32; 8] {
         std::array::from_fn(|lane| x[lane].wrapping_mul(a).wrapping_add(y[lane].wrapping_mul(b)))
-    }
-
-    /// The middle 32 bits of eight hashes, from their halves.
-    #[inline(always)]
-    fn middle(self, low: [u32; 8], high: [u32; 8]) -> [u32; 8] {
-        std::array::from_fn(|lane| low[lane] >> 16 | high[lane] << 16)
     }
 
     /// A byte with bit `i` set if `masks[i]` is empty.

@@ -4,7 +4,7 @@ use std::arch::aarch64::*;
 use std::mem::transmute;
 
 use super::mask::Bits;
-pub use super::portable::Wide;
+pub use super::portable::{Wide, prefetch};
 use super::{Lanes, Tags};
 
 pub const BASELINE: Neon = Neon;

@@ -17,6 +17,9 @@ impl Wide {
     pub fn run(self, _job: impl Job) {}
 }
 
+#[inline(always)]
+pub fn prefetch<T>(_item: &T) {}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Portable;
 

@@ -13,21 +13,25 @@ pub type Wide = Avx2;
 pub struct Sse2;
 
 impl Lanes for Sse2 {
-    type Mask = Bits<u32, 2>;
+    type Mask = Bits<u32, 1>;
 
     #[inline(always)]
     fn matches(self, tags: &Tags, tag: u16) -> Self::Mask {
         let halves = std::ptr::from_ref(tags).cast::<__m128i>();
         // SAFETY: every x86-64 CPU has SSE2, and `Tags` is two aligned vectors of 16 bytes.
-        let [low, high] = unsafe {
+        unsafe {
             let tag = _mm_set1_epi16(tag as i16);
-            [
-                _mm_movemask_epi8(_mm_cmpeq_epi16(_mm_load_si128(halves), tag)),
-                _mm_movemask_epi8(_mm_cmpeq_epi16(_mm_load_si128(halves.add(1)), tag)),
-            ]
-        };
-        Bits(low as u32 | (high as u32) << 16)
+            let low = _mm_cmpeq_epi16(_mm_load_si128(halves), tag);
+            let high = _mm_cmpeq_epi16(_mm_load_si128(halves.add(1)), tag);
+            Bits(_mm_movemask_epi8(_mm_packs_epi16(low, high)) as u32)
+        }
     }
+}
+
+#[inline(always)]
+pub fn prefetch<T>(item: &T) {
+    // SAFETY: every x86-64 CPU has SSE, and a prefetch reads nothing.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(item).cast()) }
 }
 
 /// Proof that the CPU has AVX2, BMI1 and BMI2: only [`Avx2::detect`] makes one.
@@ -76,16 +80,6 @@ impl Lanes for Avx2 {
             let y =
                 _mm256_mullo_epi32(transmute::<[u32; 8], __m256i>(y), _mm256_set1_epi32(b as i32));
             transmute::<__m256i, [u32; 8]>(_mm256_add_epi32(x, y))
-        }
-    }
-
-    #[inline(always)]
-    fn middle(self, low: [u32; 8], high: [u32; 8]) -> [u32; 8] {
-        // SAFETY: `self` proves that the CPU has AVX2, and any 32 bytes are valid as either type.
-        unsafe {
-            let low = _mm256_srli_epi32::<16>(transmute::<[u32; 8], __m256i>(low));
-            let high = _mm256_slli_epi32::<16>(transmute::<[u32; 8], __m256i>(high));
-            transmute::<__m256i, [u32; 8]>(_mm256_or_si256(low, high))
         }
     }
 

@@ -67,6 +67,9 @@ impl<S: Store> Leaders<S> {
         if weight == 0 {
             return;
         }
+        if self.table.is_large() {
+            self.table.prefetch(self.table.bucket(hash));
+        }
         let bounds = Bounds { lower: weight, upper: self.ceiling_of(hash) + weight };
         let newcomer = Entry::new(key, bounds);
         if self.is_exact() {

@@ -2,11 +2,14 @@
 
 use std::hint::select_unpredictable;
 
-use crate::cells::{Cells, Size};
+use crate::cells::{Cells, Size, with_cells};
 use crate::chart::{Bounds, Entry};
 use crate::hash::{halves, spread};
-use crate::kernel::{BASELINE, LANES, Lanes, Mask, Tags, tag};
+use crate::kernel::{BASELINE, LANES, Lanes, Mask, Tags, prefetch, tag};
 use crate::store::Store;
+
+/// A table of so many buckets takes about 3 MB.
+const LARGE_BUCKETS: usize = 8192;
 
 /// Slot `s` is lane `s % LANES` of bucket `s / LANES`. A free slot has a tag and an upper of 0.
 #[derive(Clone, Debug)]
@@ -65,6 +68,23 @@ impl<S: Store> Table<S> {
         None
     }
 
+    /// Whether it is too large for the CPU's nearer caches, so that prefetching pays.
+    #[inline(always)]
+    pub fn is_large(&self) -> bool {
+        self.buckets() >= LARGE_BUCKETS
+    }
+
+    /// Prefetches all that a newcomer to `bucket` may read or write, so that the waits for memory overlap.
+    #[inline(always)]
+    pub fn prefetch(&self, bucket: usize) {
+        for slot in [0, LANES / 2, LANES - 1].map(|lane| bucket * LANES + lane) {
+            prefetch(&self.uppers[slot]);
+            self.keys.prefetch(slot);
+        }
+        prefetch(&self.floors[bucket]);
+        with_cells!(&self.slack, slack => prefetch(&slack[bucket * LANES]));
+    }
+
     /// The bucket's first slot with the least upper, and that upper.
     #[inline]
     pub fn weakest(&self, bucket: usize) -> (usize, u64) {
@@ -83,9 +103,13 @@ impl<S: Store> Table<S> {
         if !self.keys.put(slot, entry.key) {
             return false;
         }
-        self.tags[slot / LANES].0[slot % LANES] = tag(hash);
+        let was_taken =
+            std::mem::replace(&mut self.tags[slot / LANES].0[slot % LANES], tag(hash)) != 0;
         self.uppers[slot] = entry.upper;
-        self.slack.set(slot, entry.upper - entry.lower);
+        // Without the test, an exact table would touch pages of memory that it has no use for.
+        if was_taken || entry.upper > entry.lower {
+            self.slack.set(slot, entry.upper - entry.lower);
+        }
         true
     }
 

@@ -8,8 +8,13 @@ use crate::hash::spread;
 /// Where a hash falls among the cells: by its low and its middle 32 bits. The bits that decide that
 /// are not those of its bucket.
 #[inline(always)]
+pub fn positions(hash: u64) -> [u32; 2] {
+    [hash as u32, (hash >> 16) as u32]
+}
+
+#[inline(always)]
 fn places(hash: u64, len: usize) -> [usize; 2] {
-    [spread(hash as u32, len), spread((hash >> 16) as u32, len)]
+    positions(hash).map(|position| spread(position, len))
 }
 
 /// A key's two cells, which may be the same one.

@@ -5,6 +5,7 @@
 //! to a new one, which gives the dead keys' bytes back.
 
 use super::Store;
+use crate::kernel::prefetch;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Span {
@@ -75,6 +76,11 @@ impl Store for ByteStore {
     #[inline(always)]
     fn holds(&self, slot: usize, key: &[u8]) -> bool {
         equal(self.get(slot), key)
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, slot: usize) {
+        prefetch(&self.spans[slot]);
     }
 
     #[inline]

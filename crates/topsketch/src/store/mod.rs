@@ -6,6 +6,7 @@ use std::fmt::Debug;
 
 pub use bytes::ByteStore;
 
+use crate::kernel::prefetch;
 use crate::key::Raw;
 
 /// A key for each slot. A store does not know which slots are in use.
@@ -30,6 +31,8 @@ pub trait Store: Clone + Debug + Send + Sync + 'static {
     fn get(&self, slot: usize) -> &Self::Key;
 
     fn holds(&self, slot: usize, key: &Self::Key) -> bool;
+
+    fn prefetch(&self, slot: usize);
 
     /// Replaces a slot's key. Returns false, with nothing changed, if bytes are short.
     #[must_use]
@@ -72,6 +75,11 @@ impl<T: Raw + Copy + Default + Send + Sync> Store for IntegerStore<T> {
     #[inline(always)]
     fn holds(&self, slot: usize, key: &T) -> bool {
         self.0[slot] == *key
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, slot: usize) {
+        prefetch(&self.0[slot]);
     }
 
     #[inline(always)]
