@@ -19,6 +19,12 @@ pub fn mask<const N: usize>(bytes: [u8; 16], marks: [u8; N]) -> u32 {
         .to_bitmask()
 }
 
+/// A bit for each of 16 bytes that is the same in both.
+#[inline(always)]
+pub fn same(ours: [u8; 16], theirs: [u8; 16]) -> u32 {
+    u8x16::from_array(ours).simd_eq(u8x16::from_array(theirs)).to_bitmask()
+}
+
 /// A bit for each of 16 bytes that is a decimal digit.
 #[inline(always)]
 pub fn digits(bytes: [u8; 16]) -> u32 {

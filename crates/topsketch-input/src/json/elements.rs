@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use crate::blocks::Boundary;
-use crate::json::scanner::string_end;
+use crate::json::tokens::string_end;
 
 /// What lies between the records and around them.
 pub enum Piece {

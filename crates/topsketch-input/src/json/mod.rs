@@ -2,8 +2,10 @@
 
 pub mod body;
 pub mod elements;
+mod known_text;
 pub mod path;
 pub mod scanner;
+pub mod tokens;
 
 use anyhow::{Result, ensure};
 use topsketch_engine::Strings;

@@ -7,7 +7,8 @@ use bstr::ByteSlice;
 use topsketch_engine::Strings;
 use topsketch_engine::text::quoted;
 
-use super::scanner::{Scanner, string_end};
+use super::scanner::Scanner;
+use super::tokens::string_end;
 use crate::names::{Step, after_name, first_step};
 use crate::number;
 use crate::report::RecordError;

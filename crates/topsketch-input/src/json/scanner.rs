@@ -8,7 +8,8 @@
 
 use std::ops::Range;
 
-use crate::marks;
+use super::known_text::KnownText;
+use super::tokens::{expect, not_finite_end, number_end, skip_blanks, string_end};
 
 pub const MAX_DEPTH: usize = 128;
 
@@ -23,6 +24,8 @@ pub struct Scanner {
     pub found: Vec<Range<usize>>,
     /// The paths that went on into an array or a string, where it does not follow them, a bit each.
     pub unfinished: u64,
+    /// Some of the paths whose value is a string with no escape, a bit each.
+    pub plain_strings: u64,
     shape: Shape,
 }
 
@@ -31,12 +34,23 @@ struct Shape {
     /// The record that it was taken from.
     record: Vec<u8>,
     members: Vec<Member>,
+    /// The text after the last value.
+    closing: KnownText,
+}
+
+impl Shape {
+    /// Where the last value ends.
+    fn end(&self) -> usize {
+        self.members.last().map_or(0, |member| member.end)
+    }
 }
 
 /// A member of the outermost object.
 #[derive(Clone)]
 struct Member {
-    value: Range<usize>,
+    /// The text since the value before it, and where its own value ends.
+    opening: KnownText,
+    end: usize,
     /// The paths that end at it, and those that go on inside it.
     wanted: u64,
     inner: Open,
@@ -53,7 +67,13 @@ struct Open {
 impl Scanner {
     /// There are from 1 to 64 paths.
     pub fn new(paths: Vec<Vec<u8>>) -> Self {
-        Self { found: vec![0..0; paths.len()], paths, unfinished: 0, shape: Shape::default() }
+        Self {
+            found: vec![0..0; paths.len()],
+            paths,
+            unfinished: 0,
+            plain_strings: 0,
+            shape: Shape::default(),
+        }
     }
 
     pub fn is_sound(text: &[u8]) -> bool {
@@ -70,28 +90,54 @@ impl Scanner {
 
     #[inline(always)]
     fn scan_by_shape(&mut self, text: &[u8], len: usize) -> Option<()> {
-        self.found.fill(0..0);
-        self.unfinished = 0;
-        let (mut at, mut known) = (0, 0);
-        for member in 0..self.shape.members.len() {
-            let Member { value, wanted, inner } = self.shape.members[member].clone();
-            let start = after(text, at, &self.shape.record[known..value.start])?;
-            (at, known) = (self.value(text, start, inner)?, value.end);
+        self.forget_last_record();
+        let mut at = 0;
+        for index in 0..self.shape.members.len() {
+            let member = &self.shape.members[index];
+            let (start, wanted) =
+                (member.opening.end_in(text, at, &self.shape.record)?, member.wanted);
+            at = match *text.get(start)? {
+                b'"' if member.inner.paths == 0 => {
+                    let (end, is_escaped) = string_end(text, start + 1)?;
+                    self.plain_strings |= if is_escaped { 0 } else { wanted };
+                    end
+                }
+                b'1'..=b'9' => number_end(text, start)?,
+                _ => self.rarer_value(text, start, member.inner)?,
+            };
             bits(wanted).for_each(|path| self.found[path] = start..at);
         }
-        (known > 0 && after(text, at, &self.shape.record[known..])? == len).then_some(())
+        (at > 0 && self.shape.closing.end_in(text, at, &self.shape.record)? == len).then_some(())
+    }
+
+    /// Out of line, it leaves the loop over a shape its registers.
+    #[inline(never)]
+    fn rarer_value(&mut self, text: &[u8], at: usize, open: Open) -> Option<usize> {
+        self.value(text, at, open)
+    }
+
+    #[inline(always)]
+    fn forget_last_record(&mut self) {
+        match &mut self.found[..] {
+            // This saves a call to `memset`.
+            [only] => *only = 0..0,
+            found => found.fill(0..0),
+        }
+        (self.unfinished, self.plain_strings) = (0, 0);
     }
 
     #[inline(never)]
     fn scan_anew(&mut self, text: &[u8]) -> bool {
-        self.found.fill(0..0);
-        self.unfinished = 0;
+        self.forget_last_record();
         self.shape.members.clear();
         let all = Open { paths: u64::MAX >> (64 - self.paths.len()), matched: 0, depth: 0 };
         let end = self.value(text, skip_blanks(text, 0), all);
         let is_sound = end.is_some_and(|end| skip_blanks(text, end) == text.len());
         match is_sound && self.shape.members.len() < MOST_MEMBERS {
-            true => text.clone_into(&mut self.shape.record),
+            true => {
+                self.shape.closing = KnownText::new(text, self.shape.end(), text.len());
+                text.clone_into(&mut self.shape.record);
+            }
             false => self.shape.members.clear(),
         }
         is_sound
@@ -142,7 +188,8 @@ impl Scanner {
                 let end = self.value(text, start, inner)?;
                 bits(wanted).for_each(|path| self.found[path] = start..end);
                 if open.depth == 1 && self.shape.members.len() < MOST_MEMBERS {
-                    self.shape.members.push(Member { value: start..end, wanted, inner });
+                    let opening = KnownText::new(text, self.shape.end(), start);
+                    self.shape.members.push(Member { opening, end, wanted, inner });
                 }
                 Some(end)
             },
@@ -197,97 +244,6 @@ fn items(
             byte => return (byte == close).then_some(at + 1),
         }
     }
-}
-
-/// The end of `known`, if it is what comes at `at`. It is mostly too short to be worth a call.
-#[inline(always)]
-fn after(text: &[u8], at: usize, known: &[u8]) -> Option<usize> {
-    let found = text.get(at..at + known.len())?;
-    let is_same = match known.len() {
-        1 => found[0] == known[0],
-        4..8 => {
-            found.first_chunk::<4>() == known.first_chunk()
-                && found.last_chunk::<4>() == known.last_chunk()
-        }
-        8..=16 => {
-            found.first_chunk::<8>() == known.first_chunk()
-                && found.last_chunk::<8>() == known.last_chunk()
-        }
-        _ => found == known,
-    };
-    is_same.then_some(at + known.len())
-}
-
-#[inline(always)]
-fn expect(text: &[u8], at: usize, byte: u8) -> Option<usize> {
-    (*text.get(at)? == byte).then_some(at + 1)
-}
-
-#[inline(always)]
-fn skip_blanks(text: &[u8], mut at: usize) -> usize {
-    while let Some(b' ' | b'\t' | b'\r' | b'\n') = text.get(at) {
-        at += 1;
-    }
-    at
-}
-
-/// The end of the string whose content starts at `at`, and whether it has escapes.
-#[inline(always)]
-pub fn string_end(text: &[u8], mut at: usize) -> Option<(usize, bool)> {
-    let mut escaped = false;
-    loop {
-        let rest = text.get(at..)?;
-        match rest.first_chunk().map(|&bytes| marks::mask(bytes, [b'"', b'\\'])) {
-            Some(0) => {
-                at += 16;
-                continue;
-            }
-            Some(mask) => at += mask.trailing_zeros() as usize,
-            None => at += rest.iter().position(|&byte| byte == b'"' || byte == b'\\')?,
-        }
-        if text[at] == b'"' {
-            return Some((at + 1, escaped));
-        }
-        (at, escaped) = (at + 2, true);
-    }
-}
-
-/// The end of the digits at `at`, if there are any. Counting them at once saves a guess at how many.
-#[inline(always)]
-fn digits_end(text: &[u8], at: usize) -> Option<usize> {
-    let len = match text[at..].first_chunk().map(|&bytes| marks::digits(bytes).trailing_ones()) {
-        Some(len @ ..16) => len as usize,
-        _ => text[at..].iter().take_while(|byte| byte.is_ascii_digit()).count(),
-    };
-    (len > 0).then_some(at + len)
-}
-
-#[inline(always)]
-fn number_end(text: &[u8], at: usize) -> Option<usize> {
-    let start = at + usize::from(text[at] == b'-');
-    let mut end = digits_end(text, start)?;
-    if text[start] == b'0' && end > start + 1 {
-        return None;
-    }
-    if text.get(end) == Some(&b'.') {
-        end = digits_end(text, end + 1)?;
-    }
-    if let Some(b'e' | b'E') = text.get(end) {
-        end = digits_end(
-            text,
-            end + 1 + usize::from(matches!(text.get(end + 1), Some(b'+' | b'-'))),
-        )?;
-    }
-    Some(end)
-}
-
-/// JSON has no such words, but Python writes them.
-#[cold]
-fn not_finite_end(text: &[u8], at: usize) -> Option<usize> {
-    let word = ["NaN", "Infinity", "-Infinity"]
-        .into_iter()
-        .find(|word| text[at..].starts_with(word.as_bytes()));
-    word.map(|word| at + word.len())
 }
 
 #[cfg(test)]

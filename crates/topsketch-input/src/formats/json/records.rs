@@ -8,7 +8,8 @@ use crate::blocks::Block;
 use crate::extract::{Output, Parser};
 use crate::json::elements::{Piece, pieces};
 use crate::json::path;
-use crate::json::scanner::{MAX_DEPTH, Scanner, string_end};
+use crate::json::scanner::{MAX_DEPTH, Scanner};
+use crate::json::tokens::string_end;
 use crate::marks;
 use crate::plan::Column;
 use crate::prefix::Prefix;
@@ -75,6 +76,9 @@ impl Records {
             out.report.columns_seen |= u64::from(!span.is_empty()) << column;
             *value = match (out.plan.columns[column], &record[span.clone()]) {
                 (Column::Whole, _) => Text::Written(0, record.len()),
+                _ if self.scanner.plain_strings >> column & 1 == 1 => {
+                    Text::Written(span.start + 1, span.end - 1)
+                }
                 (_, [] | [b'n', ..]) => Text::Written(0, 0),
                 (_, [b'"', ..])
                     if matches!(string_end(record, span.start + 1), Some((_, false))) =>
