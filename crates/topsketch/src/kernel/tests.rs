@@ -3,8 +3,11 @@
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::{BASELINE, Job, Kernel, LANES, Lanes, Mask, Tags};
-use crate::hash::spread;
+use super::{
+    BASELINE, Events, Homes, Job, Kernel, LANES, Lanes, List, Mask, Tags, cell_pairs, tag,
+};
+use crate::batch::BATCH;
+use crate::hash::{halves, spread};
 use crate::top_k::AnyEngine;
 use crate::{AsKey, CountMin, Key, TopK};
 
@@ -84,4 +87,45 @@ impl Job for Definitions {
 fn every_kernel_does_what_the_definitions_say() {
     Definitions.run(BASELINE);
     [Kernel::Portable, Kernel::fastest()].into_iter().for_each(|kernel| kernel.run(Definitions));
+}
+
+/// Sorts batches of every length into hits and misses, and holds that to a look at each event.
+struct Sorting;
+
+impl Job for Sorting {
+    fn run(self, lanes: impl Lanes) {
+        let mut random = Pcg64Mcg::seed_from_u64(3);
+        let few_tags = |hash: u64| hash & !0xffc0;
+        for len in 0..=BATCH {
+            let bucket = |_| Tags([(); LANES].map(|()| tag(few_tags(random.random()))));
+            let tags = Vec::from_iter((0..1 + len % 7).map(bucket));
+            let hashes = Vec::from_iter((0..len).map(|_| few_tags(random.random())));
+            let (mut homes, mut masks, mut pairs) = (List::new(), List::new(), List::new());
+            let (mut hits, mut misses) = (Events::new(), Events::new());
+            let homes = Homes::new(&mut homes, &hashes, tags.len());
+            Events::partition(lanes, homes.probe(lanes, &tags, &mut masks), &mut hits, &mut misses);
+
+            let bucket = |event: usize| spread(halves(hashes[event])[1], tags.len());
+            let is_hit = |&event: &usize| tags[bucket(event)].0.contains(&tag(hashes[event]));
+            assert!((0..len).all(|event| homes.bucket(event) == bucket(event)));
+            assert!(hits.iter().eq((0..len).filter(is_hit)), "{len} events");
+            assert!(misses.iter().eq((0..len).filter(|event| !is_hit(event))), "{len} events");
+            hits.drain(len, |_, event| event % 3 > 0);
+            assert!(hits.iter().eq((0..len).step_by(3).filter(is_hit)), "{len} events");
+
+            let cells = Vec::from_iter(0..=len);
+            let cells_of = cell_pairs(&mut pairs, &hashes, halves, &cells);
+            for (event, &hash) in hashes.iter().enumerate() {
+                let places = halves(hash).map(|position| spread(position, cells.len()));
+                assert_eq!(cells_of(event).map(|&cell| cell), places);
+            }
+        }
+    }
+}
+
+#[test]
+fn every_kernel_sorts_a_batch_of_any_length_into_hits_and_misses() {
+    [Kernel::Portable, Kernel::Baseline, Kernel::fastest()]
+        .into_iter()
+        .for_each(|kernel| kernel.run(Sorting));
 }

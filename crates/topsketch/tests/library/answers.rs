@@ -285,3 +285,15 @@ fn leaders_spends_its_budget_on_strings_before_and_after_it_forgets() {
     leaders.merge(&leaders.clone()).unwrap();
     assert!(leaders.chart(usize::MAX).rows().len() > 120);
 }
+
+#[test]
+fn a_summary_large_enough_to_prefetch_keeps_its_bounds() {
+    let keys = Vec::from_iter(zipf(5_000_000, 0.7, 1).take(400_000));
+    let mut leaders = top::<u64>(Algorithm::Leaders, 9 << 20);
+    leaders.add_all(&keys[..350_000]).unwrap();
+    keys[350_000..].iter().for_each(|key| leaders.add(key, 1).unwrap());
+    assert!(leaders.untracked_max() > 0);
+    let exact = Exact::of(keys);
+    exact.check_bounds(&leaders);
+    exact.check_chart(&leaders.chart(100));
+}
