@@ -82,7 +82,7 @@ def lines() -> None:
         racers = [topsketch(path), *databases(path, "approximate", "exact")]
         others = [pipeline("sort | uniq -c", f"< {{}} {SORT}", path)]
         others.append(pipeline("wc -l", "wc -l {}", path, repeats=True))
-        race(f"Lines, skew {skew}", path, Target(2.5, 32), racers, others)
+        race(f"Lines, skew {skew}", path, Target(3.5, 32), racers, others)
 
 
 def exact() -> None:
@@ -128,9 +128,9 @@ def scaling() -> None:
 JOBS: dict[str, Callable[[], None]] = {
     "lines": lines,
     "exact": exact,
-    "csv": lambda: plays("csv", Target(2, 48)),
-    "json": lambda: plays("jsonl", Target(1.5, 48)),
-    "parquet": lambda: plays("parquet", Target(1.2)),
+    "csv": lambda: plays("csv", Target(3.5, 48)),
+    "json": lambda: plays("jsonl", Target(2.3, 48)),
+    "parquet": lambda: plays("parquet", Target(1.7)),
     "packets": packets,
     "functions": functions,
     "scaling": scaling,

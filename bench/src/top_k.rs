@@ -8,12 +8,17 @@ use crate::peers::{Outcome, Peer};
 use crate::race::{Contender, Lap, race, timed};
 
 const MEMORY: usize = 64 << 10;
+const LARGE_MEMORY: usize = 64 << 20;
 
 /// A peer is compared with Leaders if it finds this many of the top 100.
 const LEAST_RIGHT: usize = 95;
 
 pub fn leaders() -> Result<()> {
-    for (skew, integers, strings) in [(1.0, 4.0, 2.5), (0.7, 2.5, 1.8)] {
+    let targets = match cfg!(portable_kernel) {
+        false => [(1.0, Some(5.0), Some(4.1)), (0.7, Some(3.3), Some(3.2))],
+        true => [(1.0, Some(2.5), None), (0.7, Some(1.8), None)],
+    };
+    for (skew, integers, strings) in targets {
         with_hour::<u64, _>(skew, |hour| race_hour(hour, skew, integers));
         with_hour::<str, _>(skew, |hour| race_hour(hour, skew, strings));
     }
@@ -28,7 +33,7 @@ pub fn classics() -> Result<()> {
     Ok(())
 }
 
-/// Cases with no target, where peers count however few of the top they find.
+/// Cases where peers count however few of the top they find.
 pub fn unkind() -> Result<()> {
     fn both(title: &str, ranks: &[u32], k: usize, memory: usize) {
         u64::with_events(ranks, |events| case(title, &Hour::<u64>::new(events, k), memory));
@@ -36,22 +41,23 @@ pub fn unkind() -> Result<()> {
     }
 
     fn case<K: Item + ?Sized>(title: &str, hour: &Hour<K>, memory: usize) {
-        race_leaders(&format!("{title}, {}", K::NAME), hour, memory, [None, None], 0);
+        let target = (memory == LARGE_MEMORY).then_some(1.2);
+        race_leaders(&format!("{title}, {}", K::NAME), hour, memory, [target; 2], 0);
     }
 
     let usual = ranks(1_000_000, 1.0);
     both("Flat data", &ranks(1_000_000, 0.0), TOP, MEMORY);
     both("The top 1,000 in 1 MiB", &usual, 1000, 1 << 20);
-    both("64 MiB, skew 0.7 over 20 million keys", &ranks(20_000_000, 0.7), TOP, 64 << 20);
+    both("64 MiB, skew 0.7 over 20 million keys", &ranks(20_000_000, 0.7), TOP, LARGE_MEMORY);
     let urls: Vec<_> = usual.iter().map(|rank| format!("https://{rank:/>192}")).collect();
     let urls: Vec<_> = urls.iter().map(String::as_str).collect();
     case("Keys of 200 bytes in 256 KiB", &Hour::<str>::new(&urls, TOP), 256 << 10);
     Ok(())
 }
 
-fn race_hour<K: Item + ?Sized>(hour: &Hour<K>, skew: f64, target: f64) {
+fn race_hour<K: Item + ?Sized>(hour: &Hour<K>, skew: f64, target: Option<f64>) {
     let title = format!("Top-K, {}, skew {skew:.1}", K::NAME);
-    race_leaders(&title, hour, MEMORY, [Some(target), Some(1.3)], LEAST_RIGHT);
+    race_leaders(&title, hour, MEMORY, [target, Some(1.3)], LEAST_RIGHT);
 }
 
 /// The targets are for batches and for single updates.
