@@ -91,8 +91,27 @@ type Parcel = Option<Events>;
 /// While a sink counts a round of staged events, the threads parse ahead by so many parcels in all.
 const MOST_PARCELS: usize = 96;
 
-struct Handover<R> {
-    reader: R,
+type AnyReader<'r, U> = &'r mut (dyn Reader<Unit = U> + 'r);
+
+/// A [`Parser`] of any type.
+trait AnyParser<U>: Send {
+    fn parse_into(&mut self, unit: &mut U, out: &mut Output) -> Result<()>;
+
+    fn copy(&self) -> Box<dyn AnyParser<U> + '_>;
+}
+
+impl<U, P: Parser<U>> AnyParser<U> for P {
+    fn parse_into(&mut self, unit: &mut U, out: &mut Output) -> Result<()> {
+        out.parse(self, unit)
+    }
+
+    fn copy(&self) -> Box<dyn AnyParser<U> + '_> {
+        Box::new(self.clone())
+    }
+}
+
+struct Handover<'r, U> {
+    reader: AnyReader<'r, U>,
     unit: usize,
 }
 
@@ -102,20 +121,29 @@ impl Job<'_> {
         mut reader: R,
         mut parser: impl Parser<R::Unit>,
     ) -> Result<Report> {
+        self.run_any(&mut reader, &mut parser)
+    }
+
+    /// It is compiled once for each type of unit, and not for each format.
+    fn run_any<U: Default>(
+        &self,
+        reader: AnyReader<U>,
+        parser: &mut dyn AnyParser<U>,
+    ) -> Result<Report> {
         let is_shared = self.plan.options.threads.get() > 1;
         if is_shared && reader.has_large_units() {
-            return self.run_threads(reader, &parser);
+            return self.run_threads(reader, parser);
         }
         // The first unit is counted here, so that a small file starts no thread.
-        let mut unit = R::Unit::default();
+        let mut unit = U::default();
         let mut count = |events: &mut Events| self.count(0, events);
         let mut out = Output::new(self.plan, &mut count);
-        while self.step(&mut reader, &mut unit, &mut out)? {
-            out.parse(&mut parser, &mut unit)?;
+        while self.step(reader, &mut unit, &mut out)? {
+            parser.parse_into(&mut unit, &mut out)?;
             reader.lines().map_or(Ok(()), |lines| self.sinks[0].reached(lines))?;
             if is_shared && !reader.is_drained() {
                 drop(unit);
-                out.report.absorb(self.run_threads(reader, &parser)?);
+                out.report.absorb(self.run_threads(reader, parser)?);
                 break;
             }
         }
@@ -123,10 +151,10 @@ impl Job<'_> {
     }
 
     /// Reads a unit, and says whether there was one.
-    fn step<R: Reader>(
+    fn step<U: Default>(
         &self,
-        reader: &mut R,
-        unit: &mut R::Unit,
+        reader: AnyReader<U>,
+        unit: &mut U,
         out: &mut Output,
     ) -> Result<bool> {
         // A pipe cannot be read again, so it first gives what it holds.
@@ -146,7 +174,11 @@ impl Job<'_> {
         self.sinks[sink].accept(events)
     }
 
-    fn run_threads<R: Reader>(&self, reader: R, parser: &impl Parser<R::Unit>) -> Result<Report> {
+    fn run_threads<U: Default>(
+        &self,
+        reader: AnyReader<U>,
+        parser: &dyn AnyParser<U>,
+    ) -> Result<Report> {
         let threads = self.plan.options.threads.get();
         let (mut senders, turns): (Vec<_>, Vec<_>) = (0..threads).map(|_| channel()).unzip();
         _ = senders[0].send(Handover { reader, unit: 0 });
@@ -156,10 +188,10 @@ impl Job<'_> {
             for (worker, (turns, next)) in turns.into_iter().zip(senders).enumerate() {
                 let ((parcels, lane), (used, spares)) =
                     (sync_channel((MOST_PARCELS / threads).max(4)), channel());
-                let parser = parser.clone();
+                let parser = parser.copy();
                 lanes.push((lane, used));
                 workers.push(scope.spawn(move || match self.sinks.len() {
-                    1 => self.work(&turns, next, parser, &mut sender(&parcels, &spares), || {
+                    1 => self.work(&turns, next, parser, &mut sender(&parcels, &spares), &|| {
                         _ = parcels.send(None)
                     }),
                     _ => self.work(
@@ -167,7 +199,7 @@ impl Job<'_> {
                         next,
                         parser,
                         &mut |events| self.count(worker, events),
-                        || (),
+                        &|| (),
                     ),
                 }));
             }
@@ -186,23 +218,23 @@ impl Job<'_> {
     }
 
     /// When a worker returns, its channels close, and so the others return too.
-    fn work<R: Reader>(
+    fn work<'r, U: Default>(
         &self,
-        turns: &Receiver<Handover<R>>,
-        next: Sender<Handover<R>>,
-        mut parser: impl Parser<R::Unit>,
+        turns: &Receiver<Handover<'r, U>>,
+        next: Sender<Handover<'r, U>>,
+        mut parser: Box<dyn AnyParser<U> + '_>,
         emit: Emit,
-        end_unit: impl Fn(),
+        end_unit: &dyn Fn(),
     ) -> Result<Report, Failure> {
-        let (mut unit, mut out) = (R::Unit::default(), Output::new(self.plan, emit));
-        while let Ok(mut turn) = turns.recv() {
+        let (mut unit, mut out) = (U::default(), Output::new(self.plan, emit));
+        while let Ok(turn) = turns.recv() {
             let index = turn.unit;
             let fail = |error| self.fail(index, error);
-            if !self.step(&mut turn.reader, &mut unit, &mut out).map_err(fail)? {
+            if !self.step(turn.reader, &mut unit, &mut out).map_err(fail)? {
                 break;
             }
             _ = next.send(Handover { unit: index + 1, ..turn });
-            out.parse(&mut parser, &mut unit).map_err(fail)?;
+            parser.parse_into(&mut unit, &mut out).map_err(fail)?;
             end_unit();
         }
         Ok(out.report)

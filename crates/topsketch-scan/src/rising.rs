@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, ensure};
 use topsketch::internal::check_rising;
 use topsketch_engine::answer::Columns;
-use topsketch_engine::any::DynSummary;
+use topsketch_engine::any::{DynSummary, as_dyn};
 use topsketch_engine::slicing::{ALL_TIME, Slice};
 use topsketch_engine::spec::{GROUP_BUDGET, TopSpec, usage};
 use topsketch_engine::table::{StagedTable, Table, label};
@@ -211,10 +211,10 @@ impl Counted {
     fn groups(&self) -> BTreeMap<&[u8], Parts<'_>> {
         let mut groups = BTreeMap::<_, Parts>::new();
         for (side, tops) in self.whole.iter().enumerate() {
-            tops.iter().for_each(|top| groups.entry(&b""[..]).or_default()[side].push(top));
+            tops.iter().for_each(|top| groups.entry(&b""[..]).or_default()[side].push(as_dyn(top)));
         }
         for ((side, _), group, top) in self.table.iter().flat_map(Table::sorted) {
-            groups.entry(group).or_default()[side as usize].push(top);
+            groups.entry(group).or_default()[side as usize].push(as_dyn(top));
         }
         for SavedPart { side, group, summary } in &self.saved {
             groups.entry(group).or_default()[*side as usize].push(&**summary);

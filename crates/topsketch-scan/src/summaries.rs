@@ -2,10 +2,9 @@
 
 use anyhow::Result;
 use topsketch::{KeyType, Label, TopK};
-use topsketch_engine::any::{DynSummary, Typed};
-use topsketch_engine::spec::{GROUP_BUDGET, TopSpec, usage};
+use topsketch_engine::spec::{GROUP_BUDGET, Spec, TopSpec, usage};
 use topsketch_engine::table::{Counter, label};
-use topsketch_engine::{Batch, Top};
+use topsketch_engine::{Top, any};
 use topsketch_input::Report;
 
 use crate::{Control, Input, Split, SplitOptions};
@@ -26,8 +25,9 @@ pub fn summaries(
     }
     let job = Job { input, split, control };
     match key_type {
-        KeyType::Signed => job.run(Integers::<i64>(spec.build().map_err(usage)?)),
-        KeyType::Unsigned => job.run(Integers::<u64>(spec.build().map_err(usage)?)),
+        KeyType::Signed | KeyType::Unsigned => {
+            job.run(any::build(&Spec::Top(spec), key_type).map_err(usage)?)
+        }
         _ => {
             let (mut saved, report) = job.run::<Top>(spec.build().map_err(usage)?)?;
             for (_, bytes) in saved.iter_mut().filter(|_| key_type == KeyType::Text) {
@@ -53,39 +53,5 @@ impl Job<'_> {
         let saved = table.sorted().into_iter();
         let saved = saved.map(|(slice, group, summary)| (label(slice, group), summary.to_bytes()));
         Ok((saved.collect(), report))
-    }
-}
-
-/// A summary of the integers that its keys spell. Unlike an `AnySummary`, it can shrink.
-#[derive(Clone)]
-struct Integers<K: Typed>(TopK<K>);
-
-impl<K: Typed + Clone> Counter for Integers<K> {
-    fn count(&mut self, batch: Batch) -> Result<()> {
-        self.0.add_batch(batch)
-    }
-
-    fn total(&self) -> u64 {
-        self.0.total()
-    }
-
-    fn memory_used(&self) -> usize {
-        self.0.memory_used()
-    }
-
-    fn merge(&mut self, other: &Self) -> Result<()> {
-        Ok(self.0.merge(&other.0)?)
-    }
-
-    fn to_bytes(&self) -> Vec<u8> {
-        self.0.to_bytes()
-    }
-
-    fn budget(&self) -> Option<usize> {
-        self.0.memory().filter(|_| self.0.dimensions().is_none())
-    }
-
-    fn shrink(&mut self, budget: usize) -> Result<()> {
-        Ok(self.0.shrink(budget)?)
     }
 }

@@ -75,6 +75,7 @@ impl<S: Summary> Bundle<S> {
     }
 
     /// Puts `summary` under `label`, or merges it into the one that is there.
+    #[inline(never)]
     pub fn add(&mut self, label: Label, summary: S) -> Result<()> {
         if label.slice.is_some_and(|(start, end)| start >= end) {
             return Err(Error::parameter("slice", "must start before it ends"));

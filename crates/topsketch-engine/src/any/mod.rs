@@ -17,7 +17,7 @@ use anyhow::Result;
 pub use bundle::AnyBundle;
 pub use key::{Key, Keys, Typed, WrongKeyType};
 pub use merge::merge_into_larger;
-pub use summary::{build, is_sparks};
+pub use summary::{as_dyn, build, is_sparks};
 use topsketch::{KeyType, Label};
 pub use window::AnyWindow;
 
@@ -89,6 +89,9 @@ pub trait DynSummary: Any + Send + Sync {
     /// Refuses a summary of its own type that `merge` would.
     fn check_merges(&self, other: &dyn DynSummary) -> Result<()>;
     fn subtract(&mut self, part: &dyn DynSummary) -> Result<()>;
+    /// Its budget, if `shrink` can lower that.
+    fn budget(&self) -> Option<usize>;
+    fn shrink(&mut self, budget: usize) -> Result<()>;
     fn clear(&mut self);
     fn to_bytes(&self) -> Vec<u8>;
     fn to_spark_bytes(&self) -> Result<Vec<u8>>;
@@ -126,5 +129,13 @@ impl Counter for AnySummary {
 
     fn to_bytes(&self) -> Vec<u8> {
         (**self).to_bytes()
+    }
+
+    fn budget(&self) -> Option<usize> {
+        (**self).budget()
+    }
+
+    fn shrink(&mut self, budget: usize) -> Result<()> {
+        (**self).shrink(budget)
     }
 }

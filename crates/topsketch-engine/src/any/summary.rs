@@ -14,7 +14,7 @@ use super::{
     AnySummary, AnyWindow, DynSummary, Estimate, Facts, Key, Keys, ListsNoKeys, Typed, UnlikeKeys,
 };
 use crate::spec::{Spec, TopSpec};
-use crate::{Answer, Batch, Limit, RisingAnswer, RisingQuery, with_key_type};
+use crate::{Answer, Batch, Limit, RisingAnswer, RisingQuery, Top, with_key_type};
 
 /// An empty summary.
 pub fn build(spec: &Spec, key_type: KeyType) -> Result<AnySummary> {
@@ -27,6 +27,12 @@ pub fn build(spec: &Spec, key_type: KeyType) -> Result<AnySummary> {
             (false, None) => Box::new(spec.builder::<K, Plain>().build()?),
         },
     }))
+}
+
+/// The same cast in another crate would compile every kind of summary there again.
+#[inline(never)]
+pub fn as_dyn(top: &Top) -> &dyn DynSummary {
+    top
 }
 
 /// Spark's bytes have no mark but their version.
@@ -241,6 +247,16 @@ impl<S: Concrete> DynSummary for S {
         let whole: &mut CountMin<S::Key> =
             (self as &mut dyn Any).downcast_mut().context(NOT_PLAIN)?;
         Ok(whole.subtract(&*alike(part)?)?)
+    }
+
+    fn budget(&self) -> Option<usize> {
+        let Facts { memory, dimensions, .. } = self.own_facts();
+        memory.filter(|_| dimensions.is_none())
+    }
+
+    fn shrink(&mut self, budget: usize) -> Result<()> {
+        let top: Option<&mut TopK<S::Key>> = (self as &mut dyn Any).downcast_mut();
+        Ok(top.context("only a top-K can shrink")?.shrink(budget)?)
     }
 
     fn clear(&mut self) {

@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result, bail};
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, UInt32Array};
+use arrow_array::{Array, ArrayRef, make_array};
+use arrow_data::transform::MutableArrayData;
 use arrow_schema::DataType;
-use arrow_select::take::take;
 use topsketch_engine::text::{listed, quoted};
 
 use super::values::Values;
@@ -106,7 +106,7 @@ pub fn find(mut array: ArrayRef, root: &str, field: &str, takes_nested: bool) ->
             _ if path.is_empty() => return Ok((array, rows)),
             _ => bail!(unknown()),
         };
-        array = take(&inner, &UInt32Array::from(indices), None)?;
+        array = take(&inner, &indices)?;
     }
 }
 
@@ -114,8 +114,23 @@ pub fn find(mut array: ArrayRef, root: &str, field: &str, takes_nested: bool) ->
 pub fn aligned(columns: Vec<Found>) -> Result<(Vec<ArrayRef>, Option<Vec<u32>>)> {
     let rows = columns.iter().find_map(|(_, rows)| rows.clone());
     let repeated = |(array, own): Found| match &rows {
-        Some(rows) if own.is_none() => Ok(take(&array, &UInt32Array::from(rows.clone()), None)?),
+        Some(rows) if own.is_none() => {
+            take(&array, &Vec::from_iter(rows.iter().copied().map(Some)))
+        }
         _ => Ok(array),
     };
     Ok((columns.into_iter().map(repeated).collect::<Result<_>>()?, rows))
+}
+
+/// The values at `rows`, and a null for each `None`. Arrow's own kernel for this is built unoptimised.
+fn take(array: &ArrayRef, rows: &[Option<u32>]) -> Result<ArrayRef> {
+    let values = array.to_data();
+    let mut taken = MutableArrayData::try_new(vec![&values], rows.contains(&None), rows.len())?;
+    for run in rows.chunk_by(|row, next| row.map(|row| row + 1) == *next) {
+        match run[0] {
+            Some(first) => taken.try_extend(0, first as usize, first as usize + run.len())?,
+            None => taken.try_extend_nulls(run.len())?,
+        }
+    }
+    Ok(make_array(taken.freeze()))
 }

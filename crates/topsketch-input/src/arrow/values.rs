@@ -1,9 +1,11 @@
 //! An Arrow column's values as text, spelt as the other formats spell them.
+//!
+//! Arrow's casts are built unoptimised, so the types that files usually have are read without them.
 
 use anyhow::Result;
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float32Type, Float64Type, Int64Type, UInt64Type};
-use arrow_array::{Array, ArrowPrimitiveType, BinaryViewArray};
+use arrow_array::types::*;
+use arrow_array::{Array, ArrowPrimitiveType, BinaryViewArray, StringViewArray};
 use arrow_cast::cast;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, TimeUnit};
@@ -31,14 +33,19 @@ impl Values {
         Ok(match array.data_type() {
             Utf8View => Self::Stored(array.as_string_view().clone().to_binary_view()),
             BinaryView => Self::Stored(array.as_binary_view().clone()),
-            Utf8 | LargeUtf8 => return Self::new(&cast(array, &Utf8View)?),
-            Binary | LargeBinary => return Self::new(&cast(array, &BinaryView)?),
+            Utf8 => Self::Stored(StringViewArray::from(array.as_string::<i32>()).to_binary_view()),
+            Binary => Self::Stored(array.as_binary::<i32>().into()),
+            LargeUtf8 => return Self::new(&cast(array, &Utf8View)?),
+            LargeBinary => return Self::new(&cast(array, &BinaryView)?),
             FixedSizeBinary(_) => return Self::new(&cast(array, &Binary)?),
             Dictionary(_, values) => return Self::new(&cast(array, values)?),
-            Int8 | Int16 | Int32 | UInt8 | UInt16 | UInt32 => {
-                return Self::new(&cast(array, &Int64)?);
-            }
+            Int8 => Self::numbers::<Int8Type>(array, push_integer),
+            Int16 => Self::numbers::<Int16Type>(array, push_integer),
+            Int32 => Self::numbers::<Int32Type>(array, push_integer),
             Int64 => Self::numbers::<Int64Type>(array, push_integer),
+            UInt8 => Self::numbers::<UInt8Type>(array, push_integer),
+            UInt16 => Self::numbers::<UInt16Type>(array, push_integer),
+            UInt32 => Self::numbers::<UInt32Type>(array, push_integer),
             UInt64 => Self::numbers::<UInt64Type>(array, push_integer),
             Float32 => Self::numbers::<Float32Type>(array, push_float),
             Float64 => Self::numbers::<Float64Type>(array, push_float),
