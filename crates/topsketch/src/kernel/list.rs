@@ -22,9 +22,9 @@ impl<T: Copy> List<T> {
     /// Replaces its items with `len` new ones. An iterator would not do: its `next` is not always inlined.
     #[inline(always)]
     pub fn fill(&mut self, len: usize, item: impl Fn(usize) -> T) -> &[T] {
-        let places = &mut self.items[..len];
-        for (at, place) in places.iter_mut().enumerate() {
-            place.write(item(at));
+        assert!(len <= BATCH);
+        for at in 0..len {
+            self.items[at].write(item(at));
         }
         self.len = len;
         self
