@@ -1,4 +1,4 @@
-"""The CPU time of a cold `cargo build --release`, beside the first release's. `bench/run` runs this."""
+"""The CPU time of a cold `cargo build --release`, beside the first release's."""
 
 import resource
 import shutil
