@@ -96,6 +96,8 @@ impl Scanner {
             let member = &self.shape.members[index];
             let (start, wanted) =
                 (member.opening.end_in(text, at, &self.shape.record)?, member.wanted);
+            // Of two values for one path, the later counts.
+            self.plain_strings &= !(wanted | member.inner.paths);
             at = match *text.get(start)? {
                 b'"' if member.inner.paths == 0 => {
                     let (end, is_escaped) = string_end(text, start + 1)?;
@@ -266,6 +268,22 @@ mod tests {
             let members = prop::collection::btree_map("[ab\"]", inner.clone(), 0..4);
             prop_oneof![1 => prop::collection::vec(inner, 0..3).prop_map_into(), 3 => members.prop_map(Value::from_iter)]
         })
+    }
+
+    #[test]
+    fn only_the_last_of_two_values_can_make_a_path_a_plain_string() {
+        for (path, record, last, is_plain) in [
+            ("a", r#"{"a":"x","a":512}"#, "512", false),
+            ("a", r#"{"a":"x","a":"\n"}"#, r#""\n""#, false),
+            ("a.b", r#"{"a.b":"x","a":{"b":null}}"#, "null", false),
+            ("a", r#"{"a":512,"a":"x"}"#, r#""x""#, true),
+        ] {
+            let mut scanner = Scanner::new(vec![path.into()]);
+            // The second scan goes by the shape of the first.
+            assert!((0..2).all(|_| scanner.scan(record.as_bytes(), record.len())));
+            assert_eq!(&record[scanner.found[0].clone()], last);
+            assert_eq!(scanner.plain_strings, u64::from(is_plain), "{record}");
+        }
     }
 
     proptest! {
