@@ -4,7 +4,8 @@
 //!
 //! - each row has `lower ≤ true count ≤ upper`;
 //! - no key outside the rows has a true count above [`unlisted_max`](Chart::unlisted_max);
-//! - a row is `certain` when `lower ≥ unlisted_max`, so that no unlisted key can beat it.
+//! - a row is `certain` when `lower ≥ unlisted_max`, so that no unlisted key can beat it. In a chart of
+//!   the keys [above](TopK::above) a threshold, it is `certain` when `lower` is above that.
 //!
 //! This survives weights, batches, merges and saving. Memory and luck decide only how tight the
 //! bounds are.

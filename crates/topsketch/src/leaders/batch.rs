@@ -118,9 +118,10 @@ fn prefetch_evictions<S: Store>(leaders: &mut Leaders<S>, hashes: &[u64], events
     buckets().for_each(|bucket| table.prefetch(bucket));
     with_cells!(tail, tail => if !tail.is_empty() {
         let mut weakest = List::new();
-        let weakest = weakest.fill(events.len(), |at| table.weakest(table.bucket(hashes[events.get(at, hashes.len())])).0);
-        for &slot in weakest {
-            tail::cells_of(tail, table.keys.get(slot).hashed(*hasher)).into_iter().for_each(prefetch);
+        let bucket = |at| table.bucket(hashes[events.get(at, hashes.len())]);
+        for &slot in weakest.fill(events.len(), |at| table.weakest(bucket(at)).0) {
+            let evicted = table.keys.get(slot).hashed(*hasher);
+            tail::cells_of(tail, evicted).into_iter().for_each(prefetch);
         }
     });
 }
