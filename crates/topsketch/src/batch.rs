@@ -30,7 +30,8 @@ pub trait Batch<R: Raw + ?Sized> {
     }
 }
 
-/// A batch's hashes, each in two halves, which is how Count-Min's vector loops want them.
+/// A batch's hashes, each in two halves, which is how Count-Min's vector loops want them. The
+/// classics use it too: Misra–Gries ran slower on [`Batch::hash_into`].
 pub struct Hashes {
     low: [u32; BATCH],
     high: [u32; BATCH],

@@ -75,6 +75,7 @@ impl<S: Summary> Bundle<S> {
     }
 
     /// Puts `summary` under `label`, or merges it into the one that is there.
+    // It is large and seldom called, so inlining it would only lengthen the build.
     #[inline(never)]
     pub fn add(&mut self, label: Label, summary: S) -> Result<()> {
         if label.slice.is_some_and(|(start, end)| start >= end) {

@@ -1,6 +1,6 @@
 //! A set of a bucket's lanes, in the form that a kernel's hardware gives most cheaply.
 
-pub trait Mask: Copy + Default {
+pub trait Mask: Copy {
     fn is_empty(self) -> bool;
 
     /// The least of its lanes. It must not be empty.
@@ -24,7 +24,7 @@ pub trait Mask: Copy + Default {
 
 /// `WIDTH` bits for each lane, all set or all clear. AVX2 gives two and NEON four, and each would need more
 /// instructions to give one.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Bits<T, const WIDTH: u32>(pub T);
 
