@@ -84,7 +84,7 @@ def test_a_key_may_be_exploded(spark, server):
     assert counts(server) == {"a": 4, "b": 3}
 
 
-def test_manual(spark, server, tmp_path):
+def test_manual(spark, server, tmp_path, capsys):
     (tmp_path / "plays").mkdir()
     with open(tmp_path / "plays/1.csv", "w") as plays:
         simulate = [BINARY, "simulate", "--events", "1000", "--groups", "3", "--start", "10m"]
@@ -94,5 +94,6 @@ def test_manual(spark, server, tmp_path):
     exec(script.replace("http://localhost:7070", server), names)
     names["query"].processAllAvailable()
     names["query"].stop()
+    assert capsys.readouterr().out.startswith(examples("docs/spark.md", "text")[0])
     assert chart(server)["total"] == 1000
     assert command("show", tmp_path / "countries", "-o", "json")[0]["total"] == 1000
