@@ -18,5 +18,6 @@ def test_the_pages_commands_run(tmp_path):
         printed = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, text=True)
     replies = [json.loads(line) for line in printed.splitlines() if line]
     assert len(replies) == 7 and not any("error" in reply for reply in replies), replies
-    assert [row["key"] for row in replies[2]["rows"]] == ["Low Tide", "Night Drive"]
+    shown = json.loads(examples("docs/publishing.md", "json")[0])
+    assert replies[2] == shown | {name: replies[2][name] for name in ("start", "end")}
     assert len(replies[3]["blocked"]) == 2

@@ -1,14 +1,15 @@
 """The Redis port, with redis-py and redis-cli."""
 
 import re
+import shlex
 import subprocess
 import sys
 
 import pytest
 import redis
-from support import ROOT, examples, redis_client, serving
+from support import examples, redis_client, serving
 
-MANUAL = (ROOT / "docs/redis.md").read_text()
+TIME = re.compile(r"[\d-]+T[\d:]+Z")
 
 
 @pytest.fixture
@@ -89,11 +90,12 @@ def test_redis_cli(port):
     assert cli(port, "--scan") == "t\n"
 
 
-def test_the_manuals_commands_run(port):
-    commands = re.findall(r"^redis-cli (.*)", MANUAL, re.MULTILINE)
-    assert len(commands) > 5
-    printed = cli(port, "--no-raw", typed="\n".join(commands))
-    assert "(error)" not in printed and "Night Drive" in printed
+def test_the_manuals_commands_print_what_it_shows(port):
+    blocks = zip(examples("docs/redis.md", "sh"), examples("docs/redis.md", "text"), strict=True)
+    for commands, shown in blocks:
+        lines = (shlex.split(line)[1:] for line in commands.splitlines())
+        printed = "".join(cli(port, "--no-raw", *words) for words in lines)
+        assert TIME.sub("", printed) == TIME.sub("", shown)
 
 
 def test_the_manuals_rate_limiter_refuses_the_offender_alone_in_a_flood(port):
