@@ -82,6 +82,15 @@ def alerts(get, name):
     return [alert for alert in get("alerts")["alerts"] if alert["labels"]["alertname"] == name]
 
 
+def test_the_opening_example():
+    (script,), (shown,) = (examples("docs/prometheus.md", kind) for kind in ("sh", "text"))
+    with serving("http") as port:
+        script = script.replace("localhost:7070", f"127.0.0.1:{port}")
+        printed = subprocess.check_output(["bash", "-ec", script], text=True, timeout=60)
+    gauges = [line for line in printed.splitlines() if line.startswith("topsketch_")]
+    assert sorted(gauges) == sorted(shown.splitlines())
+
+
 def test_keys_arrive_whole_and_a_blocked_one_leaves(port, tmp_path):
     call(port, "PUT", "")
     texts = ['say "hi"', "C:\\new\\", "one\ntwo", "one\r\n", "\t\0", 'a",b="c"} 1', "Björk 夜 🎧"]

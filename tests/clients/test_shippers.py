@@ -111,7 +111,8 @@ def port(tokens):
 def test_the_opening_example():
     with serving("http") as port:
         script = examples(PAGE, "sh")[0].replace("localhost:7070", f"127.0.0.1:{port}")
-        subprocess.run(["bash", "-ec", script], check=True, timeout=60)
+        printed = subprocess.check_output(["bash", "-ec", script], text=True, timeout=60)
+        assert printed.endswith(examples(PAGE, "json")[0].strip())
         assert counts(port, "group=DE") == {"night-drive": 1}
 
 
