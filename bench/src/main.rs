@@ -5,12 +5,26 @@ mod count_min;
 mod hour;
 mod parsers;
 mod peers;
+mod plumbing;
 mod race;
 mod recall;
 mod rising;
 mod shared_window;
 mod skews;
 mod top_k;
+
+/// The server's parser of Redis's requests, without the rest of the server.
+#[path = "../../crates/topsketch-server/src/redis"]
+#[allow(dead_code)]
+mod redis {
+    mod numbers;
+    pub mod request;
+}
+
+/// The one limit that the parser takes from the server.
+mod keys {
+    pub const MAX_VALUE_BYTES: usize = 1 << 10;
+}
 
 use clap::{Parser, ValueEnum};
 
@@ -26,6 +40,8 @@ enum Part {
     SharedWindow,
     Skews,
     Parsers,
+    Index,
+    Resp,
 }
 
 #[derive(Parser)]
@@ -49,6 +65,8 @@ fn main() -> anyhow::Result<()> {
             Part::SharedWindow => shared_window::run(),
             Part::Skews => skews::run(),
             Part::Parsers => parsers::run(),
+            Part::Index => plumbing::index(),
+            Part::Resp => plumbing::resp(),
         }?;
     }
     Ok(())

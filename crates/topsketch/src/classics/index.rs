@@ -3,6 +3,7 @@
 //! Keys come and go with almost every event, so neither may cost a branch that is hard to predict.
 //! Here a lookup compares a bucket's 16 tags at once, and a removal clears one. A key whose bucket
 //! is full goes to the next, and each bucket counts the keys that have so passed it.
+//! `bench/run library index` times it beside `hashbrown::HashTable`.
 
 use crate::hash::{halves, spread};
 use crate::kernel::{BASELINE, LANES, Lanes, Mask, Tags, tag};
@@ -17,6 +18,7 @@ pub struct Place {
     lane: u32,
 }
 
+/// Maps the hashes of keys to the numbers of their slots.
 #[derive(Clone, Debug)]
 pub struct Index {
     tags: Box<[Tags]>,
@@ -30,6 +32,7 @@ impl Index {
     /// Fewer than three slots do not pay for their bucket.
     pub const SPARE_BYTES: usize = 24;
 
+    /// An empty index with room for this many slots.
     pub fn new(slots: usize) -> Self {
         let buckets = (slots / KEYS_A_BUCKET).max(1);
         Self {
@@ -86,6 +89,7 @@ impl Index {
         }
     }
 
+    /// Frees the place that `insert` gave.
     #[inline(always)]
     pub fn remove(&mut self, Place { home, lane }: Place) {
         let (mut bucket, lane) = (home as usize, lane as usize);
@@ -97,6 +101,7 @@ impl Index {
         }
     }
 
+    /// The bytes that it has allocated.
     pub fn heap_bytes(&self) -> usize {
         size_of_val(&*self.tags) + size_of_val(&*self.slots) + size_of_val(&*self.passed)
     }

@@ -12,5 +12,6 @@ mod space_saving;
 pub use count_min_heap::CountMinHeap;
 pub use counters::{Capacity, MAX_COUNTERS};
 pub use heavy_keeper::HeavyKeeper;
+pub use index::Index;
 pub use misra_gries::MisraGries;
 pub use space_saving::SpaceSaving;
