@@ -1,7 +1,8 @@
 //! Lines at the foot of a terminal that are redrawn in place.
 //!
 //! The cursor rests at the start of an empty line. So the `^C` that a terminal echoes wraps nothing,
-//! and the last drawing can still be taken back.
+//! and the last drawing can still be taken back. `indicatif` leaves it at the right edge, where `^C`
+//! wraps and one line of the live chart would stay behind.
 
 use std::sync::Mutex;
 

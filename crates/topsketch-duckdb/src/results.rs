@@ -1,7 +1,7 @@
 //! Answers as SQL values, each beside its type.
 
 use anyhow::Result;
-use topsketch_engine::any::AnyBundle;
+use topsketch_engine::any::{AnyBundle, key_type_word};
 use topsketch_engine::{Answer, RisingAnswer};
 
 use crate::api::id::{self, BOOLEAN, DOUBLE, UBIGINT, VARCHAR};
@@ -96,7 +96,7 @@ pub fn info(bundle: &AnyBundle) -> Result<Value> {
         total.into(),
         untracked_max.into(),
         facts.algorithm.into(),
-        bundle.like.key_type().to_string().as_str().into(),
+        key_type_word(bundle.like.key_type()).into(),
         size(facts.memory),
         facts.seed.into(),
         size(facts.counters),

@@ -1,7 +1,7 @@
 //! Which keys a chart lists.
 
 use anyhow::{Context, Result};
-use topsketch::internal::{Cut, borrowed_chart};
+use topsketch::internal::{RowLimit, borrowed_chart};
 use topsketch::{Label, Sum};
 
 use crate::Top;
@@ -48,8 +48,8 @@ impl Limit {
     }
 
     /// The library's form of it, for a chart with this `total`.
-    pub(crate) fn cut(self, total: u64) -> Cut {
-        self.threshold(total).map_or(Cut::Top(self.rows()), Cut::Above)
+    pub(crate) fn resolve(self, total: u64) -> RowLimit {
+        self.threshold(total).map_or(RowLimit::Top(self.rows()), RowLimit::Above)
     }
 
     /// Draws the chart of `sum`.
@@ -64,7 +64,11 @@ impl Limit {
         sum: &Sum<Top>,
         is_shown: impl Fn(&[u8]) -> bool,
     ) -> Answer {
-        Answer::new(label, borrowed_chart(sum, self.cut(sum.total()), is_shown), Bytes::from_slice)
+        Answer::new(
+            label,
+            borrowed_chart(sum, self.resolve(sum.total()), is_shown),
+            Bytes::from_slice,
+        )
     }
 
     /// Reads the number of rows of a top k.

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use hashbrown::hash_table::Entry as Place;
 use hashbrown::{DefaultHashBuilder, HashTable};
-use topsketch::internal::{Cut, Entry, Floors, draw, entries, entry, looked_up};
+use topsketch::internal::{Entry, Floors, RowLimit, draw, entries, entry, looked_up};
 use topsketch::{Algorithm, Label};
 
 use crate::answer::{Answer, Bytes};
@@ -302,12 +302,12 @@ impl RunningSum {
     }
 
     /// Ranks the keys that a chart must look at first, and gives their number.
-    fn choose(&mut self, cut: Cut) -> usize {
-        let wanted = match cut {
-            Cut::Top(k) if self.inexact.is_empty() => k,
-            Cut::Top(k) if self.held.len() == 1 => k.max(self.places.len()),
-            Cut::Top(k) => looked_up(k),
-            Cut::Above(threshold) => loop {
+    fn choose(&mut self, limit: RowLimit) -> usize {
+        let wanted = match limit {
+            RowLimit::Top(k) if self.inexact.is_empty() => k,
+            RowLimit::Top(k) if self.held.len() == 1 => k.max(self.places.len()),
+            RowLimit::Top(k) => looked_up(k),
+            RowLimit::Above(threshold) => loop {
                 self.rank_first(self.ranked);
                 if self.at_most(self.ranked) <= threshold {
                     let above =
@@ -328,8 +328,8 @@ impl RunningSum {
 
     /// The chart of the window.
     pub fn answer(&mut self, label: Label, limit: Limit) -> Answer {
-        let cut = limit.cut(self.total);
-        let chosen = self.choose(cut);
+        let limit = limit.resolve(self.total);
+        let chosen = self.choose(limit);
         let ceiling = self.at_most(chosen).max(self.floors.greatest());
         let entries = self.candidates[..chosen].iter_mut().map(|candidate| {
             let Key { bytes: key, lower, .. } = &self.keys[candidate.at as usize];
@@ -339,6 +339,6 @@ impl RunningSum {
             });
             Entry { key: &key[..], count: lower + count, lower: *lower, upper: lower + upper }
         });
-        Answer::new(label, draw(entries.collect(), ceiling, self.total, cut), Bytes::from_slice)
+        Answer::new(label, draw(entries.collect(), ceiling, self.total, limit), Bytes::from_slice)
     }
 }

@@ -38,6 +38,11 @@ pub fn window_and_slice(window: Option<i64>, every: Option<i64>) -> (i64, i64) {
     (window, every.or([minute, hour, day].into_iter().find(suits)).unwrap_or(second))
 }
 
+/// How much of a window counts as now for rising keys, unless the user says: a sixth, in whole slices.
+pub fn default_recent(window: i64, every: i64) -> i64 {
+    (window / every / 6).max(1) * every
+}
+
 /// The window that ends with the slice of a clock's time, as a server and its edges see it.
 #[derive(Clone, Copy)]
 pub struct LiveWindow {

@@ -103,6 +103,12 @@ pub fn frame_values(
     Ok(columns.into_iter().map(convert).collect())
 }
 
+/// A key or group of several fields, as a file's is joined.
+#[pyfunction]
+pub fn join_key(fields: Vec<Vec<u8>>) -> Vec<u8> {
+    topsketch_engine::text::join_key(fields.iter().map(Vec::as_slice), true, &mut Vec::new()).into()
+}
+
 /// The fields of a file's key or group.
 #[pyfunction]
 pub fn split_key(key: &[u8], fields: usize) -> Vec<Value> {

@@ -34,8 +34,8 @@ mod _native {
     #[pymodule_export]
     use crate::{
         answer::{closing, json, table},
-        frame::{Frame, frame_values, split_key},
-        rising::{compare, rising_json, rising_texts},
+        frame::{Frame, frame_values, join_key, split_key},
+        rising::{compare, rising_closing, rising_json, rising_table},
         saved::{is_top_k, merge_saved},
         scan::{scan, scan_rising, scan_summaries, summarise},
         service::Client,
@@ -69,6 +69,11 @@ mod _native {
     #[pyfunction]
     fn window_and_slice(window: Option<i64>, every: Option<i64>) -> (i64, i64) {
         topsketch_engine::slicing::window_and_slice(window, every)
+    }
+
+    #[pyfunction]
+    fn default_recent(window: i64, every: i64) -> i64 {
+        topsketch_engine::slicing::default_recent(window, every)
     }
 
     #[pyfunction]

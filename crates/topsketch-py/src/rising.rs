@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use topsketch::{KeyType, Label};
 use topsketch_engine::RisingAnswer;
-use topsketch_engine::answer::{json, rising_table};
+use topsketch_engine::answer::{json, rising_table as as_table};
 use topsketch_engine::any::DynSummary;
 use topsketch_engine::rising::RisingRow;
 
@@ -127,11 +127,16 @@ pub fn compare(
     })
 }
 
-/// The command line's table, and the lines under it.
+/// The command line's table.
 #[pyfunction]
-pub fn rising_texts(rising: RisingDict<Vec<u8>>, headings: Headings) -> Result<(String, String)> {
-    let answer = rising.answer()?;
-    Ok((rising_table::render(&answer, &headings.into(), None), rising_table::closing(&answer)))
+pub fn rising_table(rising: RisingDict<Vec<u8>>, headings: Headings) -> Result<String> {
+    Ok(as_table::render(&rising.answer()?, &headings.into(), None))
+}
+
+/// The lines under that table.
+#[pyfunction]
+pub fn rising_closing(rising: RisingDict<Vec<u8>>) -> Result<String> {
+    Ok(as_table::closing(&rising.answer()?))
 }
 
 #[pyfunction]

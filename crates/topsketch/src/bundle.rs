@@ -24,7 +24,7 @@ impl Label {
     }
 }
 
-/// Like summaries, each under a [`Label`]: say one for each country and minute.
+/// Summaries with the same parameters, each under a [`Label`], such as one for each country and minute.
 ///
 /// A single summary is a bundle of one with an empty label. The two are saved alike.
 ///

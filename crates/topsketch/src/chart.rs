@@ -22,7 +22,8 @@ pub struct Bounds {
 pub struct Row<K> {
     /// The key.
     pub key: K,
-    /// The algorithm's best estimate, within the bounds.
+    /// The algorithm's estimate, within the bounds. With the default algorithm it equals `upper`, so it
+    /// may be too high but never too low.
     pub count: u64,
     /// The true count is at least this.
     pub lower: u64,
@@ -35,7 +36,7 @@ pub struct Row<K> {
     pub certain: bool,
 }
 
-/// The most frequent keys, with what is proved about them and about all the others.
+/// A ranked list of the most frequent keys, with what is proved about them and about all the others.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Chart<K> {
@@ -119,8 +120,8 @@ impl<'a, R: Ord + ?Sized> Entry<'a, R> {
 
 /// Which keys a chart lists.
 #[derive(Clone, Copy, Debug)]
-pub enum Cut {
-    /// So many, with the greatest counts.
+pub enum RowLimit {
+    /// This many keys, with the greatest counts.
     Top(usize),
     /// Those that may exceed this count.
     Above(u64),
@@ -131,15 +132,15 @@ pub fn draw<R: Ord + ?Sized>(
     mut entries: Vec<Entry<'_, R>>,
     ceiling: u64,
     total: u64,
-    cut: Cut,
+    limit: RowLimit,
 ) -> Chart<&R> {
-    let (unlisted, threshold) = match cut {
-        Cut::Top(k) if k < entries.len() => {
+    let (unlisted, threshold) = match limit {
+        RowLimit::Top(k) if k < entries.len() => {
             entries.select_nth_unstable_by(k, Entry::rank);
             (entries.split_off(k), None)
         }
-        Cut::Top(_) => (Vec::new(), None),
-        Cut::Above(threshold) => {
+        RowLimit::Top(_) => (Vec::new(), None),
+        RowLimit::Above(threshold) => {
             (entries.extract_if(.., |entry| entry.upper <= threshold).collect(), Some(threshold))
         }
     };

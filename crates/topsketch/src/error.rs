@@ -5,7 +5,7 @@ use std::fmt::Display;
 /// A result whose error is this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call was refused. A call that fails has changed nothing.
+/// Why a call failed. A call that fails has changed nothing.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

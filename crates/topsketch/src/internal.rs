@@ -2,7 +2,8 @@
 
 use std::sync::atomic::AtomicBool;
 
-pub use crate::chart::{Cut, Entry, draw};
+pub use crate::chart::{Entry, RowLimit, draw};
+pub use crate::classics::Index;
 pub use crate::key::RawOf;
 pub use crate::rising::{check_rising, rising};
 pub use crate::saved::stream::{read_bundle, write_bundle};
@@ -12,10 +13,10 @@ use crate::{Chart, Sum, TopK};
 /// The chart of the keys of `sum` that `is_shown` accepts, with no key copied.
 pub fn borrowed_chart<'a>(
     sum: &Sum<'a, TopK<[u8]>>,
-    cut: Cut,
+    limit: RowLimit,
     is_shown: impl Fn(&[u8]) -> bool,
 ) -> Chart<&'a [u8]> {
-    sum.draw_among(cut, is_shown)
+    sum.draw_among(limit, is_shown)
 }
 
 /// What `top` knows of any key.

@@ -1,6 +1,6 @@
 //! The most frequent keys of a stream, in fixed memory, with a proof of how right the answer is.
 //!
-//! In every [`Chart`], on any input and with no probability attached:
+//! A [`Chart`] is a ranked list of keys. In every one, on any input and with no probability attached:
 //!
 //! - each row has `lower ≤ true count ≤ upper`;
 //! - no key outside the rows has a true count above [`unlisted_max`](Chart::unlisted_max);
@@ -26,7 +26,8 @@
 //! [`TopK::rising`] and [`Sum::rising`] list the keys whose share rose since a baseline, with the same kind
 //! of proof. [`Algorithm::Leaders`] explains how the default works, and why its bounds hold.
 //!
-//! With the feature `serde`, summaries, windows, bundles and their answers can be serialized.
+//! With the feature `serde`, summaries, windows, bundles and their answers can be serialized. An answer
+//! gives its own fields, which are fewer than those of the command line's JSON.
 //!
 //! # Hot keys from many threads
 //!

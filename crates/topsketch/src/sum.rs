@@ -7,14 +7,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rapidhash::fast::RandomState;
 
-use crate::chart::{self, Bounds, Chart, Cut, Entry};
+use crate::chart::{self, Bounds, Chart, Entry, RowLimit};
 use crate::error::{Result, grown};
 use crate::key::{AsKey, Key, RawOf, Sealed};
 use crate::leaders::add_floors;
 use crate::summary::Summary;
 use crate::top_k::TopK;
 
-/// Like summaries, read as one. The bounds hold for all their streams together.
+/// Several summaries with the same algorithm and seed, read as one. The bounds hold for all their streams together.
 ///
 /// A merge must fit its result in one budget and so may forget keys. A sum forgets nothing.
 ///
@@ -72,40 +72,40 @@ struct Candidate<'a, R: ?Sized> {
 impl<'a, K: Key + ?Sized> Sum<'a, TopK<K>> {
     /// The `k` keys with the greatest counts.
     pub fn chart(&self, k: usize) -> Chart<K::Owned> {
-        chart::owned::<K>(self.draw(Cut::Top(k)))
+        chart::owned::<K>(self.draw(RowLimit::Top(k)))
     }
 
     /// Every tracked key whose count may exceed `threshold`.
     pub fn above(&self, threshold: u64) -> Chart<K::Owned> {
-        chart::owned::<K>(self.draw(Cut::Above(threshold)))
+        chart::owned::<K>(self.draw(RowLimit::Above(threshold)))
     }
 
-    pub(crate) fn draw(&self, cut: Cut) -> Chart<&'a RawOf<K>> {
-        self.draw_among(cut, |_| true)
+    pub(crate) fn draw(&self, limit: RowLimit) -> Chart<&'a RawOf<K>> {
+        self.draw_among(limit, |_| true)
     }
 
     /// The chart of the keys that `is_shown` accepts. Its proofs hold among those.
     pub(crate) fn draw_among(
         &self,
-        cut: Cut,
+        limit: RowLimit,
         is_shown: impl Fn(&RawOf<K>) -> bool,
     ) -> Chart<&'a RawOf<K>> {
         if let [part] = self.parts[..] {
             let mut entries = part.entries();
             entries.retain(|entry| is_shown(entry.key));
-            return chart::draw(entries, part.untracked_max(), self.total, cut);
+            return chart::draw(entries, part.untracked_max(), self.total, limit);
         }
         let mut listed = self.candidates();
         listed.retain(|one| is_shown(one.key));
-        let rest = match cut {
-            Cut::Top(k) if looked_up(k) < listed.len() => {
+        let rest = match limit {
+            RowLimit::Top(k) if looked_up(k) < listed.len() => {
                 listed.select_nth_unstable_by_key(looked_up(k), |one| {
                     (Reverse(one.at_most), one.key)
                 });
                 listed.split_off(looked_up(k))
             }
-            Cut::Top(_) => Vec::new(),
-            Cut::Above(threshold) => {
+            RowLimit::Top(_) => Vec::new(),
+            RowLimit::Above(threshold) => {
                 listed.extract_if(.., |one| one.at_most <= threshold).collect()
             }
         };
@@ -120,7 +120,7 @@ impl<'a, K: Key + ?Sized> Sum<'a, TopK<K>> {
             }
         }
         let ceiling = rest.iter().map(|one| one.at_most).fold(self.untracked_max(), u64::max);
-        chart::draw(entries, ceiling, self.total, cut)
+        chart::draw(entries, ceiling, self.total, limit)
     }
 
     fn candidates(&self) -> Vec<Candidate<'a, RawOf<K>>> {

@@ -49,7 +49,7 @@ pub trait Summary:
     /// The sum of all weights.
     fn total(&self) -> u64;
 
-    /// Adds a like summary.
+    /// Adds a summary with the same algorithm and seed.
     fn merge(&mut self, other: &Self) -> Result<()>;
 
     /// Forgets every count.

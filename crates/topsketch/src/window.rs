@@ -159,7 +159,7 @@ impl<S: Summary> Window<S> {
         let bundle = Bundle::<S>::from_bytes(bytes)?;
         let wrong = || Error::WrongKind {
             expected: "a window".into(),
-            found: "groups, or slices that are unequal or missing".into(),
+            found: "a single summary, groups or unequal slices".into(),
         };
         let times = |(label, _): (&Label, &S)| label.slice.filter(|_| label.group.is_none());
         let slices = bundle.iter().map(times).collect::<Option<Vec<_>>>().unwrap_or_default();

@@ -171,3 +171,13 @@ macro_rules! with_key_type {
         }
     };
 }
+
+/// What `show --info` and SQL's `topsketch_info` call a type of key.
+pub fn key_type_word(key_type: KeyType) -> &'static str {
+    match key_type {
+        KeyType::Text => "text",
+        KeyType::Unsigned => "unsigned",
+        KeyType::Signed => "signed",
+        _ => "bytes",
+    }
+}

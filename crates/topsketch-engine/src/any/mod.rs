@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 pub use bundle::AnyBundle;
-pub use key::{Key, Keys, Typed, WrongKeyType};
+pub use key::{Key, Keys, Typed, WrongKeyType, key_type_word};
 pub use merge::merge_into_larger;
 pub use summary::{as_dyn, build, is_sparks};
 use topsketch::{KeyType, Label};

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::any::as_dyn;
 use crate::{Batch, Top};
 
 /// A summary that counts keys as files and requests give them.
@@ -48,7 +49,7 @@ impl Counter for Top {
     }
 
     fn budget(&self) -> Option<usize> {
-        self.memory().filter(|_| self.dimensions().is_none())
+        as_dyn(self).budget()
     }
 
     fn shrink(&mut self, budget: usize) -> Result<()> {

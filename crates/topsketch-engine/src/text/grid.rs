@@ -1,4 +1,7 @@
 //! Aligns text in columns.
+//!
+//! `console` measures and pads. A chart is built a column at a time, and its bars take the width that is left.
+//! `comfy-table` is built by rows and draws borders, so an adapter for it would be as long as this.
 
 use console::{Alignment, measure_text_width, pad_str};
 

@@ -40,6 +40,27 @@ pub fn key_for_terminal(key: &[u8]) -> String {
     for_terminal(&key.replace(br"\", br"\\"))
 }
 
+/// Writes the fields of a compound key or group into `key`, with tabs between them. If `escaped`, their own
+/// tabs and backslashes are escaped, so that [`split_key`] can undo it.
+#[inline]
+pub fn join_key<'a, 'v>(
+    fields: impl Iterator<Item = &'v [u8]>,
+    escaped: bool,
+    key: &'a mut Vec<u8>,
+) -> &'a [u8] {
+    key.clear();
+    for field in fields {
+        let mut start = 0;
+        for at in memchr::memchr2_iter(b'\t', b'\\', field).filter(|_| escaped) {
+            key.extend_from_slice(&field[std::mem::replace(&mut start, at + 1)..at]);
+            key.extend_from_slice(if field[at] == b'\t' { br"\t" } else { br"\\" });
+        }
+        key.extend_from_slice(&field[start..]);
+        key.push(b'\t');
+    }
+    &key[..key.len() - 1]
+}
+
 /// The fields of a key or a group that is made of so many `fields`.
 pub fn split_key(key: &[u8], fields: usize) -> Vec<Vec<u8>> {
     if fields <= 1 {

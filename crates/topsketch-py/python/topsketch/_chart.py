@@ -56,17 +56,17 @@ class Chart(Listing[Row]):
 
     def to_dict(self) -> dict[str, Any]:
         """What the command line and the service give as JSON. Every key is text there."""
-        chart: dict[str, Any] = json.loads(_native.json(self._spelt()))
+        chart: dict[str, Any] = json.loads(_native.json(self._to_native()))
         return chart
 
     def __repr__(self) -> str:
-        return _native.table(self._spelt(), self._headings()).rstrip()
+        return _native.table(self._to_native(), self._headings()).rstrip()
 
     def _quantity(self) -> str:
         return "count"
 
     def _closing(self) -> str:
-        return _native.closing(self._spelt())
+        return _native.closing(self._to_native())
 
 
 class Charts(Listings[Chart]):

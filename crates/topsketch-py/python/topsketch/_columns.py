@@ -52,8 +52,8 @@ def _unwrapped(column: Any) -> Any:
     if polars := sys.modules.get("polars"):
         if isinstance(column, polars.DataFrame) and column.width == 1:
             column = column.to_series()
-        # Through Arrow, objects would come as their addresses.
-        if isinstance(column, polars.Series) and column.dtype == polars.Object:
+        # Through Arrow, objects would come as their addresses, and nulls with a buffer too many.
+        if isinstance(column, polars.Series) and column.dtype in (polars.Object, polars.Null):
             return column.to_list()
     if is_instance(column, "pyarrow", "Table", "RecordBatch") and column.num_columns == 1:
         column = column.column(0)

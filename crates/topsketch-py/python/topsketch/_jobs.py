@@ -88,7 +88,7 @@ def rising(now: Any, baseline: Any = None, **options: Any) -> Rising | RisingCha
     return _concluded(charts if "by" in given else charts[0], remarks, cut)
 
 
-def summarize(data: Data, **options: Unpack[SummaryOptions]) -> Any:
+def summarize(data: Data, /, **options: Unpack[SummaryOptions]) -> Any:
     """A table with a saved summary, in the column `summary`, for each group and period.
 
     It takes what `top` takes, and gives a pandas or Polars frame for one of theirs, and otherwise a

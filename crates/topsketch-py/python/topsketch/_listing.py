@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
-from . import _convert, _plot, _values
+from . import _convert, _native, _plot, _values
 from ._convert import Column, Fields
 from ._values import KeyType
 
@@ -192,7 +192,7 @@ class Listing(_Tabular, Generic[R]):
         keys = [name for name, _ in self._keys] if len(self._keys) > 1 else ["key"]
         return [name for name, _ in self._groups], keys
 
-    def _spelt(self) -> dict[str, Any]:
+    def _to_native(self) -> dict[str, Any]:
         """The form that the native module takes."""
         rows = [(_bytes(key, self._keys), *rest) for key, *rest in map(self._fields, self.rows)]
         times = self.start and self.end and (_values.moment(self.start), _values.moment(self.end))
@@ -235,9 +235,8 @@ def _cell(value: float) -> str:
 
 
 def _bytes(key: Any, fields: Fields = ()) -> bytes:
-    """Several fields are joined as those of a file are."""
     if len(fields) > 1:
-        return b"\t".join(_bytes(it).replace(b"\\", rb"\\").replace(b"\t", rb"\t") for it in key)
+        return _native.join_key([_bytes(field) for field in key])
     return key if isinstance(key, bytes) else str(key).encode()
 
 

@@ -61,21 +61,21 @@ class Rising(Listing[RisingRow]):
 
     def to_dict(self) -> dict[str, Any]:
         """What the command line and the service give as JSON. Every key is text there."""
-        rising: dict[str, Any] = json.loads(_native.rising_json(self._spelt()))
+        rising: dict[str, Any] = json.loads(_native.rising_json(self._to_native()))
         return rising
 
     def __repr__(self) -> str:
-        return _native.rising_texts(self._spelt(), self._headings())[0].rstrip()
+        return _native.rising_table(self._to_native(), self._headings()).rstrip()
 
     def _closing(self) -> str:
-        return _native.rising_texts(self._spelt(), self._headings())[1]
+        return _native.rising_closing(self._to_native())
 
     def _quantity(self) -> str:
         return f"rise ({self.rank})"
 
-    def _spelt(self) -> dict[str, Any]:
+    def _to_native(self) -> dict[str, Any]:
         start = self.baseline_start and _values.moment(self.baseline_start)
-        return super()._spelt() | {"baseline_start": start}
+        return super()._to_native() | {"baseline_start": start}
 
 
 class RisingCharts(Listings[Rising]):

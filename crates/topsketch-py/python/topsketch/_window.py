@@ -77,8 +77,8 @@ class Window:
 
         By default those are a sixth of the window, and the rest of it.
         """
-        sixth = max(self._length // self._every // 6, 1) * self._every
-        length = self._whole_slices("last", last, sixth, self._length)
+        recent = _native.default_recent(self._length, self._every)
+        length = self._whole_slices("last", last, recent, self._length)
         rest = self._length - length
         before = self._whole_slices("baseline", baseline, rest, rest)
         query = _options.keywords({"k": k, "above": above, "rank": rank}, ("k", "above", "rank"))

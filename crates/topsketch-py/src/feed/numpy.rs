@@ -1,4 +1,6 @@
 //! Reads NumPy's arrays, and others like them, through Python's buffer protocol.
+//!
+//! The `numpy` crate needs NumPy installed, and a string's width at compile time. This needs neither.
 
 #![expect(unsafe_code, reason = "a buffer is a pointer and a length")]
 

@@ -43,6 +43,13 @@ struct Decay {
     random: u64,
 }
 
+enum Wear {
+    /// The cell keeps its owner, with this counter.
+    Lowered(u64),
+    /// The counter reached zero, and the cell goes to the other key.
+    Taken { weight_left: u64 },
+}
+
 impl Decay {
     fn new(base: f64, random: u64) -> Self {
         let chances = std::array::from_fn(|counter| (base.powi(counter as i32) * 65536.0) as u16);
@@ -71,19 +78,19 @@ impl Decay {
             || counter < self.safe && self.uniform() < self.base.powf((counter - last) as f64)
     }
 
-    /// What `weight` events leave of `counter`, or if they take it, the weight that they have left.
+    /// What `weight` events of another key do to `counter`.
     ///
     /// Lowering a counter `c` takes `base^-c` events on average. That geometric sum is solved for
     /// the counter, and rounded at random, so that a weight is no loop.
-    fn wear(&mut self, counter: u64, weight: u64) -> Result<u64, u64> {
+    fn wear(&mut self, counter: u64, weight: u64) -> Wear {
         let power = self.base.powf(-(counter as f64));
         let left = power - weight as f64 * (1.0 - self.base);
         let worn = (-left.max(1.0).log(self.base) + self.uniform()) as u64;
         if worn > 0 {
-            return Ok(worn.min(counter));
+            return Wear::Lowered(worn.min(counter));
         }
         let spent = ((power - 1.0) / (1.0 - self.base)) as u64;
-        Err(weight - spent.saturating_sub(1).min(weight - 1))
+        Wear::Taken { weight_left: weight - spent.saturating_sub(1).min(weight - 1) }
     }
 }
 
@@ -141,11 +148,11 @@ impl<S: Store> HeavyKeeper<S> {
                 counter + weight
             } else {
                 match self.decay.wear(counter, weight) {
-                    Ok(left) => {
+                    Wear::Lowered(left) => {
                         *cell -= (counter - left) << 16;
                         continue;
                     }
-                    Err(weight_left) => weight_left,
+                    Wear::Taken { weight_left } => weight_left,
                 }
             };
             *cell = own.min(FULL) << 16 | fingerprint;

@@ -159,14 +159,14 @@ macro_rules! converted_key {
 }
 
 macro_rules! narrow_keys {
-    ($wide:ty, $key_type:ident: $($key:ty as $number:ty),*) => {$(
-        converted_key!(<> $key, IntegerStore<$wide>, $key_type, $wide, |key: &$key| <$number>::from(*key).into(),
-            |raw: &$wide| <$number>::try_from(*raw).ok().map(<$key>::from));
+    ($($key:ty as $number:ty),*) => {$(
+        converted_key!(<> $key, IntegerStore<i64>, Signed, i64, |key: &$key| <$number>::from(*key).into(),
+            |raw: &i64| <$number>::try_from(*raw).ok().map(<$key>::from));
     )*};
 }
 
-narrow_keys!(u64, Unsigned: u8 as u8, u16 as u16, u32 as u32, Ipv4Addr as u32);
-narrow_keys!(i64, Signed: i8 as i8, i16 as i16, i32 as i32);
+// Python and SQL also save every integer that fits as signed, so their summaries merge with these.
+narrow_keys!(u8 as u8, u16 as u16, u32 as u32, Ipv4Addr as u32, i8 as i8, i16 as i16, i32 as i32);
 
 #[inline(always)]
 fn encoded(key: &impl Encoding) -> Encoded {

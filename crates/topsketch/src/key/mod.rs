@@ -29,8 +29,10 @@ use crate::store::{ByteStore, IntegerStore, Store};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
-/// The saved form knows only the four [`KeyType`]s. Integers of up to 64 bits and `Ipv4Addr` are saved as
-/// integers, and the other types as bytes. Loading refuses keys that are not of the type asked for.
+/// The saved form knows only the four [`KeyType`]s. Integers of up to 32 bits and `Ipv4Addr` are saved as
+/// `i64`. 128-bit integers, other addresses and tuples are saved as bytes in a binary form, which never equals the
+/// same value written as text: to merge with the command line's summaries, count text. Loading fails if a key is
+/// not of the type asked for.
 pub trait Key: Sealed + ToOwned + 'static {}
 
 /// Names a [`Key`] type at run time.

@@ -19,8 +19,8 @@ pub enum Rank {
     /// `now − expected`, which favours what accounts for the most extra events.
     #[default]
     Gain,
-    /// `√now − √expected`, which favours what broke out from little. Chance moves it by about 1, for
-    /// counts of any size.
+    /// `√now − √expected`, which favours keys that were rare before. Random variation changes it
+    /// by about 1, for counts of any size.
     Relative,
 }
 

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use shard::Shard;
 
-use crate::chart::{self, Bounds, Chart, Cut, Entry};
+use crate::chart::{self, Bounds, Chart, Entry, RowLimit};
 use crate::error::{Error, Result};
 use crate::hash::{Hasher, halves, spread};
 use crate::key::{AsKey, Key, Raw, RawOf};
@@ -123,7 +123,7 @@ impl<K: Key + ?Sized> SharedWindow<K> {
     /// Counts `key` `weight` times, and gives the bounds of its count in the window, this event included.
     ///
     /// The window first moves on to `now`, and never moves back. So a call whose time another thread has just passed
-    /// counts in the later slice. It fails only once the window holds a weight of over 2⁵⁸.
+    /// counts in the later slice. It can fail with [`Error::Overflow`] only once the window's total is over 2⁵⁸.
     #[inline]
     pub fn add(&self, now: i64, key: impl AsKey<K>, weight: u64) -> Result<Bounds> {
         let key = key.as_key().raw();
@@ -144,12 +144,12 @@ impl<K: Key + ?Sized> SharedWindow<K> {
     /// The `k` keys with the greatest counts, once the window has moved on to `now`. It looks in each slice, so its bounds may be
     /// tighter than those of [`add`](Self::add). Other threads wait only while the current slice is copied.
     pub fn chart(&self, now: i64, k: usize) -> Chart<K::Owned> {
-        self.draw(now, Cut::Top(k))
+        self.draw(now, RowLimit::Top(k))
     }
 
     /// The same for every tracked key whose count may exceed `threshold`.
     pub fn above(&self, now: i64, threshold: u64) -> Chart<K::Owned> {
-        self.draw(now, Cut::Above(threshold))
+        self.draw(now, RowLimit::Above(threshold))
     }
 
     /// The times that it holds.
@@ -189,7 +189,7 @@ impl<K: Key + ?Sized> SharedWindow<K> {
         shard
     }
 
-    fn draw(&self, now: i64, cut: Cut) -> Chart<K::Owned> {
+    fn draw(&self, now: i64, limit: RowLimit) -> Chart<K::Owned> {
         // With every lock held, no shard is past the end that is read, so all cover the same times.
         let mut locked = Vec::from_iter((0..self.shards.len()).map(|at| self.lock(at, i64::MIN)));
         let end = self.advance(now);
@@ -200,7 +200,7 @@ impl<K: Key + ?Sized> SharedWindow<K> {
         for slices in &shards {
             let chart = Sum::new(slices.iter().map(Borrow::<TopK<K>>::borrow))
                 .expect("a shard's slices are alike, and their total fits")
-                .draw(cut);
+                .draw(limit);
             (ceiling, total) = (chart.unlisted_max().max(ceiling), total + chart.total());
             entries.extend(
                 chart
@@ -209,7 +209,7 @@ impl<K: Key + ?Sized> SharedWindow<K> {
                     .map(|row| Entry::new(row.key, Bounds { lower: row.lower, upper: row.upper })),
             );
         }
-        chart::owned::<K>(chart::draw(entries, ceiling, total, cut))
+        chart::owned::<K>(chart::draw(entries, ceiling, total, limit))
     }
 }
 

@@ -1,4 +1,7 @@
 //! One lock's part of a shared window: the slices of some of the keys, and the sum of those that have closed.
+//!
+//! The engine's running sum has the same arithmetic, but also ranks its keys and takes late events. Here a key
+//! of any type costs one lookup in one map.
 
 use std::borrow::Borrow;
 use std::collections::{HashMap, VecDeque};

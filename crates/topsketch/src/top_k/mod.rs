@@ -1,4 +1,4 @@
-//! The one front of all the top-K algorithms.
+//! One type for all the top-K algorithms.
 
 mod algorithm;
 mod builder;
@@ -11,7 +11,7 @@ pub use builder::TopKBuilder;
 use builder::{DEFAULT_MEMORY, OWN_BYTES};
 
 use crate::batch::{Batch, Sink, add_all, add_weighted};
-use crate::chart::{self, Bounds, Chart, Cut, Entry};
+use crate::chart::{self, Bounds, Chart, Entry, RowLimit};
 use crate::classics::{CountMinHeap, HeavyKeeper, MisraGries, SpaceSaving};
 use crate::engine::Engine;
 use crate::error::{Error, Result, alike, grown, within};
@@ -117,13 +117,13 @@ impl<K: Key + ?Sized> TopK<K> {
 
     /// The `k` keys with the greatest counts, or all that are tracked if those are fewer.
     pub fn chart(&self, k: usize) -> Chart<K::Owned> {
-        chart::owned::<K>(self.draw(Cut::Top(k)))
+        chart::owned::<K>(self.draw(RowLimit::Top(k)))
     }
 
     /// Every tracked key whose count may exceed `threshold`. The chart
     /// [is complete](Chart::is_complete) if no other key's can.
     pub fn above(&self, threshold: u64) -> Chart<K::Owned> {
-        chart::owned::<K>(self.draw(Cut::Above(threshold)))
+        chart::owned::<K>(self.draw(RowLimit::Above(threshold)))
     }
 
     /// The range of any key's true count, whether it is tracked or not.
@@ -143,8 +143,8 @@ impl<K: Key + ?Sized> TopK<K> {
         with_engine!(&self.engine, engine => engine.ceiling())
     }
 
-    pub(crate) fn draw(&self, cut: Cut) -> Chart<&RawOf<K>> {
-        chart::draw(self.entries(), self.untracked_max(), self.total, cut)
+    pub(crate) fn draw(&self, limit: RowLimit) -> Chart<&RawOf<K>> {
+        chart::draw(self.entries(), self.untracked_max(), self.total, limit)
     }
 
     pub(crate) fn entry<'a>(&self, key: &'a RawOf<K>) -> Entry<'a, RawOf<K>> {
@@ -310,8 +310,8 @@ impl<K: Key + ?Sized> TopK<K> {
         out.finish()
     }
 
-    /// Loads a summary only if its budget is at most `memory`. Use it for bytes from others, since a
-    /// few of them can describe a large summary.
+    /// Loads a summary only if its budget is at most `memory`. Use it for untrusted input, since a few
+    /// bytes can describe a large summary.
     pub fn from_bytes_within(bytes: &[u8], memory: usize) -> Result<Self> {
         let mut reader = Reader::open(bytes, K::TYPE)?;
         if matches!(reader.header, Header { kind: Kind::TopK(_), bundle: false, .. }) {
@@ -346,7 +346,7 @@ impl<K: Key + ?Sized> TopK<K> {
             reader.ensure(!budgeted || most <= memory, "its counters need more than its budget")?;
             if !with_engine!(&engine, engine => engine.entries().all(|entry| K::is_valid(entry.key))) {
                 let expected = std::any::type_name::<K>().into();
-                return Err(Error::WrongKind { expected, found: "other keys".into() });
+                return Err(Error::WrongKind { expected, found: "keys that do not fit the type".into() });
             }
             Ok(Self { engine, total: reader.header.total, budget })
         })

@@ -58,8 +58,16 @@ fn the_saved_bytes_of_a_key_never_change() {
 }
 
 #[test]
+fn narrow_integers_are_saved_as_python_and_sql_save_them() {
+    let mut narrow = TopK::<u32>::new();
+    narrow.add(u32::MAX, 3).unwrap();
+    let wide = TopK::<i64>::from_bytes(&narrow.to_bytes()).unwrap();
+    assert_eq!(wide.bounds(i64::from(u32::MAX)).lower, 3);
+}
+
+#[test]
 fn keys_of_another_type_do_not_load() {
-    let (mut text, mut wide) = (TopK::<str>::new(), TopK::<u64>::new());
+    let (mut text, mut wide) = (TopK::<str>::new(), TopK::<i64>::new());
     text.add("10.0.0.1", 1).and(wide.add(1 << 32, 1)).unwrap();
     assert!(matches!(TopK::<IpAddr>::from_bytes(&text.to_bytes()), Err(Error::WrongKind { .. })));
     assert!(matches!(
