@@ -24,19 +24,20 @@ pub struct Client {
     token: Option<String>,
     /// How far the server's clock is ahead of ours, in milliseconds.
     offset: AtomicI64,
-    /// Whether its last reply said that it keeps positions and can leave groups out.
-    is_recent: AtomicBool,
+    /// Whether the server's last reply said that it keeps positions and can leave groups out.
+    has_protocol_2: AtomicBool,
 }
 
 pub enum Failure {
-    /// It may pass: the request should be made again.
-    Away(Error),
-    /// A certificate or a proxy stands in the way. At the start that is a mistake, and later it may pass.
-    Barred(Error),
+    /// The failure may be temporary, so the request should be retried.
+    Unavailable(Error),
+    /// A certificate or a proxy blocks the request. At the start that is a mistake in the setup,
+    /// and later it may be temporary.
+    Blocked(Error),
     NoChart(Error),
     /// This payload would take the chart past a limit.
     OverLimit(Error),
-    /// The server's run is not where the payload follows on.
+    /// The payload does not follow the last one that the server has of this run.
     Conflict(Error),
     Fatal(Error),
 }
@@ -69,7 +70,7 @@ impl Client {
             url: url.trim_end_matches('/').into(),
             token,
             offset: 0.into(),
-            is_recent: false.into(),
+            has_protocol_2: false.into(),
         })
     }
 
@@ -78,21 +79,21 @@ impl Client {
         topsketch_input::now() + self.offset.load(Relaxed)
     }
 
-    pub(crate) fn is_recent(&self) -> bool {
-        self.is_recent.load(Relaxed)
+    pub(crate) fn has_protocol_2(&self) -> bool {
+        self.has_protocol_2.load(Relaxed)
     }
 
     pub fn url(&self) -> &str {
         &self.url
     }
 
-    /// A chart's settings. It waits up to `timeout` for a server that is away.
+    /// Fetches a chart's settings. It retries for up to `timeout` while the server is unavailable.
     pub fn settings(&self, chart: &str, timeout: Duration) -> Result<ChartInfo> {
         let start = Instant::now();
         self.retry(chart, || self.chart(chart), |_, _| start.elapsed() < timeout)
     }
 
-    /// Sends one saved bundle, and waits likewise.
+    /// Sends one saved bundle. It retries for up to `timeout` while the server is unavailable.
     pub fn deliver(
         &self,
         chart: &str,
@@ -104,24 +105,27 @@ impl Client {
         self.retry(chart, || self.send(chart, stamp, &body), |_, _| start.elapsed() < timeout)
     }
 
-    /// Repeats `request` while the server is away, if `goes_on` after that error and so many before.
+    /// Repeats `request` while the server is unavailable and `should_retry` agrees. That gets the
+    /// error and the number of earlier failures.
     pub(crate) fn retry<T>(
         &self,
         chart: &str,
         request: impl Fn() -> Result<T, Failure>,
-        goes_on: impl Fn(&Error, u32) -> bool,
+        should_retry: impl Fn(&Error, u32) -> bool,
     ) -> Result<T> {
         let mut failures = 0;
         loop {
             match request() {
                 Ok(reply) => return Ok(reply),
-                Err(Failure::Away(error)) if goes_on(&error, failures) => back_off(failures),
+                Err(Failure::Unavailable(error)) if should_retry(&error, failures) => {
+                    back_off(failures)
+                }
                 Err(Failure::NoChart(error)) => {
                     bail!("{error}; make it with: curl -X PUT {}/v1/charts/{chart}", self.url)
                 }
                 Err(
-                    Failure::Away(error)
-                    | Failure::Barred(error)
+                    Failure::Unavailable(error)
+                    | Failure::Blocked(error)
                     | Failure::Conflict(error)
                     | Failure::OverLimit(error)
                     | Failure::Fatal(error),
@@ -160,8 +164,8 @@ impl Client {
         let request =
             request.content_type("application/octet-stream").header("content-encoding", "gzip");
         // The wait starts once the body is in buffers, which a slow link may take long to drain.
-        let patience = Duration::from_secs(10 + gzipped.len() as u64 / SLOW_BYTES_A_SECOND);
-        let request = request.config().timeout_recv_response(Some(patience)).build();
+        let timeout = Duration::from_secs(10 + gzipped.len() as u64 / SLOW_BYTES_A_SECOND);
+        let request = request.config().timeout_recv_response(Some(timeout)).build();
         self.read(self.signed(request).send(gzipped)).inspect(|ack: &Ack| self.set_clock(&ack.now))
     }
 
@@ -170,20 +174,21 @@ impl Client {
     }
 
     fn signed<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {
-        self.token.iter().fold(request, |request, token| {
-            request.header("authorization", format!("Bearer {token}"))
-        })
+        match &self.token {
+            Some(token) => request.header("authorization", format!("Bearer {token}")),
+            None => request,
+        }
     }
 
     fn read<T: DeserializeOwned>(
         &self,
         reply: Result<Response<Body>, ureq::Error>,
     ) -> Result<T, Failure> {
-        let away = |error| self.unreachable(&error);
-        let mut reply = reply.map_err(away)?;
-        let (status, body) = (reply.status(), reply.body_mut().read_to_vec().map_err(away)?);
+        let failed = |error| self.unreachable(&error);
+        let mut reply = reply.map_err(failed)?;
+        let (status, body) = (reply.status(), reply.body_mut().read_to_vec().map_err(failed)?);
         if status.is_success() {
-            self.is_recent.store(reply.headers().contains_key(PROTOCOL.0), Relaxed);
+            self.has_protocol_2.store(reply.headers().contains_key(PROTOCOL.0), Relaxed);
             let foreign =
                 |_| Failure::Fatal(anyhow!("{} does not answer as a topsketch server", self.url));
             return serde_json::from_slice(&body).map_err(foreign);
@@ -192,7 +197,7 @@ impl Client {
             .map_or(String::new(), |Problem { error }| format!(": {error}"));
         let error = anyhow!("{} answers {status}{cause}", self.url);
         Err(match status.as_u16() {
-            408 | 429 | 500.. => Failure::Away(error),
+            408 | 429 | 500.. => Failure::Unavailable(error),
             404 => Failure::NoChart(error),
             409 => Failure::Conflict(error),
             422 => Failure::OverLimit(error),
@@ -213,11 +218,11 @@ impl Client {
                 "the server's certificate says that it is an authority's. Make it again, with -addext basicConstraints=critical,CA:FALSE and -addext subjectAltName=DNS:NAME for openssl req"
             }
             _ if cause.contains("invalid peer certificate") => {
-                "it must name this host, and --ca-file gives the authorities to trust"
+                "the certificate must name this host, and --ca-file gives the authorities to trust"
             }
-            _ => return Failure::Away(anyhow!(cause)),
+            _ => return Failure::Unavailable(anyhow!(cause)),
         };
-        Failure::Barred(anyhow!("{cause}; {remedy}"))
+        Failure::Blocked(anyhow!("{cause}; {remedy}"))
     }
 
     fn set_clock(&self, now: &str) {
@@ -233,7 +238,8 @@ pub fn gzipped(bundle: &[u8]) -> io::Result<Vec<u8>> {
     encoder.finish()
 }
 
-/// The one that the environment names for this server. One that cannot be used must not be passed over.
+/// The proxy that the environment names for this server. An unusable one is an error, so that it is
+/// never bypassed silently.
 fn proxy(server: &Uri) -> Result<Option<Proxy>> {
     let proxy =
         Proxy::try_from_env().filter(|proxy| !is_loopback(server) && !proxy.is_no_proxy(server));
@@ -241,12 +247,12 @@ fn proxy(server: &Uri) -> Result<Option<Proxy>> {
         proxy
             .iter()
             .all(|proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https)),
-        "the environment names a SOCKS proxy, and an edge can use only one of HTTP; unset it, or name the server in NO_PROXY"
+        "the environment names a SOCKS proxy, and an edge can use only an HTTP proxy; unset it, or name the server in NO_PROXY"
     );
     Ok(proxy)
 }
 
-/// A proxy's loopback is not ours.
+/// A loopback address must bypass the proxy, for which it would mean another machine.
 fn is_loopback(uri: &Uri) -> bool {
     let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
@@ -263,8 +269,8 @@ fn roots(pem: &[u8]) -> Result<RootCerts> {
     Ok(RootCerts::new_with_certs(&certificates))
 }
 
-/// Waits between attempts: briefly at first, then up to two seconds. Edges that lost their server
-/// together do not come back in step.
+/// Waits between attempts: briefly at first, then up to two seconds. The jitter keeps edges that
+/// lost their server together from all retrying at once.
 pub fn back_off(failures: u32) {
     let most = 50 << failures.min(5);
     std::thread::sleep(Duration::from_millis(rand::random_range(most / 2..most)));

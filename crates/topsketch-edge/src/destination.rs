@@ -1,4 +1,5 @@
-//! One target of an edge, from before its server has answered until after it has failed.
+//! One target of an edge. It holds events until the server has answered, and keeps the error if
+//! sending fails.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use parking_lot::Mutex;
 use topsketch_engine::Events;
 use topsketch_input::Progress;
 
-use crate::sender::{Sender, Start, Step};
+use crate::sender::{Handshake, Sender, Step};
 use crate::{Outcome, Settings, Tally, Target, add};
 
 pub struct Destination {
@@ -18,15 +19,15 @@ pub struct Destination {
     settings: Settings,
     is_alone: bool,
     progress: Progress,
-    asking: Option<JoinHandle<Result<Start>>>,
-    /// Why the server has not answered yet. The asking ends when this is dropped.
-    trouble: Arc<Mutex<Option<String>>>,
+    connecting: Option<JoinHandle<Result<Handshake>>>,
+    /// Why the server has not answered yet. The handshake's thread stops when this is dropped.
+    last_error: Arc<Mutex<Option<String>>>,
     /// A pipe cannot wait for one server among several, so its events wait here.
     waiting: VecDeque<Held>,
     waiting_bytes: usize,
     pub sender: Option<Sender>,
     pub failure: Option<Error>,
-    /// Of the events that never reached the sender.
+    /// The tally of the events that never reached the sender.
     tally: Tally,
 }
 
@@ -47,18 +48,21 @@ fn bytes(events: &Events) -> usize {
 }
 
 impl Destination {
-    /// Starts to ask the server for the chart's settings, for as long as it is away.
+    /// Starts a thread that asks the server for the chart's settings, and retries while it is
+    /// unavailable.
     pub fn new(target: Target, settings: Settings, is_alone: bool, progress: Progress) -> Self {
-        let trouble = Arc::<Mutex<Option<String>>>::default();
-        let (asked, with, told) = (target.clone(), settings.clone(), Arc::downgrade(&trouble));
-        let asking = std::thread::spawn(move || {
-            let goes_on = |error: &Error, failures| {
+        let last_error = Arc::<Mutex<Option<String>>>::default();
+        let (asked, with, told) = (target.clone(), settings.clone(), Arc::downgrade(&last_error));
+        let connecting = std::thread::spawn(move || {
+            let should_retry = |error: &Error, failures| {
                 if failures == 0 && !with.timeout.is_zero() {
                     (with.note)(format!("{error:#}; trying again"));
                 }
-                told.upgrade().map(|trouble| *trouble.lock() = Some(format!("{error:#}"))).is_some()
+                told.upgrade()
+                    .map(|last_error| *last_error.lock() = Some(format!("{error:#}")))
+                    .is_some()
             };
-            asked.client.retry(&asked.chart, || Start::ask(&asked, &with), goes_on)
+            asked.client.retry(&asked.chart, || Handshake::ask(&asked, &with), should_retry)
         });
         let (waiting, waiting_bytes, sender, failure, tally) = Default::default();
         Self {
@@ -66,8 +70,8 @@ impl Destination {
             settings,
             is_alone,
             progress,
-            asking: Some(asking),
-            trouble,
+            connecting: Some(connecting),
+            last_error,
             waiting,
             waiting_bytes,
             sender,
@@ -76,21 +80,22 @@ impl Destination {
         }
     }
 
-    pub fn is_asking(&self) -> bool {
-        self.asking.is_some() && self.failure.is_none()
+    pub fn is_connecting(&self) -> bool {
+        self.connecting.is_some() && self.failure.is_none()
     }
 
     /// Why its server has not answered, once an attempt has failed.
-    pub fn trouble(&self) -> Option<Error> {
-        self.trouble.lock().clone().filter(|_| self.is_asking()).map(Error::msg)
+    pub fn last_error(&self) -> Option<Error> {
+        self.last_error.lock().clone().filter(|_| self.is_connecting()).map(Error::msg)
     }
 
     /// Takes the server's answer, if that has come.
     pub fn poll(&mut self) -> Result<()> {
-        let Some(asking) = self.asking.take_if(|asking| asking.is_finished()) else {
+        let Some(connecting) = self.connecting.take_if(|connecting| connecting.is_finished())
+        else {
             return Ok(());
         };
-        let start = asking.join().expect("the asking panicked")?;
+        let start = connecting.join().expect("the handshake panicked")?;
         let sender = Sender::new(
             self.target.clone(),
             self.settings.clone(),
@@ -108,14 +113,15 @@ impl Destination {
         Ok(())
     }
 
-    /// Runs `work` unless it has failed. A failure stays with it, and is told at once if others go on.
+    /// Runs `work` unless the destination has failed. A failure is permanent, and is reported at
+    /// once if there are other destinations.
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {
         if self.failure.is_none()
             && let Err(error) = self.poll().and_then(|()| work(self))
         {
             if !self.is_alone {
                 (self.settings.note)(format!(
-                    "{} on {} gets nothing more: {error:#}",
+                    "{} on {} has failed, and gets nothing more: {error:#}",
                     self.target.chart,
                     self.target.client.url()
                 ));
@@ -154,7 +160,7 @@ impl Destination {
                 "{} has not answered since the start, and too much is unsent (--max-unsent)",
                 self.target.client.url()
             );
-            // Without its first events, an input under an id would pass for another.
+            // An input under an id is recognised by its first events, so those must not be dropped.
             anyhow::ensure!(
                 !self.settings.keeps_positions()
                     && (self.settings.id.is_none() || arrived.is_some()),
@@ -177,12 +183,13 @@ impl Destination {
         Ok(())
     }
 
-    /// Comes before the reading is stopped.
+    /// Fails the destination if the input was shorter than what the server has of it. Call this
+    /// before the reading is stopped.
     pub fn check_input_was_whole(&mut self) {
         self.attempt(|own| own.sender.as_ref().map_or(Ok(()), Sender::check_known_were_read));
     }
 
-    /// Queues the rest, if the server has answered.
+    /// Queues the remaining counts as a payload, if the server has answered.
     pub fn seal(&mut self) {
         self.attempt(|_| Ok(()));
         if let Some(Err(error)) = self.sender.as_mut().map(Sender::seal) {
@@ -190,31 +197,34 @@ impl Destination {
         }
     }
 
-    /// Waits for the server, for as long as the timeout from `start`.
+    /// Waits for the server to acknowledge everything, until the timeout has passed since `start`.
     pub fn finish(mut self, start: Instant) -> Outcome {
-        while self.is_asking() && start.elapsed() < self.settings.timeout {
+        while self.is_connecting() && start.elapsed() < self.settings.timeout {
             std::thread::sleep(crate::edge::POLL);
             self.seal();
         }
         let flushed = match &self.sender {
             Some(sender) => sender.outbox.flush(start),
             None => Err(self
-                .trouble()
+                .last_error()
                 .unwrap_or_else(|| anyhow!("{} does not answer", self.target.client.url()))),
         };
         let mut tally = self.tally;
-        self.sender.iter().for_each(|sender| tally.add(sender.close()));
+        if let Some(sender) = &self.sender {
+            tally.add(sender.close());
+        }
         for held in &self.waiting {
             if let Held::Events(events, _) = held {
                 add(&mut tally.unsent, weight(events));
             }
         }
-        let is_set_back = self.sender.is_some_and(|sender| sender.outbox.is_set_back());
+        let has_lost_writes = self.sender.is_some_and(|sender| sender.outbox.has_lost_writes());
         let ended = self.failure.map_or(flushed, Err);
         Outcome {
             target: self.target,
             tally,
-            ended: ended.map_err(|error| if is_set_back { SetBack(error).into() } else { error }),
+            ended: ended
+                .map_err(|error| if has_lost_writes { LostWrites(error).into() } else { error }),
         }
     }
 }
@@ -222,4 +232,4 @@ impl Destination {
 /// The server has lost positions that it had acknowledged.
 #[derive(Debug, thiserror::Error)]
 #[error("{0:#}")]
-pub struct SetBack(Error);
+pub struct LostWrites(Error);

@@ -1,4 +1,5 @@
-//! Takes the events of one reading to each of its destinations. One that fails holds up no other.
+//! Passes the events of one reading to each destination. A destination that fails holds up no
+//! other.
 
 use std::time::{Duration, Instant};
 
@@ -26,12 +27,13 @@ pub struct Edge {
 pub struct Unreachable(anyhow::Error);
 
 impl Edge {
-    /// Asks each server for its charts' settings, and waits with this `patience` until one has answered.
-    /// `progress` is that of the scan that will feed it, which it stops if every destination fails.
+    /// Asks each server for its charts' settings, and waits up to `timeout` until one has answered.
+    /// `progress` belongs to the scan that will feed the edge, and is stopped if every destination
+    /// fails.
     pub fn connect(
         targets: &[Target],
         settings: &Settings,
-        patience: Duration,
+        timeout: Duration,
         progress: Progress,
     ) -> Result<Self> {
         let new = |target: &Target| {
@@ -40,20 +42,21 @@ impl Edge {
         let (mut destinations, start) = (Vec::from_iter(targets.iter().map(new)), Instant::now());
         loop {
             destinations.iter_mut().try_for_each(Destination::poll)?;
-            let asking = Vec::from_iter(destinations.iter().filter(|one| one.is_asking()));
-            let is_asked = |url| asking.iter().any(|one| one.target.client.url() == url);
+            let connecting = Vec::from_iter(destinations.iter().filter(|one| one.is_connecting()));
+            let is_asked = |url| connecting.iter().any(|one| one.target.client.url() == url);
             let has_server = targets.iter().any(|target| !is_asked(target.client.url()));
             if has_server
-                && (asking.iter().all(|one| one.trouble().is_some())
+                && (connecting.iter().all(|one| one.last_error().is_some())
                     || start.elapsed() > HEAD_START)
             {
                 return Ok(Self { destinations, progress });
             }
-            let trouble = asking.iter().map(|one| one.trouble()).collect::<Option<Vec<_>>>();
-            if let Some(mut troubles) =
-                trouble.filter(|_| start.elapsed() >= patience || progress.is_stopped())
+            let last_error =
+                connecting.iter().map(|one| one.last_error()).collect::<Option<Vec<_>>>();
+            if let Some(mut errors) =
+                last_error.filter(|_| start.elapsed() >= timeout || progress.is_stopped())
             {
-                return Err(Unreachable(troubles.remove(0)).into());
+                return Err(Unreachable(errors.remove(0)).into());
             }
             std::thread::sleep(if start.elapsed() > HEAD_START { 25 * POLL } else { POLL });
         }

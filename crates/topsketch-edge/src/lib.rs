@@ -1,18 +1,19 @@
 //! An edge: it summarises events by group and slice, and sends the summaries to a server, where each
 //! counts once. This crate is internal to topsketch: its API may change.
 //!
-//! A `push` reads its input into an `edge`, which passes the events to each `destination`: one chart on one
-//! server. There a `sender` knows which of them the server has already, and a `feed` seals the others into
-//! payloads. A payload never changes, and is numbered by its `position` in the input. They wait in a
-//! `queue`, and the `outbox` sends them in order until each is acknowledged.
+//! A `push` reads its input into an `edge`, which passes the events to each `destination`: one
+//! chart on one server. There a `sender` skips the events that the server already has, and a
+//! `payload_builder` seals the others into payloads. A payload never changes, and is numbered by
+//! the `cursor` in the input. Payloads wait in a `queue`, and the `outbox` sends them in order
+//! until each is acknowledged.
 
 mod client;
+mod cursor;
 mod destination;
 mod edge;
-mod feed;
 mod outbox;
 mod partitions;
-mod position;
+mod payload_builder;
 mod push;
 mod queue;
 mod sender;
@@ -45,17 +46,18 @@ pub enum Reading {
 #[derive(Clone)]
 pub struct Settings {
     pub reading: Reading,
-    /// Under a name, an input that was pushed before is taken up where it stopped.
+    /// The edge's name. With one, an input that was pushed before resumes where it stopped.
     pub id: Option<String>,
     /// Whether events carry values, and each different one counts once in a slice.
     pub is_distinct: bool,
     /// How often summaries are sent.
     pub interval: Duration,
-    /// How long to wait for a server that is away: at the start, at the end, and while reading a file.
+    /// How long to wait for an unavailable server: at the start, at the end, and while reading a
+    /// file.
     pub timeout: Duration,
-    /// The bytes of payloads that may wait.
+    /// The most bytes of payloads that may wait to be sent.
     pub max_unsent: usize,
-    /// Tells the user of trouble as it happens.
+    /// Reports a problem to the user as it happens.
     pub note: fn(String),
 }
 
@@ -77,15 +79,16 @@ pub struct Outcome {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     pub accepted: u64,
-    /// Before the window.
+    /// Events from before the window.
     pub late: u64,
-    /// Counted by an earlier push under the same id, or at an offset that came before.
+    /// Events that an earlier push under the same id counted, or whose offset was read before.
     pub duplicate: u64,
-    /// With a time in the future, or a group that is too long or past the server's limit.
+    /// Events with a time in the future, or a group that is too long or past the server's limit.
     pub refused: u64,
-    /// Given up, as the server was away for too long or at a limit.
+    /// Events that were given up, because the server was unavailable for too long or at a limit.
     pub dropped: u64,
-    /// Not acknowledged, or read after the target had failed. The server may have the first payload of these.
+    /// Events that were not acknowledged, or were read after the target had failed. The server may
+    /// have counted the first payload of these.
     pub unsent: u64,
 }
 

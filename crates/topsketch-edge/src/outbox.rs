@@ -20,8 +20,8 @@ pub struct Outbox {
     pub settings: Settings,
     queue: Mutex<Queue>,
     changed: Condvar,
-    /// Whether it failed because the server has lost positions that it had acknowledged.
-    is_set_back: AtomicBool,
+    /// Whether sending failed because the server has lost positions that it had acknowledged.
+    has_lost_writes: AtomicBool,
 }
 
 impl Outbox {
@@ -33,7 +33,7 @@ impl Outbox {
             settings,
             queue,
             changed: Condvar::new(),
-            is_set_back: false.into(),
+            has_lost_writes: false.into(),
         });
         let sender = outbox.clone();
         std::thread::spawn(move || sender.send_all());
@@ -74,19 +74,19 @@ impl Outbox {
         tally
     }
 
-    pub fn is_set_back(&self) -> bool {
-        self.is_set_back.load(Ordering::Relaxed)
+    pub fn has_lost_writes(&self) -> bool {
+        self.has_lost_writes.load(Ordering::Relaxed)
     }
 
     fn next(&self) -> Option<(Arc<Payload>, Stamp)> {
         let mut queue = self.queue.lock();
         self.changed.wait_while(&mut queue, |queue| queue.is_empty() && !queue.is_closed());
-        queue.skips_groups = self.target.client.is_recent();
+        queue.skips_groups = self.target.client.has_protocol_2();
         queue.next(now())
     }
 
-    /// Asks the server what it has, after a payload did not follow that. `Ok` means that the run goes on
-    /// from there.
+    /// After a conflict, asks the server how far the run has come. `Ok` means that the run
+    /// continues from there.
     fn settle(&self, stamp: &Stamp, conflict: anyhow::Error) -> Result<(), Failure> {
         let (Target { client, chart }, edge) =
             (&self.target, stamp.edge.as_deref().unwrap_or_default());
@@ -95,14 +95,14 @@ impl Outbox {
                 .runs(chart, edge)?
                 .into_iter()
                 .find(|run| Some(&run.run) == stamp.run.as_ref());
-            let goes_on = self.queue.lock().step_back(run.map_or(0, |run| run.number));
-            return goes_on.then_some(()).ok_or(Failure::Conflict(conflict));
+            let continues = self.queue.lock().step_back(run.map_or(0, |run| run.number));
+            return continues.then_some(()).ok_or(Failure::Conflict(conflict));
         }
-        // The names of these runs start with their times.
+        // The names of these runs start with their times, so a greater name is a later push.
         let cause = if client.positions(chart, edge)?.run > stamp.run {
             format!("another push has taken over --id {edge} for {chart} on {}", client.url())
         } else {
-            self.is_set_back.store(true, Ordering::Relaxed);
+            self.has_lost_writes.store(true, Ordering::Relaxed);
             format!(
                 "{} has lost writes to {chart}, as after a restore; reading again from its positions sends what is missing",
                 client.url()
@@ -123,7 +123,7 @@ impl Outbox {
             };
             let mut queue = self.queue.lock();
             queue.record(sent, Instant::now(), now());
-            failures = if queue.has_trouble() { failures + 1 } else { 0 };
+            failures = if queue.is_retrying() { failures + 1 } else { 0 };
             drop(queue);
             self.changed.notify_all();
             if failures > 0 {

@@ -61,7 +61,8 @@ impl Partitions {
         Ok(self.0.get_mut(partition).expect("it was just made"))
     }
 
-    /// All of them go with each payload, so one that is dropped leaves no gap in what the server knows.
+    /// Every payload carries all the positions, so a dropped payload leaves no gap in what the
+    /// server knows.
     pub fn to_json(&self) -> Result<Vec<u8>> {
         Ok(serde_json::to_vec(&Vec::from_iter(self.0.values()))?)
     }

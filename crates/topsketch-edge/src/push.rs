@@ -13,7 +13,7 @@ use topsketch_engine::spec::Spelling;
 use topsketch_input::{Bookmark, Progress, Report, first_bookmark};
 use topsketch_scan::{Control, Input, lock, remarks};
 
-use crate::destination::SetBack;
+use crate::destination::LostWrites;
 use crate::edge::Unreachable;
 use crate::{Edge, Outcome, Reading, Settings, Tally, Target};
 
@@ -22,8 +22,8 @@ const TICK: Duration = Duration::from_millis(50);
 /// How each target fared, and how the reading went.
 type Pushed = (Vec<Outcome>, Result<Report>);
 
-/// The `targets` of one server are next to each other. It fails as a whole if one of them is a mistake, or if
-/// no server answers.
+/// Pushes `input` to every target. The `targets` of one server must be adjacent. The push fails as
+/// a whole if a target is misconfigured, or if no server answers.
 pub fn push(
     input: &Input,
     targets: &[Target],
@@ -122,16 +122,16 @@ fn follow(
     input: &Input,
     target: &[Target],
     settings: &Settings,
-    mut patience: Duration,
+    mut timeout: Duration,
     all: &Progress,
 ) -> Result<Pushed> {
-    // What is rotated while the server is still away must be read too.
+    // What is rotated while the server is still unavailable must be read too.
     let paths = input.sources.iter().filter_map(|source| source.path());
     let logs = paths.map(|path| Ok((path, first_bookmark(path)?))).collect::<Result<Vec<_>>>()?;
     let mut before = Tally::default();
     loop {
         let progress = all.child();
-        let edge = Mutex::new(Edge::connect(target, settings, patience, progress.clone())?);
+        let edge = Mutex::new(Edge::connect(target, settings, timeout, progress.clone())?);
         let read = thread::scope(|scope| {
             let (edge, progress) = (&edge, &progress);
             let start = |&log| {
@@ -150,12 +150,12 @@ fn follow(
         let mut outcome = finish(edge).remove(0);
         outcome.tally.add(before);
         match &outcome.ended {
-            Err(error) if error.is::<SetBack>() && read.is_ok() && !all.is_stopped() => {
+            Err(error) if error.is::<LostWrites>() && read.is_ok() && !all.is_stopped() => {
                 (settings.note)(format!("{error:#}"))
             }
             _ => return Ok((vec![outcome], read.map(|()| Report::default()))),
         }
-        (before, patience) = (Tally { unsent: 0, ..outcome.tally }, Duration::MAX);
+        (before, timeout) = (Tally { unsent: 0, ..outcome.tally }, Duration::MAX);
     }
 }
 

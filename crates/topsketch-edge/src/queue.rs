@@ -1,5 +1,6 @@
-//! Payloads that wait to be sent, and what became of those that were. It makes no request and reads
-//! no clock. Waits go by an `Instant`, and the server's memory by the time of day.
+//! Payloads that wait to be sent, and what became of those that were. The queue makes no request
+//! and reads no clock. It measures waits with an `Instant`, and how long the server remembers a
+//! payload with the time of day.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use topsketch_wire::{Ack, Stamp};
 use crate::client::Failure;
 use crate::{Reading, Settings, Tally, add};
 
-/// A server that is silent for this long counts as away, even before the request times out.
+/// A server that is silent for this long counts as unavailable, even before the request times out.
 const SILENCE: Duration = Duration::from_secs(10);
 
 /// A payload of this weight is itself the cause if a chart's total would overflow.
@@ -35,16 +36,17 @@ pub struct Payload {
     pub gzipped: Vec<u8>,
 }
 
-/// What happens once too much is unsent and the server is away.
+/// What happens once too much is unsent and the server is unavailable.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Overflow {
     /// A file waits for as long as the timeout.
     Wait,
-    /// A pipe's writer must not be held up, so the oldest payloads go.
+    /// A pipe's writer must not be held up, so the oldest payloads are dropped.
     Drop,
-    /// What has positions loses nothing by waiting.
+    /// An input with positions loses nothing by waiting, so reading pauses.
     Pause,
-    /// But it must not hold up the other targets of its pipe, and can catch up after a restart.
+    /// A target that shares such a pipe must not hold up the others, so it fails. It can catch up
+    /// after a restart.
     GiveUp,
 }
 
@@ -69,10 +71,10 @@ pub struct Queue {
     bytes: usize,
     runs: HashMap<String, Run>,
     tally: Tally,
-    /// When the first payload's turn came.
+    /// When the first payload reached the front of the queue.
     waits_since: Instant,
     /// Why the last attempt failed.
-    trouble: Option<String>,
+    last_error: Option<String>,
     failure: Option<String>,
     overflow: Overflow,
     /// Whether the server can leave out just the groups that are past its limit.
@@ -102,7 +104,7 @@ impl Queue {
             runs: HashMap::new(),
             tally: Tally::default(),
             waits_since: now,
-            trouble: None,
+            last_error: None,
             failure: None,
             overflow: Overflow::Wait,
             skips_groups: false,
@@ -133,16 +135,17 @@ impl Queue {
         self.payloads.push_back(payload.into());
     }
 
-    /// Whether reading can go on. Past the limit, it waits for a server that answers.
+    /// Returns whether reading can go on. Past the limit on unsent bytes, it applies the
+    /// [`Overflow`] policy.
     pub fn make_room(&mut self, now: Instant) -> Result<bool> {
         while self.bytes > self.settings.max_unsent && self.payloads.len() > 1 {
-            let is_away = self.has_trouble() || now - self.waits_since > SILENCE;
+            let is_unavailable = self.is_retrying() || now - self.waits_since > SILENCE;
             let cause =
                 format!("over {} was unsent (--max-unsent)", show_size(self.settings.max_unsent));
             match self.overflow {
                 Overflow::Wait => return self.check_timeout(self.waits_since, now).map(|()| false),
-                Overflow::Drop if is_away => self.give_up(1, &cause),
-                Overflow::GiveUp if is_away && self.failure.is_none() => {
+                Overflow::Drop if is_unavailable => self.give_up(1, &cause),
+                Overflow::GiveUp if is_unavailable && self.failure.is_none() => {
                     self.fail(format!("{cause}, so {} is left behind; it catches up when the edge reads those offsets again", self.url));
                 }
                 _ => return self.check().map(|()| false),
@@ -152,16 +155,16 @@ impl Queue {
     }
 
     /// Whether the last attempt failed, and is to be made again.
-    pub fn has_trouble(&self) -> bool {
-        self.trouble.is_some()
+    pub fn is_retrying(&self) -> bool {
+        self.last_error.is_some()
     }
 
     pub fn fail(&mut self, cause: String) {
         self.failure = Some(cause);
     }
 
-    fn keep(&mut self, error: &anyhow::Error) {
-        if self.trouble.replace(format!("{error:#}")).is_none() {
+    fn note_retry(&mut self, error: &anyhow::Error) {
+        if self.last_error.replace(format!("{error:#}")).is_none() {
             (self.settings.note)(format!(
                 "{error:#}; keeping what is unsent for {}, and trying again",
                 self.chart
@@ -173,15 +176,15 @@ impl Queue {
     pub fn check_timeout(&mut self, start: Instant, now: Instant) -> Result<()> {
         let timeout = self.settings.timeout;
         if self.failure.is_none() && now - self.waits_since.max(start) > timeout {
-            let trouble =
-                self.trouble.clone().unwrap_or_else(|| format!("{} does not answer", self.url));
+            let last_error =
+                self.last_error.clone().unwrap_or_else(|| format!("{} does not answer", self.url));
             let timeout = show_duration(timeout.as_millis() as i64);
-            self.failure = Some(format!("gave up after {timeout} (--timeout): {trouble}"));
+            self.failure = Some(format!("gave up after {timeout} (--timeout): {last_error}"));
         }
         self.check()
     }
 
-    /// The payload to send at this `time` of day, and its name.
+    /// The payload to send at this `time` of day, and the stamp that identifies it.
     pub fn next(&mut self, time: i64) -> Option<(Arc<Payload>, Stamp)> {
         let payload =
             self.payloads.front().filter(|_| !self.is_closed && self.failure.is_none())?.clone();
@@ -209,8 +212,8 @@ impl Queue {
         })
     }
 
-    /// A restore or a power cut can set the server's run back to the number `reached`. A file can be
-    /// pushed again, but a pipe can only go on from there. Says whether it does.
+    /// A restore or a power cut can set the server's run back to the number `reached`. A file can
+    /// be pushed again, but a pipe can only continue from there. Returns whether the run continues.
     pub fn step_back(&mut self, reached: u64) -> bool {
         if self.overflow == Overflow::Wait || reached >= self.run().number {
             return false;
@@ -235,7 +238,7 @@ impl Queue {
                 let refused = refused.unwrap_or(0);
                 if refused > 0 && self.tally.refused == 0 {
                     (self.settings.note)(format!(
-                        "chart {} has the server's --max-groups, so the events of new groups are refused",
+                        "chart {} has reached the server's --max-groups, so the events of new groups are refused",
                         self.chart
                     ));
                 }
@@ -247,13 +250,16 @@ impl Queue {
                 self.tally.add(Tally { accepted, late, refused, ..Tally::default() });
                 self.remove(0);
             }
-            Err(Failure::Away(error) | Failure::Barred(error) | Failure::NoChart(error)) => {
-                return self.keep(&error);
+            Err(
+                Failure::Unavailable(error) | Failure::Blocked(error) | Failure::NoChart(error),
+            ) => {
+                return self.note_retry(&error);
             }
             Err(Failure::OverLimit(error)) if self.overflow != Overflow::Wait => {
-                // With groups left out, the limit is that on the total, which an operator can mend.
+                // The server leaves out extra groups by itself, so this is the limit on the total,
+                // which an operator can fix.
                 if self.skips_groups && self.payloads[0].weight < ABSURD_WEIGHT {
-                    return self.keep(&error);
+                    return self.note_retry(&error);
                 }
                 self.give_up(0, &format!("{error:#}"))
             }
@@ -261,7 +267,7 @@ impl Queue {
                 return self.fail(format!("{error:#}"));
             }
         }
-        if self.trouble.take().is_some() {
+        if self.last_error.take().is_some() {
             (self.settings.note)(format!("{} answers again for {}", self.url, self.chart));
         }
         self.waits_since = now;

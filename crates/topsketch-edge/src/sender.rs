@@ -1,4 +1,5 @@
-//! Takes events to one chart of a server that has answered, and passes over those that it has already.
+//! Sends events to one chart of a server that has answered, and skips those that the server already
+//! has.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -9,26 +10,26 @@ use topsketch_input::{Bookmark, Progress};
 use topsketch_wire::{ChartInfo, Positions, RunInfo};
 
 use crate::client::Failure;
-use crate::feed::Feed;
+use crate::cursor::Cursor;
 use crate::outbox::Outbox;
 use crate::partitions::Partitions;
-use crate::position::Position;
+use crate::payload_builder::PayloadBuilder;
 use crate::queue::Overflow;
 use crate::{Reading, Settings, Tally, Target, add};
 
 /// What a server says before anything is sent to it.
-pub struct Start {
+pub struct Handshake {
     chart: ChartInfo,
     runs: Vec<RunInfo>,
     positions: Positions,
 }
 
-impl Start {
+impl Handshake {
     pub fn ask(Target { client, chart }: &Target, settings: &Settings) -> Result<Self, Failure> {
         let mut start =
             Self { chart: client.chart(chart)?, runs: Vec::new(), positions: Positions::default() };
         match &settings.id {
-            Some(_) if settings.keeps_positions() && !client.is_recent() => {
+            Some(_) if settings.keeps_positions() && !client.has_protocol_2() => {
                 let option =
                     if settings.reading == Reading::Followed { "--follow" } else { "--offset" };
                 return Err(Failure::Fatal(anyhow!(
@@ -60,9 +61,9 @@ pub enum Step<'a> {
 
 pub struct Sender {
     pub outbox: Arc<Outbox>,
-    feed: Feed,
+    builder: PayloadBuilder,
     progress: Progress,
-    position: Position,
+    cursor: Cursor,
     pub partitions: Partitions,
     /// The name of the input, if none of its events has come yet.
     starting: Option<String>,
@@ -80,16 +81,16 @@ impl Sender {
     pub fn new(
         target: Target,
         settings: Settings,
-        start: Start,
+        start: Handshake,
         is_alone: bool,
         progress: Progress,
     ) -> Result<Self> {
-        let Start { chart, runs, positions: Positions { run, positions } } = start;
+        let Handshake { chart, runs, positions: Positions { run, positions } } = start;
         Ok(Self {
-            feed: Feed::new(chart, runs, &settings)?,
+            builder: PayloadBuilder::new(chart, runs, &settings)?,
             outbox: Outbox::open(target, settings),
             progress,
-            position: run.map_or_else(Position::unique, Position::called),
+            cursor: run.map_or_else(Cursor::unique, Cursor::called),
             partitions: Partitions::new(positions),
             starting: None,
             is_pipe: true,
@@ -112,9 +113,9 @@ impl Sender {
                 // A file's first bookmark goes at once, so that a rotation before the first payload loses nothing.
                 let is_first = self.partitions.bookmark(file).is_none();
                 self.partitions.move_bookmark(file, bookmark)?;
-                self.position.number += 1;
+                self.cursor.number += 1;
                 self.is_ahead = false;
-                if is_first || self.feed.is_full()? { self.seal() } else { Ok(()) }
+                if is_first || self.builder.is_full()? { self.seal() } else { Ok(()) }
             }
         }
     }
@@ -129,28 +130,31 @@ impl Sender {
     }
 
     pub fn check_known_were_read(&self) -> Result<()> {
-        ensure!(self.feed.known.is_none() || self.progress.is_stopped(), differs("is shorter"));
+        ensure!(self.builder.known.is_none() || self.progress.is_stopped(), differs("is shorter"));
         Ok(())
     }
 
     pub fn seal(&mut self) -> Result<()> {
         let start = Instant::now();
-        self.feed.settle()?;
+        self.builder.settle()?;
         // Settling reads the temporary files, and must leave most of the time for the input.
         self.sent = start + 4 * start.elapsed();
-        if self.position.number <= self.feed.sealed || self.feed.known.is_some() || self.is_ahead {
+        if self.cursor.number <= self.builder.sealed
+            || self.builder.known.is_some()
+            || self.is_ahead
+        {
             return Ok(());
         }
         let settings = &self.outbox.settings;
         let positions =
             settings.keeps_positions().then(|| self.partitions.to_json()).transpose()?;
         let overflow = Overflow::of(settings.reading, self.is_pipe, self.is_alone);
-        self.outbox.post(self.feed.seal(&self.position, positions)?, overflow, &self.progress)
+        self.outbox.post(self.builder.seal(&self.cursor, positions)?, overflow, &self.progress)
     }
 
     pub fn close(&self) -> Tally {
         let mut tally = self.outbox.close();
-        tally.add(self.feed.tally);
+        tally.add(self.builder.tally);
         tally
     }
 
@@ -159,12 +163,12 @@ impl Sender {
         // Nothing tells one pipe's events with no times from another's.
         let is_named =
             id.is_some() && *reading == Reading::Whole && (has_own_times || !self.is_pipe);
-        if is_named || self.position.is_named() {
+        if is_named || self.cursor.is_named() {
             self.seal()?;
             let named =
-                || Position::named(events, Some(input).filter(|_| !has_own_times), &mut self.named);
-            self.position = is_named.then(named).unwrap_or_else(Position::unique);
-            self.feed.start(&self.position.run);
+                || Cursor::named(events, Some(input).filter(|_| !has_own_times), &mut self.named);
+            self.cursor = is_named.then(named).unwrap_or_else(Cursor::unique);
+            self.builder.start(&self.cursor.run);
         }
         Ok(())
     }
@@ -175,7 +179,7 @@ impl Sender {
         }
         let now = self.outbox.target.client.now();
         let arrival = arrived.map(|arrived| now - arrived.elapsed().as_millis() as i64);
-        self.feed.set_time(now);
+        self.builder.set_time(now);
         let reading = self.outbox.settings.reading;
         // Until its position is sure to match its events, nothing may be sealed.
         self.is_ahead = reading != Reading::Whole;
@@ -188,13 +192,13 @@ impl Sender {
                 record
                     .events
                     .clone()
-                    .for_each(|at| add(&mut self.feed.tally.duplicate, events.weight(at)));
+                    .for_each(|at| add(&mut self.builder.tally.duplicate, events.weight(at)));
                 continue;
             }
             self.is_ahead = true;
             record.events.clone().try_for_each(|at| self.count(events, at, arrival))?;
             self.is_ahead = false;
-            if self.feed.is_full()? {
+            if self.builder.is_full()? {
                 self.seal()?;
             }
         }
@@ -204,22 +208,22 @@ impl Sender {
     #[inline]
     fn count(&mut self, events: &Events, at: usize, arrival: Option<i64>) -> Result<()> {
         let time = arrival.unwrap_or_else(|| events.times[at]);
-        self.position.pass(events, at);
-        if self.feed.known.is_some() {
-            self.feed.remember(events, at, time)?;
+        self.cursor.pass(events, at);
+        if self.builder.known.is_some() {
+            self.builder.remember(events, at, time)?;
             ensure!(
-                self.feed.pass_known(events.weight(at), &self.position),
+                self.builder.pass_known(events.weight(at), &self.cursor),
                 differs("then differs")
             );
             return Ok(());
         }
-        if let Some(cause) = self.feed.count(events, at, time)? {
+        if let Some(cause) = self.builder.count(events, at, time)? {
             (self.outbox.settings.note)(format!(
                 "an event is refused for {}: {cause}",
-                self.feed.chart.name
+                self.builder.chart.name
             ));
         }
-        if !self.is_ahead && self.feed.is_full()? { self.seal() } else { Ok(()) }
+        if !self.is_ahead && self.builder.is_full()? { self.seal() } else { Ok(()) }
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 pub const MAX_GROUP_BYTES: usize = 1024;
 
-/// Of a request, after any decompression.
+/// The largest body of a request, after any decompression.
 pub const MAX_BODY_BYTES: usize = 32 << 20;
 
 /// The greatest budget of a chart, and of a summary that is sent to one.
@@ -22,7 +22,7 @@ pub const MAX_PARTITION_BYTES: usize = 1024;
 /// A server that keeps positions and takes `on_limit` has this header in its replies.
 pub const PROTOCOL: (&str, &str) = ("topsketch-protocol", "2");
 
-/// Refuses the name of a chart, an edge or a run that could act in a URL, a log or a metric.
+/// Fails unless the name of a chart, an edge or a run is safe to put in a URL, a log or a metric.
 pub fn check_name(name: &str) -> anyhow::Result<()> {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_.:-".contains(&byte);
     anyhow::ensure!(
@@ -32,24 +32,24 @@ pub fn check_name(name: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// A chart's settings and usage.
+/// A stored chart's settings and usage.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ChartInfo {
     pub name: String,
-    /// The settings, as they can be given again.
+    /// The window. Like `every` and `memory`, it is in a form that can be sent back as a setting.
     pub window: String,
     pub every: String,
     pub memory: String,
     pub window_seconds: i64,
     pub every_seconds: i64,
     pub memory_bytes: usize,
-    /// The most that one group's summaries can take in memory.
+    /// The most memory that one group's summaries can use.
     pub max_group_bytes: usize,
-    /// What the whole chart takes in memory now.
+    /// The memory that the whole stored chart uses.
     pub used_bytes: usize,
     pub groups: usize,
-    /// Events since the chart was made. Those from edges count by their weights.
+    /// The events counted since the chart was created. Those from edges count by their weights.
     pub accepted: u64,
     pub late: u64,
     /// The server's time.
@@ -57,7 +57,7 @@ pub struct ChartInfo {
     /// The chart's own limit on memory, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_memory: Option<String>,
-    /// The age up to which slices can be asked for, if that was set. By default it is the window.
+    /// How long slices are kept for queries, if that was set. By default it is the window.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keep: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,10 +65,11 @@ pub struct ChartInfo {
     /// Where the counts begin, if the chart was lengthened after earlier ones had been discarded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kept_since: Option<String>,
-    /// Whether its lists can be read with no token. It is left out if they cannot.
+    /// Whether the chart can be read without a token. The field is left out if it cannot.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub public: bool,
-    /// In the reply that makes or changes a chart: why its settings may not suit the server.
+    /// Why the settings may not suit the server. Only the reply to creating or changing a chart has
+    /// this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
 }
@@ -80,20 +81,21 @@ pub struct ChartInfo {
 pub struct Stamp {
     /// The sender's name.
     pub edge: Option<String>,
-    /// Names one of the sender's series of payloads.
+    /// The name of one of the sender's series of payloads.
     pub run: Option<String>,
-    /// Grows with each payload of a run. One that is not above the run's last is a duplicate.
+    /// A number that grows with each payload of a run. A payload whose number is not above the
+    /// run's last is a duplicate.
     pub number: Option<u64>,
     /// The number that the run must have reached, to catch a second sender.
     pub after: Option<u64>,
-    /// A digest of the run's input up to here, which is kept for the sender to resume by.
+    /// A digest of the run's input up to here. The server keeps it so that the sender can resume.
     pub mark: Option<String>,
     /// The weight that the sender left out as late.
     pub late: Option<u64>,
-    /// The body starts with so many bytes of JSON: an array of the positions that the payload reaches.
-    /// The run must have taken the edge's positions over.
+    /// The length in bytes of a JSON array at the start of the body, with the positions that the
+    /// payload reaches. The run must have taken the edge's positions over.
     pub positions: Option<usize>,
-    /// With `skip`, groups past the server's limit are left out, and the others count.
+    /// With `skip`, groups past the server's limit are left out, and the others are counted.
     pub on_limit: Option<String>,
 }
 
@@ -110,7 +112,7 @@ pub struct Position {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Positions {
-    /// The run that took them over last. No other can move them.
+    /// The run that took the positions over last. No other run can update them.
     pub run: Option<String>,
     pub positions: Vec<Position>,
 }
@@ -119,13 +121,14 @@ pub struct Positions {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Ack {
-    /// The weight that was counted, and that was before the window.
+    /// The weight that was counted.
     pub accepted: u64,
+    /// The weight from before the window, which was not counted.
     pub late: u64,
-    /// With `on_limit=skip`: the weight of the groups that were left out.
+    /// With `on_limit=skip`, the weight of the groups that were left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refused: Option<u64>,
-    /// Whether it had been counted before, and so was not now.
+    /// Whether the payload had been counted before, and so was not counted again.
     pub duplicate: bool,
     /// The server's time.
     pub now: String,
@@ -146,10 +149,10 @@ pub struct Runs {
     pub runs: Vec<RunInfo>,
 }
 
-/// The body of every refusal.
+/// The body of every error reply.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Problem {
-    /// The cause, for a person.
+    /// The cause, written for a person to read.
     pub error: String,
 }

@@ -91,7 +91,7 @@ fn a_payload_follows_the_last_for_as_long_as_the_server_remembers_that() {
     let mut test = Test::new(true);
     [3, 5, 9].into_iter().for_each(|number| test.push(number, 1));
     assert_eq!(test.acknowledge(), (Some(3), Some(0)));
-    test.fail(Failure::Away);
+    test.fail(Failure::Unavailable);
     test.milliseconds = HOUR - 1;
     assert_eq!(test.acknowledge(), (Some(5), Some(3)));
     test.milliseconds = HOUR;
@@ -119,7 +119,7 @@ fn a_pipe_drops_its_oldest_payloads_but_the_first_once_the_server_is_away() {
         [1, 20, 300, 4000].into_iter().for_each(|weight| test.push(weight, weight));
         assert!(!test.has_room_at(10_000).unwrap());
         if !is_silent {
-            test.fail(Failure::Away);
+            test.fail(Failure::Unavailable);
         }
         assert!(test.has_room_at(10_000 + i64::from(is_silent)).unwrap());
         assert_eq!(
@@ -171,7 +171,7 @@ fn a_queue_pauses_for_its_only_server_and_leaves_one_of_several_behind() {
         let mut test = Test { is_alone, ..Test::new(true) };
         test.queue.settings.reading = Reading::Queued;
         (1..=4).for_each(|number| test.push(number, 10));
-        test.fail(Failure::Away);
+        test.fail(Failure::Unavailable);
         assert_eq!(test.has_room_at(HOUR).ok(), is_alone.then_some(false));
         assert_eq!(test.close(), [0, 0, 40]);
     }

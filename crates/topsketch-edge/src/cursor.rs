@@ -1,22 +1,23 @@
 //! Where the reading of an input stands, in terms that a later push can find again.
 //!
-//! An input is a *run*, named after its first event. The server keeps how many of the run's events it
-//! has, and their digest. So a push of the same input, or of a longer one, passes over those events,
-//! and can tell if they were others. Stored receipts depend on these digests, so they never change.
+//! An input is a *run*, named after its first event. The server keeps how many of the run's events
+//! it has, and their digest. So a push of the same input, or of a longer one, skips those events,
+//! and can tell if they differ. Stored receipts depend on these digests, so their definition must
+//! never change.
 
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
 use topsketch_engine::Events;
 
-pub struct Position {
+pub struct Cursor {
     pub run: String,
     /// The events read.
     pub number: u64,
-    /// Of those events, if the run can be found again.
+    /// The digest of the events read, if a later push can find this run again.
     digest: Option<u64>,
     has_own_times: bool,
 }
 
-impl Position {
+impl Cursor {
     /// A run that no other push shares.
     pub fn unique() -> Self {
         Self {

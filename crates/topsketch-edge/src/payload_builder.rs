@@ -1,4 +1,4 @@
-//! One chart's summaries, from the last payload to the next.
+//! Counts one chart's events in summaries, and seals those into payloads.
 
 use anyhow::Result;
 use topsketch::internal::write_bundle;
@@ -13,12 +13,12 @@ use topsketch_wire::{
 };
 
 use crate::client::gzipped;
-use crate::position::Position;
+use crate::cursor::Cursor;
 use crate::queue::{ABSURD_WEIGHT, Payload};
 use crate::{Reading, Settings, Tally, add};
 
 /// A summary's saved form is at most half as large again as it is in memory.
-const MOST_BYTES: usize = MAX_BODY_BYTES / 2;
+const MAX_PAYLOAD_BYTES: usize = MAX_BODY_BYTES / 2;
 
 /// Each summary that has forgotten keys adds its floors to the slice's, so many small ones would leave few
 /// rows certain. An edge therefore counts in this many times the chart's budget, and sends exact counts
@@ -26,10 +26,10 @@ const MOST_BYTES: usize = MAX_BODY_BYTES / 2;
 const EXACT_FACTOR: usize = 8;
 
 /// Where a payload cannot end after any event, the events up to its end may bring half of its summaries.
-const MOST_PARTS: usize = MAX_PARTS / 2;
+const MAX_SUMMARIES: usize = MAX_PARTS / 2;
 
 /// Staged events take more once they are counted, so few of them may wait.
-const MOST_STAGED_BYTES: usize = 2 << 20;
+const MAX_STAGED_BYTES: usize = 2 << 20;
 
 /// A deferred event adds at most so many times its size to a summary.
 const GROWTH: u64 = 12;
@@ -37,13 +37,13 @@ const GROWTH: u64 = 12;
 /// The future starts this much sooner here, to allow for what is not known of the server's clock.
 const CLOCK_ERROR_MS: i64 = 5_000;
 
-pub struct Feed {
+pub struct PayloadBuilder {
     pub chart: ChartInfo,
     /// What the server had of this edge's runs at the start.
     runs: Vec<RunInfo>,
-    /// That of the present run, until the input has passed it.
+    /// What the server has of the present run, until the input has been read that far.
     pub known: Option<RunInfo>,
-    /// The weight passed over on the way there.
+    /// The weight that was skipped because the server has it.
     passed: u64,
     /// The run's number at the start, and at the last payload.
     first: u64,
@@ -54,7 +54,8 @@ pub struct Feed {
     /// What a summary may take until the next payload.
     budget: usize,
     distinct: Option<Distinct>,
-    /// An edge with positions would come back to an overflow after each restart.
+    /// Whether huge weights are refused. An edge that resumes from positions would hit the same
+    /// overflow after each restart.
     refuses_absurd: bool,
     /// The server's time, and the chart's window at that time.
     now: i64,
@@ -62,11 +63,11 @@ pub struct Feed {
     late: u64,
     /// The weight of the run's late events, of its refused ones and of repeated values, which its mark keeps.
     run_left_out: [u64; 3],
-    /// Of the events that no payload accounts for.
+    /// The tally of the events that no payload accounts for.
     pub tally: Tally,
 }
 
-impl Feed {
+impl PayloadBuilder {
     pub fn new(chart: ChartInfo, runs: Vec<RunInfo>, settings: &Settings) -> Result<Self> {
         anyhow::ensure!(
             (1..=chart.window_seconds).contains(&chart.every_seconds)
@@ -75,7 +76,7 @@ impl Feed {
             "the server gives impossible settings for chart {}",
             quoted(&chart.name)
         );
-        let limits = TableLimits { staged: MOST_STAGED_BYTES, ..TableLimits::NONE };
+        let limits = TableLimits { staged: MAX_STAGED_BYTES, ..TableLimits::NONE };
         Ok(Self {
             table: StagedTable::new(Top::with_memory(large_budget(&chart))?, limits, 1),
             budget: large_budget(&chart),
@@ -104,17 +105,17 @@ impl Feed {
         (self.sealed, self.first_weight, self.run_left_out) = (self.first, 0, [0; 3]);
     }
 
-    /// Passes over an event that the server should have. Gives false if it turns out to have others.
-    pub fn pass_known(&mut self, weight: u64, position: &Position) -> bool {
+    /// Skips an event that the server should already have. Returns false if the server's digest
+    /// shows that it has other events.
+    pub fn pass_known(&mut self, weight: u64, cursor: &Cursor) -> bool {
         self.passed = self.passed.saturating_add(weight);
-        let Some(known) = self.known.as_ref().filter(|known| known.number <= position.number)
-        else {
+        let Some(known) = self.known.as_ref().filter(|known| known.number <= cursor.number) else {
             return true;
         };
         let mut mark = known.mark.as_deref().unwrap_or_default().split('.');
-        let is_same = mark.next() == position.digest().as_deref();
+        let is_same = mark.next() == cursor.digest().as_deref();
         if is_same {
-            // What the earlier push left out is still not counted, and is told again.
+            // What the earlier push left out is still not counted, so it is reported again.
             self.run_left_out =
                 [(); 3].map(|()| mark.next().and_then(|weight| weight.parse().ok()).unwrap_or(0));
             let [late, refused, _] = self.run_left_out;
@@ -141,7 +142,7 @@ impl Feed {
         (self.now, self.window) = (now, window_at(&self.chart, now));
     }
 
-    /// Counts an event. Gives the cause of the first that is refused.
+    /// Counts an event. If it is the first to be refused, returns the cause.
     #[inline]
     pub fn count(&mut self, events: &Events, at: usize, time: i64) -> Result<Option<String>> {
         let (group, weight) = (events.group(at), events.weight(at));
@@ -206,7 +207,7 @@ impl Feed {
         is_first.then(cause)
     }
 
-    /// Whether a payload should take no more, even with its summaries in the chart's own budget.
+    /// Whether the payload is full, even after its summaries are shrunk to the chart's own budget.
     #[inline]
     pub fn is_full(&mut self) -> Result<bool> {
         if self.is_large() && self.budget > self.chart.memory_bytes {
@@ -221,11 +222,12 @@ impl Feed {
         let summaries = self.table.table().summaries();
         let deferred = self.distinct.as_ref().map_or(0, Distinct::deferred_bytes);
         let growth = ((GROWTH * deferred) as usize).min(summaries * self.budget);
-        self.table.bytes() + growth >= MOST_BYTES || summaries >= MOST_PARTS
+        self.table.bytes() + growth >= MAX_PAYLOAD_BYTES || summaries >= MAX_SUMMARIES
     }
 
-    /// Makes a payload of all since the last, which has been settled. It starts with any `positions`.
-    pub fn seal(&mut self, position: &Position, positions: Option<Vec<u8>>) -> Result<Payload> {
+    /// Makes a payload of everything counted since the last one. Call [`Self::settle`] first. The
+    /// body starts with `positions`, if there are any.
+    pub fn seal(&mut self, cursor: &Cursor, positions: Option<Vec<u8>>) -> Result<Payload> {
         let (table, memory) = (self.table.take()?, self.chart.memory_bytes);
         let (positions, mut body) =
             (positions.as_ref().map(Vec::len), positions.unwrap_or_default());
@@ -245,16 +247,16 @@ impl Feed {
         self.budget = large_budget(&self.chart);
         // The bundle has checked that this does not overflow.
         let weight = table.sorted().iter().map(|(.., top)| top.total()).sum();
-        self.sealed = position.number;
+        self.sealed = cursor.number;
         let [late, refused, repeats] = self.run_left_out;
         let repeats = if repeats > 0 { format!(".{repeats}") } else { String::new() };
         Ok(Payload {
-            run: position.run.clone(),
+            run: cursor.run.clone(),
             first: self.first,
             first_weight: self.first_weight,
-            number: position.number,
+            number: cursor.number,
             remembered_until: topsketch_input::now() + 1000 * self.chart.window_seconds,
-            mark: position.digest().map(|digest| format!("{digest}.{late}.{refused}{repeats}")),
+            mark: cursor.digest().map(|digest| format!("{digest}.{late}.{refused}{repeats}")),
             weight,
             late: std::mem::take(&mut self.late),
             positions,
