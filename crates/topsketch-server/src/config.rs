@@ -6,16 +6,17 @@ use subtle::ConstantTimeEq;
 use topsketch_engine::time::Clock;
 
 pub struct Config {
-    /// `None` keeps everything in memory alone.
+    /// The data folder. With `None`, nothing is written to disk.
     pub data: Option<PathBuf>,
     /// Whether a write reaches the disk before its reply, instead of within a second.
     pub syncs_always: bool,
     pub token: Option<Token>,
-    /// A token that cannot write. It means nothing without the other.
+    /// A token that can only read. It has no effect unless `token` is set too.
     pub read_token: Option<Token>,
     /// The sites whose pages may call the API, as browsers write them in `Origin`.
     pub origins: Vec<String>,
-    /// Names by which a server without a token may be reached, beside `localhost` and addresses.
+    /// The host names that a server without a token answers to, besides `localhost` and IP
+    /// addresses.
     pub hosts: Vec<String>,
     pub limits: Limits,
     /// Whether to serve the explorer too, and to say that the data is simulated.
@@ -27,9 +28,9 @@ pub struct Config {
 pub struct Limits {
     pub memory: usize,
     pub charts: usize,
-    /// Of each chart.
+    /// The most groups in one stored chart.
     pub groups: usize,
-    /// Of each port.
+    /// The most connections to one port.
     pub connections: usize,
 }
 
@@ -38,13 +39,13 @@ impl Limits {
         Self { memory: 1 << 30, charts: 100, groups: 10_000, connections: 1024 };
 }
 
-/// What a client may do. Each level may do all that those before it may.
+/// What a client may do. Each level includes the levels before it.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, utoipa::ToSchema,
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Access {
-    /// It has given no token, and reads only the lists of public charts.
+    /// The client has given no token, so it can read only public charts.
     #[default]
     Public,
     Read,
@@ -52,12 +53,12 @@ pub enum Access {
 }
 
 impl Config {
-    /// What a client may do that gives no token.
+    /// The access of a client that gives no token.
     pub(crate) fn anonymous_access(&self) -> Access {
         if self.token.is_some() { Access::Public } else { Access::Write }
     }
 
-    /// What a client may do that gives this token, unless it is wrong.
+    /// The access of a client that gives this token, or `None` if the token is wrong.
     pub(crate) fn access(&self, offered: &[u8]) -> Option<Access> {
         if self.token.as_ref().is_none_or(|token| token.is(offered)) {
             return Some(Access::Write);
@@ -66,11 +67,11 @@ impl Config {
     }
 }
 
-/// It has no `Debug` or `Display`, so that it cannot reach a log.
+/// A secret. It implements neither `Debug` nor `Display`, so that it cannot reach a log.
 pub struct Token(pub String);
 
 impl Token {
-    /// The time that this takes tells nothing of the token but its length.
+    /// Compares in constant time, so timing reveals only the token's length.
     fn is(&self, offered: &[u8]) -> bool {
         self.0.as_bytes().ct_eq(offered).into()
     }

@@ -1,4 +1,4 @@
-//! Why a request was refused. A refused request has changed nothing, unless it is `Unsynced`.
+//! Why a request failed. A failed request has changed nothing, unless its reason is `Unsynced`.
 
 use std::fmt::Display;
 
@@ -13,13 +13,13 @@ pub enum Reason {
     Slow,
     Conflict,
     TooLarge,
-    /// Charts, groups or a total: sending it again will not help.
+    /// A limit on charts, groups or a total was reached. A retry will not help.
     OverLimit,
-    /// These three may pass.
+    /// `Memory`, `Disk` and `Busy` are temporary, so a retry may succeed.
     Memory,
     Disk,
     Busy,
-    /// It was counted, but is not known to be on the disk.
+    /// The write was counted, but may not have reached the disk.
     Unsynced,
 }
 
@@ -34,7 +34,7 @@ impl Reason {
         RequestError { reason: self, message: format!("{message:#}") }
     }
 
-    /// Its label in metrics and logs.
+    /// The reason's label in metrics and logs.
     pub fn name(self) -> &'static str {
         match self {
             Self::Invalid => "invalid",
@@ -57,6 +57,8 @@ pub fn invalid(message: impl Display) -> RequestError {
     Reason::Invalid.because(message)
 }
 
+pub const DISK_ERROR: &str = "the server cannot write to its disk, which may be full";
+
 impl From<topsketch::Error> for RequestError {
     fn from(error: topsketch::Error) -> Self {
         let is_total = error == topsketch::Error::Overflow;
@@ -64,7 +66,7 @@ impl From<topsketch::Error> for RequestError {
     }
 }
 
-/// What the engine refuses is the library's error.
+/// The engine wraps the library's errors in `anyhow`, so they are unwrapped to keep their reason.
 impl From<anyhow::Error> for RequestError {
     fn from(error: anyhow::Error) -> Self {
         error.downcast::<topsketch::Error>().map_or_else(invalid, Self::from)

@@ -1,8 +1,8 @@
 //! The trending service. This crate is internal to topsketch: its API may change.
 //!
-//! `http` and `redis` turn requests into calls on the `service`. That admits each change to the
-//! `charts` or to Redis's `keys`, and has the `store` journal it before any reply. `queries`
-//! shares the work of answering.
+//! `http` and `redis` turn requests into calls on the `service`. The service checks each change to
+//! the `charts` or to Redis's `keys` against the limits, and has the `store` journal it before any
+//! reply. `queries` schedules and caches the answers.
 
 mod charts;
 mod config;
@@ -23,6 +23,11 @@ mod writer;
 pub use config::{Config, Limits, Token};
 pub use http::parse_origin;
 pub use server::{Ports, Server};
+
+/// The number of cores that the limits on concurrent work are sized for.
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, std::num::NonZeroUsize::get).min(16)
+}
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Accepts connections up to the limit, and lets them finish at the end.
+//! Accepts connections up to the limit, and lets them finish at shutdown.
 
 use std::io;
 use std::sync::Arc;
@@ -19,50 +19,54 @@ const GRACE: Duration = Duration::from_secs(10);
 
 const LINGER: Duration = Duration::from_secs(2);
 
-/// Connections over the limit that may linger at once. Still more are just closed.
-const MOST_TURNED_AWAY: usize = 128;
+/// How many rejected connections may be getting their error reply at once. Any more are closed
+/// without one.
+const MAX_REJECTING: usize = 128;
 
-/// `serve` gives the connection back when it is done. `turn_away` words a refusal in its protocol.
+/// `serve` returns the socket when it is done with it. `reject` encodes an error in the port's
+/// protocol, for a connection over the limit.
 pub async fn accept<F: Future<Output = Option<TcpStream>> + Send + 'static>(
     listener: std::net::TcpListener,
     service: &Service,
-    ending: &CancellationToken,
-    turn_away: impl Fn(&RequestError) -> Vec<u8>,
+    shutdown: &CancellationToken,
+    reject: impl Fn(&RequestError) -> Vec<u8>,
     serve: impl Fn(TcpStream) -> F,
 ) -> io::Result<()> {
     listener.set_nonblocking(true)?;
     let (listener, tasks, most) =
         (TcpListener::from_std(listener)?, TaskTracker::new(), service.config.limits.connections);
-    let [places, exits] = [most, MOST_TURNED_AWAY].map(|count| Arc::new(Semaphore::new(count)));
-    while let Some(accepted) = ending.run_until_cancelled(listener.accept()).await {
+    let [permits, reject_permits] =
+        [most, MAX_REJECTING].map(|count| Arc::new(Semaphore::new(count)));
+    while let Some(accepted) = shutdown.run_until_cancelled(listener.accept()).await {
         let Ok((mut stream, _)) = accepted else {
             // The process is short of files or memory, and would only fail again at once.
             sleep(Duration::from_millis(50)).await;
             continue;
         };
         _ = stream.set_nodelay(true);
-        if let Ok(place) = places.clone().try_acquire_owned() {
-            let (serving, open, ending) =
-                (serve(stream), service.metrics.connections.clone(), ending.clone());
+        if let Ok(permit) = permits.clone().try_acquire_owned() {
+            let (serving, open, shutdown) =
+                (serve(stream), service.metrics.connections.clone(), shutdown.clone());
             tasks.spawn(async move {
                 open.inc();
                 if let Some(stream) = serving.await {
-                    ending.run_until_cancelled(close(stream)).await;
+                    shutdown.run_until_cancelled(close(stream)).await;
                 }
                 open.dec();
-                drop(place);
+                drop(permit);
             });
             continue;
         }
-        let refusal =
-            Reason::Busy.because(format!("the server has its --max-connections of {most}"));
-        service.metrics.refuse(&refusal);
-        if let Ok(exit) = exits.clone().try_acquire_owned() {
-            let reply = turn_away(&refusal);
+        let error = Reason::Busy.because(format!(
+            "the server has reached its --max-connections of {most}; try again, or raise that limit"
+        ));
+        service.metrics.refuse(&error);
+        if let Ok(permit) = reject_permits.clone().try_acquire_owned() {
+            let reply = reject(&error);
             tokio::spawn(async move {
                 _ = timeout(LINGER, stream.write_all(&reply)).await;
                 close(stream).await;
-                drop(exit);
+                drop(permit);
             });
         }
     }
@@ -72,18 +76,18 @@ pub async fn accept<F: Future<Output = Option<TcpStream>> + Send + 'static>(
     Ok(())
 }
 
-/// A client that has left cannot be told from one that has only ended its side, as `nc` does once it has
-/// asked. So that gets this long for its answer.
-const AFTER_END: Duration = Duration::from_secs(1);
+/// How long a client that has closed its sending side still gets for its answer. Such a client,
+/// `nc` for one, looks the same as a client that has left.
+const HALF_CLOSE_GRACE: Duration = Duration::from_secs(1);
 
-/// Gives up on `work` a moment after the client has `ended` its side.
-pub async fn while_wanted<T>(
+/// Runs `work`, but abandons it [`HALF_CLOSE_GRACE`] after the client has `ended` its sending side.
+pub async fn until_client_leaves<T>(
     ended: impl Future<Output = ()>,
     work: impl Future<Output = T>,
 ) -> Option<T> {
     let unwanted = async {
         ended.await;
-        tokio::time::sleep(AFTER_END).await;
+        tokio::time::sleep(HALF_CLOSE_GRACE).await;
     };
     tokio::select! {
         biased;
@@ -92,7 +96,7 @@ pub async fn while_wanted<T>(
     }
 }
 
-/// Returns once the client has ended its side, unless it has sent more first.
+/// Returns once the client has closed its sending side. Never returns if more data comes first.
 pub async fn client_ended(stream: &TcpStream) {
     if stream.peek(&mut [0]).await.is_ok_and(|len| len > 0) {
         std::future::pending().await

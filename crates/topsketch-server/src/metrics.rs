@@ -1,4 +1,4 @@
-//! What Prometheus sees.
+//! The metrics for Prometheus.
 
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
@@ -13,6 +13,8 @@ use topsketch_engine::answer::json::text_and_hex;
 use topsketch_wire::ChartInfo;
 
 use crate::error::{Reason, RequestError};
+
+pub const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 type By<M> = Family<[(&'static str, String); 1], M>;
 
@@ -32,7 +34,7 @@ pub struct Metrics {
 impl Default for Metrics {
     fn default() -> Self {
         // Prometheus sees no increase in a series' first value, so those worth an alert start at 0.
-        let refusals = || {
+        let by_reason = || {
             use Reason::{Busy, Disk, Invalid, Memory, OverLimit};
             let counters = By::<Counter>::default();
             for reason in [Invalid, OverLimit, Memory, Disk, Busy] {
@@ -41,8 +43,8 @@ impl Default for Metrics {
             counters
         };
         Self {
-            refused_requests: refusals(),
-            refused_events: refusals(),
+            refused_requests: by_reason(),
+            refused_events: by_reason(),
             latency: By::new_with_constructor(|| {
                 Histogram::new(exponential_buckets(0.000_25, 2.0, 15))
             }),
@@ -58,18 +60,19 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub fn refuse(&self, refusal: &RequestError) {
-        let reason = refusal.reason.name();
+    pub fn refuse(&self, error: &RequestError) {
+        let reason = error.reason.name();
         let before = self.refused_requests.get_or_create(&[("reason", reason.into())]).inc();
-        // A flood of refusals must not become a flood of lines.
+        // Only the 1st, 2nd, 4th, 8th… error is a warning, so that a flood of them cannot fill the
+        // log.
         if matches!(
-            refusal.reason,
+            error.reason,
             Reason::Memory | Reason::Disk | Reason::Unsynced | Reason::Busy | Reason::OverLimit
         ) && (before + 1).is_power_of_two()
         {
-            tracing::warn!(reason, count = before + 1, cause = refusal.message, "refused");
+            tracing::warn!(reason, count = before + 1, cause = error.message, "refused");
         } else {
-            tracing::debug!(reason, cause = refusal.message, "refused");
+            tracing::debug!(reason, cause = error.message, "refused");
         }
     }
 
@@ -96,7 +99,11 @@ impl Metrics {
         limit.set(max_memory.try_into().unwrap_or(i64::MAX));
 
         let mut all = Registry::with_prefix("topsketch");
-        all.register("accepted_events", "Events counted; an edge's by their weights", accepted);
+        all.register(
+            "accepted_events",
+            "Events counted, where those from edges count by their weights",
+            accepted,
+        );
         all.register("late_events", "Events from before the window", late);
         all.register(
             "refused_events",
@@ -119,15 +126,23 @@ impl Metrics {
             self.shrinks.clone(),
         );
         all.register("groups", "Groups with a slice in memory", groups);
-        all.register("used_bytes", "What counts against the limit", used);
+        all.register(
+            "used_bytes",
+            "The memory that a chart uses, which counts against --max-memory",
+            used,
+        );
         all.register("memory_limit_bytes", "The limit of --max-memory", limit);
         all.register(
             "request_duration_seconds",
-            "From a request's head to its reply's",
+            "The time from receiving a request's headers to sending the reply's headers",
             self.latency.clone(),
         );
         all.register("connections", "Open connections", self.connections.clone());
-        all.register("journal_bytes", "What a restart would replay", self.journal_bytes.clone());
+        all.register(
+            "journal_bytes",
+            "The size of the journal that a restart would replay",
+            self.journal_bytes.clone(),
+        );
         all.register(
             "store_failures",
             "Checkpoints and syncs that failed",
@@ -136,14 +151,15 @@ impl Metrics {
         all.register("redis_commands", "Requests to the Redis port", self.commands.clone());
         all.register(
             "redis_used_bytes",
-            "What Redis's keys take of the limit",
+            "The memory that Redis keys use, which counts against --max-memory",
             self.key_bytes.clone(),
         );
         encode(&all)
     }
 }
 
-/// A chart's rows, in the same format. Prometheus holds floats, so a count past 2⁵³ is rounded there.
+/// A chart's rows in the OpenMetrics text format. Prometheus stores floats, so it rounds a count
+/// past 2⁵³.
 pub fn render_keys(chart: &str, answer: &Answer) -> String {
     type Counts = Family<Vec<(&'static str, String)>, Gauge<u64, AtomicU64>>;
     // Labels must be UTF-8, and two keys must not become one series.

@@ -1,9 +1,9 @@
-//! Shares the work of answering, so that no question holds up the others.
+//! Schedules and caches queries, so that no query holds up the others.
 //!
-//! Quick questions, slow ones, those of streams and those of the public each have their own turns. Equal
-//! questions get one answer until their range changes. Work ends at a deadline, or when nobody waits for it any more.
+//! Quick queries, slow ones, those of streams and those without a token each have their own pool of
+//! permits. Equal queries share one answer until the counts in their range change. Work stops at a
+//! deadline, or when no client waits for it any more.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -13,21 +13,21 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, Semaphore};
 
-use crate::charts::{Question, Snapshot, Version};
+use crate::charts::{Query, Snapshot, Version};
 use crate::error::{Reason, Result};
 
-/// For one answer, with its wait for a turn.
+/// The time allowed for one answer, including the wait for a permit.
 const DEADLINE: Duration = Duration::from_secs(30);
 
-/// The greatest [cost](Snapshot::cost) of a quick question, which takes some 30 ms.
+/// The greatest [cost](Query::cost) of a quick query, which takes some 30 ms.
 const QUICK: usize = 300_000;
 
-/// What the answers that are kept may take. Past it, they are all forgotten.
-const KEPT_BYTES: usize = 16 << 20;
+/// The most memory that cached answers may use. Past it, the whole cache is cleared.
+const MAX_CACHE_BYTES: usize = 16 << 20;
 const ENTRY_BYTES: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Asker {
+pub enum QuerySource {
     Request,
     Stream,
     /// A request or a stream with no token, where the server has one.
@@ -40,13 +40,13 @@ pub struct Queries {
     streams: Arc<Semaphore>,
     public_quick: Arc<Semaphore>,
     public_slow: Arc<Semaphore>,
-    kept: Mutex<Kept>,
+    cache: Mutex<Cache>,
 }
 
 #[derive(Default)]
-struct Kept {
+struct Cache {
     answers: HashMap<String, Shared>,
-    /// All that has been put in, of which some may have been replaced.
+    /// The size of everything that was inserted, including entries that were replaced since.
     bytes: usize,
 }
 
@@ -60,25 +60,26 @@ struct Shared {
 
 impl Default for Queries {
     fn default() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(16);
+        let cores = crate::cores();
         let half = (cores / 2).max(1);
         let [quick, slow, streams, public_quick, public_slow] =
-            [cores.max(2), half.max(2), half, half, 1].map(|turns| Arc::new(Semaphore::new(turns)));
-        Self { quick, slow, streams, public_quick, public_slow, kept: Mutex::default() }
+            [cores.max(2), half.max(2), half, half, 1]
+                .map(|permits| Arc::new(Semaphore::new(permits)));
+        Self { quick, slow, streams, public_quick, public_slow, cache: Mutex::default() }
     }
 }
 
 impl Queries {
-    /// The answer as JSON, and its version. It has every write from before the time that it was `asked`. Dropping the
-    /// future stops the work.
+    /// The answer and its version. The answer includes every write from before the time `asked`.
+    /// Dropping the future stops the work.
     pub async fn answer(
         &self,
         snapshot: Snapshot,
-        question: Question,
+        query: Arc<dyn Query>,
         asked: Instant,
-        asker: Asker,
+        source: QuerySource,
     ) -> Result<(Bytes, Version)> {
-        let answer = tokio::time::timeout(DEADLINE, self.share(snapshot, question, asked, asker));
+        let answer = tokio::time::timeout(DEADLINE, self.share(snapshot, query, asked, source));
         answer.await.unwrap_or_else(|_| {
             Err(Reason::Busy
                 .because("the answer took over 30 seconds; ask for fewer rows or a shorter window"))
@@ -88,38 +89,40 @@ impl Queries {
     async fn share(
         &self,
         snapshot: Snapshot,
-        question: Question,
+        query: Arc<dyn Query>,
         asked: Instant,
-        asker: Asker,
+        source: QuerySource,
     ) -> Result<(Bytes, Version)> {
-        // Whoever shares an answer waits for its turn too, so the public shares only with itself.
-        let name = format!("{} {}", asker == Asker::Public, snapshot.name(&question));
+        // A client that shares an answer also waits for that answer's permit. So clients without a
+        // token share only with each other, and cannot delay the rest.
+        let name = format!("{} {}", source == QuerySource::Public, snapshot.cache_key(&*query));
         let version = snapshot.version();
-        let other = self.kept.lock().answers.get(&name).cloned();
-        // This waits for an answer that is under way, and starts none, since ours would have another version.
+        let other = self.cache.lock().answers.get(&name).cloned();
+        // An answer from another snapshot will do if that was taken after `asked`. This waits for
+        // one that is under way, but starts none, since our snapshot has another version.
         if let Some(other) = other.filter(|other| other.version != version && other.taken >= asked)
             && let Ok(answer) = other.answer.get_or_try_init(|| async { Err(()) }).await
         {
             return Ok((answer.clone(), other.version));
         }
-        let shared = self.kept.lock().find(name, version, snapshot.taken);
-        let turns = match (asker, snapshot.cost(&question) > QUICK) {
-            (Asker::Public, true) => &self.public_slow,
-            (Asker::Public, false) => &self.public_quick,
+        let shared = self.cache.lock().find(name, version, snapshot.taken);
+        let permits = match (source, query.cost(&snapshot) > QUICK) {
+            (QuerySource::Public, true) => &self.public_slow,
+            (QuerySource::Public, false) => &self.public_quick,
             (_, true) => &self.slow,
-            (Asker::Stream, false) => &self.streams,
-            (Asker::Request, false) => &self.quick,
+            (QuerySource::Stream, false) => &self.streams,
+            (QuerySource::Request, false) => &self.quick,
         };
         let work = async {
-            let answer = work(turns, snapshot, question).await?;
-            self.kept.lock().charge(answer.len());
+            let answer = work(permits, snapshot, query).await?;
+            self.cache.lock().charge(answer.len());
             Result::<_>::Ok(answer)
         };
         Ok((shared.get_or_try_init(|| work).await?.clone(), version))
     }
 }
 
-impl Kept {
+impl Cache {
     fn find(&mut self, name: String, version: Version, taken: Instant) -> Arc<OnceCell<Bytes>> {
         if let Some(shared) = self.answers.get(&name).filter(|shared| shared.version == version) {
             return shared.answer.clone();
@@ -132,7 +135,7 @@ impl Kept {
 
     fn charge(&mut self, bytes: usize) {
         self.bytes += bytes;
-        if self.bytes > KEPT_BYTES {
+        if self.bytes > MAX_CACHE_BYTES {
             *self = Self::default();
         }
     }
@@ -147,20 +150,24 @@ impl Drop for StopOnDrop {
 }
 
 /// The work is stopped only when this future is dropped, so nobody gets an answer that was cut short.
-async fn work(turns: &Arc<Semaphore>, snapshot: Snapshot, question: Question) -> Result<Bytes> {
+async fn work(
+    permits: &Arc<Semaphore>,
+    snapshot: Snapshot,
+    query: Arc<dyn Query>,
+) -> Result<Bytes> {
     let guard = StopOnDrop(Arc::default());
     let stop = guard.0.clone();
-    in_turn(turns, move || snapshot.answer(&question, &stop).map(Bytes::from)).await
+    run_blocking(permits, move || query.answer(&snapshot, &stop).map(Bytes::from)).await
 }
 
-/// Runs `work` in its turn, on a thread that may block.
-pub async fn in_turn<T: Send + 'static>(
-    turns: &Arc<Semaphore>,
+/// Waits for a permit, and then runs `work` on a thread that may block.
+pub async fn run_blocking<T: Send + 'static>(
+    permits: &Arc<Semaphore>,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let turn = turns.clone().acquire_owned().await;
+    let permit = permits.clone().acquire_owned().await;
     let done = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
+        let _permit = permit;
         work()
     });
     done.await.map_err(|error| Reason::Busy.because(error))?

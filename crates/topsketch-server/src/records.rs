@@ -1,4 +1,4 @@
-//! The charts as stored records, and back.
+//! Converts the stored charts to and from the frozen records of the `store`.
 
 use anyhow::Context;
 use serde::de::DeserializeOwned;
@@ -9,8 +9,8 @@ use topsketch_engine::slicing::aligned;
 use topsketch_wire::Position;
 
 use crate::charts::{
-    Batch, Charts, Claim, Copies, Counts, Delivery, Event, Head, Move, Receipt, Settings,
-    StoredChart, Summaries,
+    Batch, Claim, Copies, Counts, Delivery, Event, Head, PositionUpdate, Receipt, Settings,
+    StoredChart, StoredCharts, Summaries,
 };
 use crate::store::{Dirty, Encoder, Name, encoded, v1, v2};
 
@@ -44,13 +44,13 @@ impl From<StoredSettings> for Settings {
     }
 }
 
-/// Takes the next record of an object, which may have ended before it.
+/// Reads an optional record at the end of an object. Objects from older versions lack it.
 fn take_optional<T: DeserializeOwned + Default>(bytes: &[u8]) -> postcard::Result<(T, &[u8])> {
     if bytes.is_empty() { Ok((T::default(), bytes)) } else { postcard::take_from_bytes(bytes) }
 }
 
-impl From<Move> for v2::Change {
-    fn from(Move { edge, run, positions }: Move) -> Self {
+impl From<PositionUpdate> for v2::Change {
+    fn from(PositionUpdate { edge, run, positions }: PositionUpdate) -> Self {
         Self::Move { edge, to: stored_positions(run, positions) }
     }
 }
@@ -61,13 +61,13 @@ fn stored_positions(run: String, positions: Vec<Position>) -> v2::Positions {
     v2::Positions { run, positions: each.collect() }
 }
 
-pub fn moved(edge: String, v2::Positions { run, positions }: v2::Positions) -> Move {
+pub fn moved(edge: String, v2::Positions { run, positions }: v2::Positions) -> PositionUpdate {
     let each =
         positions.into_iter().map(|(partition, offset, mark)| Position { partition, offset, mark });
-    Move { edge, run, positions: each.collect() }
+    PositionUpdate { edge, run, positions: each.collect() }
 }
 
-/// A batch's events, which are written with no list of them being made.
+/// Serializes a batch's events without collecting them first.
 pub struct Events<'a>(&'a Batch);
 
 impl Serialize for Events<'_> {
@@ -120,8 +120,8 @@ fn delivered(record: v1::Delivery) -> anyhow::Result<Delivery> {
     })
 }
 
-impl Charts {
-    /// Makes a change that was admitted before a restart.
+impl StoredCharts {
+    /// Applies a change from the journal. It was checked against the limits before the restart.
     pub fn replay(&mut self, change: v1::Change, dirty: &mut Dirty) -> anyhow::Result<()> {
         match change {
             v1::Change::Create { chart, settings, now } => self.create(
@@ -147,7 +147,7 @@ impl Charts {
         Ok(())
     }
 
-    /// An object's stored form as it now is, unless it has gone.
+    /// Encodes the present state of an object, or returns `None` if it has been deleted.
     pub fn save(&self, name: &Name) -> Option<Encoder> {
         let bytes = match name {
             Name::Head(chart) => {
@@ -171,7 +171,7 @@ impl Charts {
                 let held = self.0.get(chart)?.positions.of(edge);
                 encoded(&stored_positions(held.run?, held.positions))
             }
-            Name::Refused(chart, start) => encoded(&self.0.get(chart)?.refusals.save(*start)?),
+            Name::Refused(chart, start) => encoded(&self.0.get(chart)?.refused.save(*start)?),
             Name::Blocked(chart, group, key) => {
                 self.0.get(chart)?.blocked.has(group, key).then(|| vec![1])?
             }
@@ -210,7 +210,7 @@ impl Charts {
                 self.get_mut(&chart)?.positions.apply(moved(edge, postcard::from_bytes(bytes)?))
             }
             Name::Refused(chart, start) => {
-                self.get_mut(&chart)?.refusals.restore(start, postcard::from_bytes(bytes)?)
+                self.get_mut(&chart)?.refused.restore(start, postcard::from_bytes(bytes)?)
             }
             Name::Blocked(chart, group, key) => self.get_mut(&chart)?.blocked.set(group, key, true),
             Name::Key(..) => {}

@@ -22,7 +22,10 @@ const TICK: Duration = Duration::from_millis(100);
 /// Half of the second that a power cut may cost, which leaves the other half for the sync itself.
 const SYNC_EVERY: Duration = Duration::from_millis(500);
 
-pub struct Server(Arc<Service>, Option<Folder>);
+pub struct Server {
+    service: Arc<Service>,
+    folder: Option<Folder>,
+}
 
 pub struct Ports {
     pub http: TcpListener,
@@ -30,23 +33,24 @@ pub struct Ports {
 }
 
 impl Server {
-    /// Claims the data folder, and reads nothing yet.
+    /// Locks the data folder. [`Self::run`] loads it.
     pub fn open(config: Config) -> Result<Self> {
         let folder = config.data.as_deref().map(Folder::claim).transpose()?;
-        Ok(Self(Service::new(config).into(), folder))
+        Ok(Self { service: Service::new(config).into(), folder })
     }
 
-    /// A public chart of an hour that keeps three, in a server that stores nothing.
+    /// Creates a chart for the demo: public, with a window of one hour, and keeping three hours.
+    /// Only a server without a data folder can do this before it runs.
     pub fn create_chart(&self, name: &str) -> Result<()> {
         let settings =
             &SettingsRequest { keep: Some("3h".into()), public: Some(true), ..Default::default() };
-        Ok(self.0.write(|writer| self.0.create(writer, name, settings)).map(drop)?)
+        Ok(self.service.write(|writer| self.service.create(writer, name, settings)).map(drop)?)
     }
 
     /// Restores what is stored while the ports already answer, and serves until `stop` is set.
     /// Requests under way then finish, and all is saved.
     pub fn run(self, ports: Ports, stop: &AtomicBool) -> Result<()> {
-        let (Self(service, folder), ending) = (self, CancellationToken::new());
+        let (Self { service, folder }, shutdown) = (self, CancellationToken::new());
         let runtime = Builder::new_multi_thread().max_blocking_threads(64).enable_all().build()?;
         let repeat = |period, what, work: &dyn Fn() -> Result<()>| {
             while !stop.load(Relaxed) {
@@ -59,27 +63,27 @@ impl Server {
         };
         thread::scope(|scope| {
             scope.spawn(|| repeat(SYNC_EVERY, "a sync", &|| Ok(service.sync()?)));
-            let tending = scope.spawn(|| {
-                let _ending = ending.drop_guard_ref();
+            let maintenance = scope.spawn(|| {
+                let _shutdown = shutdown.drop_guard_ref();
                 service.load(folder).inspect_err(|_| stop.store(true, Relaxed))?;
                 tracing::info!(charts = service.list().len(), "started");
-                repeat(TICK, "a checkpoint", &|| service.tend(false));
+                repeat(TICK, "a checkpoint", &|| service.maintain(false));
                 anyhow::Ok(())
             });
             // If either port fails, the whole server stops.
             let end =
                 |served: std::io::Result<()>| served.inspect_err(|_| stop.store(true, Relaxed));
-            let (for_redis, redis_ending) = (service.clone(), ending.clone());
-            let redis = ports
-                .redis
-                .map(|port| scope.spawn(move || end(redis::serve(port, for_redis, redis_ending))));
-            end(runtime.block_on(http::serve(ports.http, service.clone(), ending.clone())))?;
+            let (for_redis, redis_shutdown) = (service.clone(), shutdown.clone());
+            let redis = ports.redis.map(|port| {
+                scope.spawn(move || end(redis::serve(port, for_redis, redis_shutdown)))
+            });
+            end(runtime.block_on(http::serve(ports.http, service.clone(), shutdown.clone())))?;
             redis.map_or(Ok(()), |thread| thread.join().expect("the Redis port panicked"))?;
-            tending.join().expect("the store panicked")
+            maintenance.join().expect("the store panicked")
         })?;
         drop(runtime);
         // The journal has every change, so a checkpoint only makes the next start quicker.
-        if let Err(error) = service.tend(true) {
+        if let Err(error) = service.maintain(true) {
             tracing::warn!(cause = format!("{error:#}"), "the last checkpoint failed");
         }
         service.sync().context("cannot sync the store")?;

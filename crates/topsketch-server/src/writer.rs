@@ -1,9 +1,9 @@
-//! What only the holder of the writers' lock touches: the journal, and Redis's keys.
+//! The state that the writers' lock protects: the journal, and Redis's keys.
 
 use serde_bytes::Bytes;
 
-use crate::charts::Charts;
-use crate::error::{Reason, RequestError, Result};
+use crate::charts::StoredCharts;
+use crate::error::{DISK_ERROR, Reason, RequestError, Result};
 use crate::keys::Keyspace;
 use crate::store::v2::{Change, Entry};
 use crate::store::{self, Checkpoint, Checkpointer, Dirty, Folder, Journal, Name, Stored};
@@ -12,12 +12,20 @@ pub struct Writer {
     pub journal: Option<Journal>,
     pub dirty: Dirty,
     pub keys: Keyspace,
-    /// Whether changes are made before their commit, which the Redis port shares among its clients.
+    /// Whether changes are applied before they are committed. The Redis port does that, so that
+    /// several clients can share one commit.
     pub defers: bool,
-    /// The entry that is being gathered: its database, its time and its requests.
-    requests: (u8, i64, Vec<u8>),
-    /// Why changes that were made already could not be committed.
-    trouble: Option<RequestError>,
+    requests: PendingRequests,
+    /// Why the last commit of changes that were already applied failed.
+    commit_error: Option<RequestError>,
+}
+
+/// The Redis requests that will form the next journal entry.
+#[derive(Default)]
+struct PendingRequests {
+    database: u8,
+    now: i64,
+    bytes: Vec<u8>,
 }
 
 impl Writer {
@@ -29,12 +37,12 @@ impl Writer {
             keys,
             defers: false,
             requests: Default::default(),
-            trouble: None,
+            commit_error: None,
         }
     }
 
     /// Restores `charts` and the keys from the store in `folder`.
-    pub fn open(folder: Folder, charts: &mut Charts) -> anyhow::Result<(Self, Checkpointer)> {
+    pub fn open(folder: Folder, charts: &mut StoredCharts) -> anyhow::Result<(Self, Checkpointer)> {
         let (mut keys, mut dirty) = (Keyspace::default(), Dirty::new(true));
         let restore = |stored: Stored| match stored {
             Stored::Object(Name::Key(database, key), bytes) => keys
@@ -58,7 +66,7 @@ impl Writer {
         Ok((Self { journal: Some(journal), dirty, keys, ..Self::in_memory() }, checkpointer))
     }
 
-    /// What a restart would replay.
+    /// The size of the journal that a restart would replay.
     pub fn journal_bytes(&self) -> usize {
         self.journal.as_ref().map_or(0, |journal| journal.bytes)
     }
@@ -75,7 +83,7 @@ impl Writer {
         Ok(())
     }
 
-    /// The same for a change that frees space, which a full disk does not refuse.
+    /// Journals a change that frees space. Unlike [`Self::journal`], it succeeds on a full disk.
     pub fn journal_deletion(&mut self, entry: &Entry) -> Result<()> {
         if self.defers {
             return self.journal(|journal| journal.append(entry));
@@ -100,16 +108,16 @@ impl Writer {
     #[inline]
     pub fn journal_request(&mut self, database: u8, now: i64, request: &[u8]) {
         if self.journal.is_some() {
-            if (self.requests.0, self.requests.1) != (database, now) {
+            if (self.requests.database, self.requests.now) != (database, now) {
                 self.end_requests();
-                (self.requests.0, self.requests.1) = (database, now);
+                (self.requests.database, self.requests.now) = (database, now);
             }
-            self.requests.2.extend_from_slice(request);
+            self.requests.bytes.extend_from_slice(request);
         }
     }
 
     pub fn end_requests(&mut self) {
-        let (database, now, requests) = &mut self.requests;
+        let PendingRequests { database, now, bytes: requests } = &mut self.requests;
         if let Some(journal) = self.journal.as_mut().filter(|_| !requests.is_empty()) {
             let requests = std::mem::take(requests);
             journal.append::<()>(&Entry::Keys {
@@ -120,7 +128,8 @@ impl Writer {
         }
     }
 
-    /// The journal must know of it, or a clock that was set back could bring a key back in a replay.
+    /// Removes the keys that have expired, and journals that. Otherwise a replay could bring a key
+    /// back after the clock was set back.
     #[inline]
     pub fn expire(&mut self, now: i64) {
         let before = self.keys.version();
@@ -132,27 +141,30 @@ impl Writer {
 
     pub fn awaits_commit(&self) -> bool {
         let has_pending = self.journal.as_ref().is_some_and(Journal::has_pending);
-        self.trouble.is_none() && (has_pending || !self.requests.2.is_empty())
+        self.commit_error.is_none() && (has_pending || !self.requests.bytes.is_empty())
     }
 
     pub fn commit(&mut self) -> Result<()> {
-        self.trouble = self
+        self.commit_error = self
             .journal
             .as_mut()
             .and_then(|journal| journal.commit().err())
             .map(|error| disk(&error));
-        self.trouble.clone().map_or(Ok(()), Err)
+        self.commit_error.clone().map_or(Ok(()), Err)
     }
 
-    /// Refuses to make more changes while earlier ones cannot be committed.
+    /// Fails while earlier changes cannot be committed, so that no more are applied.
     #[inline]
     pub fn check_disk(&mut self) -> Result<()> {
-        if self.trouble.is_some() { self.commit() } else { Ok(()) }
+        if self.commit_error.is_some() { self.commit() } else { Ok(()) }
     }
 
-    /// A snapshot of what has changed, and the list of that, to mark again if it cannot be stored.
-    pub fn checkpoint(&mut self, charts: &Charts) -> anyhow::Result<(Checkpoint, Dirty)> {
-        self.journal.iter_mut().try_for_each(Journal::commit)?;
+    /// Takes a snapshot of the objects that changed. Also returns their names, so that the caller
+    /// can mark them dirty again if the snapshot cannot be stored.
+    pub fn checkpoint(&mut self, charts: &StoredCharts) -> anyhow::Result<(Checkpoint, Dirty)> {
+        if let Some(journal) = &mut self.journal {
+            journal.commit()?;
+        }
         let dirty = std::mem::replace(&mut self.dirty, Dirty::new(true));
         let object = |name: &Name| match name {
             Name::Key(database, key) => (name.clone(), self.keys.save(*database, key)),
@@ -169,5 +181,5 @@ impl Writer {
 }
 
 fn disk(error: &anyhow::Error) -> RequestError {
-    Reason::Disk.because(format!("the server cannot write to its disk, which may be full: {error}"))
+    Reason::Disk.because(format!("{DISK_ERROR}: {error}"))
 }

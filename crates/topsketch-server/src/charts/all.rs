@@ -1,4 +1,4 @@
-//! All the charts, by name.
+//! All the stored charts, by name.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,13 +8,13 @@ use crate::error::{Reason, RequestError, Result};
 use crate::store::{Dirty, Name};
 
 #[derive(Default)]
-pub struct Charts(pub BTreeMap<Arc<str>, StoredChart>);
+pub struct StoredCharts(pub BTreeMap<Arc<str>, StoredChart>);
 
 fn missing(name: &str) -> RequestError {
     Reason::NotFound.because(format!("there is no chart {}", topsketch_engine::text::quoted(name)))
 }
 
-impl Charts {
+impl StoredCharts {
     pub fn get(&self, name: &str) -> Result<&StoredChart> {
         self.0.get(name).ok_or_else(|| missing(name))
     }

@@ -7,18 +7,18 @@ use topsketch_wire::MAX_GROUP_BYTES;
 
 use crate::error::{Result, invalid};
 
-/// No time that can be read is this.
+/// Marks an event that has no time of its own. No parsed time can have this value.
 const ARRIVAL: i64 = i64::MIN;
 
 #[derive(Clone, Default)]
 pub struct Batch {
-    /// Each name once. Events with no group are in the empty one.
+    /// The distinct names of groups. Events with no group belong to the empty name.
     pub groups: Vec<Bytes>,
-    /// One after another.
+    /// The events' keys, concatenated.
     pub keys: Vec<u8>,
-    /// Each event's length of key, and its place among the groups.
+    /// For each event: the length of its key, and its index in `groups`.
     places: Vec<[u32; 2]>,
-    /// These two end with the last event that has other than the default.
+    /// `weights` and `times` end with the last event whose value is not the default.
     weights: Vec<u64>,
     times: Vec<i64>,
     by_name: HashMap<Bytes, u32>,
@@ -50,7 +50,7 @@ pub(super) fn check_group(group: &[u8]) -> Result<()> {
 }
 
 impl Batch {
-    /// With space for the events that a text of `len` bytes usually has.
+    /// A batch with capacity for the events that `len` bytes of JSON usually hold.
     pub fn with_space(len: usize) -> Self {
         let (events, groups) = (len / 40, (len / 40).min(256));
         Self {

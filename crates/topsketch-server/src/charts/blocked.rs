@@ -10,7 +10,7 @@ use topsketch_engine::answer::json::text_and_hex;
 use super::batch::{check_group, check_key};
 use crate::error::{Reason, Result};
 
-const MOST_KEYS: usize = 100_000;
+const MAX_KEYS: usize = 100_000;
 
 /// What a blocked key costs in memory, apart from its bytes and its group's.
 const OVERHEAD: usize = 128;
@@ -18,7 +18,7 @@ const OVERHEAD: usize = 128;
 /// A snapshot shares these until the chart changes them.
 type Keys = Arc<HashSet<Vec<u8>>>;
 
-/// By group. Keys that are blocked in every list are under the empty one.
+/// The blocked keys by group. Keys that are blocked in every list are under the empty group.
 #[derive(Clone, Default)]
 pub struct Blocked {
     groups: BTreeMap<Vec<u8>, Keys>,
@@ -36,7 +36,7 @@ pub struct BlockedKey {
     /// The key's true bytes, if they are not UTF-8.
     #[serde(skip_serializing_if = "Option::is_none")]
     key_hex: Option<String>,
-    /// Null if it is blocked in every list.
+    /// The group in which the key is blocked, or null if it is blocked in every list.
     group: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     group_hex: Option<String>,
@@ -61,16 +61,18 @@ impl Blocked {
         self.groups.get(group).is_some_and(|keys| keys.contains(key))
     }
 
-    /// What the list of `group`, or else that of all groups together, leaves out.
+    /// The keys to leave out of the list of `group`, or with `None` the list of all groups
+    /// together.
     pub fn hidden(&self, group: Option<&[u8]>) -> Hidden {
         Hidden([Some(&b""[..]), group].map(|group| self.groups.get(group?).cloned()))
     }
 
-    /// Refuses a new block that passes a limit, and gives the bytes that it adds.
+    /// Checks a new block against the limits, and returns the bytes that it adds.
     pub fn admit(&self, group: &[u8], key: &[u8]) -> Result<usize> {
         check_key(key).and(check_group(group))?;
-        if self.len >= MOST_KEYS {
-            return Err(Reason::OverLimit.because("a chart can block at most 100,000 keys"));
+        if self.len >= MAX_KEYS {
+            return Err(Reason::OverLimit
+                .because("a chart can block at most 100,000 keys; unblock some first"));
         }
         Ok(bytes(group, key))
     }
@@ -94,7 +96,7 @@ impl Blocked {
         groups.flat_map(|(group, keys)| keys.iter().map(move |key| (&group[..], &key[..])))
     }
 
-    /// By group, and then by key.
+    /// Sorted by group, and then by key.
     pub fn list(&self) -> Vec<BlockedKey> {
         let mut all = Vec::from_iter(self.iter());
         all.sort_unstable();
@@ -109,7 +111,7 @@ impl Blocked {
 
 #[test]
 fn a_chart_blocks_up_to_its_limit_and_gets_the_memory_back() {
-    let (mut blocked, keys) = (Blocked::default(), (0..MOST_KEYS).map(usize::to_le_bytes));
+    let (mut blocked, keys) = (Blocked::default(), (0..MAX_KEYS).map(usize::to_le_bytes));
     for key in keys.clone() {
         let used = blocked.used() + blocked.admit(b"DE", &key).unwrap();
         blocked.set(b"DE".into(), key.into(), true);

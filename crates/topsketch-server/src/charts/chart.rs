@@ -1,4 +1,4 @@
-//! One named chart. It reads no clock, so replaying its changes at their times rebuilds it.
+//! One stored chart. It reads no clock, so replaying its changes at their times rebuilds it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -16,7 +16,7 @@ use super::blocked::Blocked;
 use super::delivery::Sorted;
 use super::positions::EdgePositions;
 use super::receipts::Receipts;
-use super::refusals::Refusals;
+use super::refused::RefusedWeights;
 use super::tables::Tables;
 use super::{Claim, Copies, Counts, Receipt, Settings};
 use crate::error::{Reason, Result};
@@ -28,18 +28,19 @@ pub struct StoredChart {
     pub tables: Tables,
     pub receipts: Receipts,
     pub positions: EdgePositions,
-    pub refusals: Refusals,
+    pub refused: RefusedWeights,
     pub blocked: Blocked,
-    /// No other chart has had this, under any name.
+    /// Unique in this process, so a chart that is deleted and created again gets a new one.
     pub id: u64,
-    /// It grows whenever an answer may change though no total grows.
+    /// Incremented by each change that can alter an answer without adding to a total.
     pub revision: u64,
 }
 
 #[derive(Clone, Copy)]
 pub struct Head {
     pub settings: Settings,
-    /// It never goes back, whatever the machine's clock does.
+    /// The latest time that the chart has seen. It never goes back, even if the machine's clock
+    /// does.
     pub now: i64,
     pub counts: Counts,
 }
@@ -50,7 +51,7 @@ pub struct GroupInfo {
     /// The group's true bytes, if they are not UTF-8.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group_hex: Option<String>,
-    /// The sum of its weights in the window.
+    /// The sum of the group's weights in the window.
     pub total: u64,
 }
 
@@ -58,21 +59,21 @@ impl StoredChart {
     pub fn new(name: Arc<str>, head: Head) -> Result<Self> {
         let tables = Tables::new(head.settings.memory)?;
         static LAST_ID: AtomicU64 = AtomicU64::new(0);
-        let (id, (receipts, positions, refusals, blocked)) =
+        let (id, (receipts, positions, refused, blocked)) =
             (LAST_ID.fetch_add(1, Ordering::Relaxed), Default::default());
-        Ok(Self { name, head, tables, receipts, positions, refusals, blocked, id, revision: 0 })
+        Ok(Self { name, head, tables, receipts, positions, refused, blocked, id, revision: 0 })
     }
 
     pub fn used(&self) -> usize {
         self.tables.used() + self.fixed_bytes()
     }
 
-    /// The most that it takes once every summary has the least budget.
+    /// The most memory that the chart would use with every summary shrunk to the least budget.
     pub fn least(&self) -> usize {
         self.tables.least() + self.fixed_bytes()
     }
 
-    /// What it takes that cannot shrink.
+    /// The memory that shrinking cannot free.
     fn fixed_bytes(&self) -> usize {
         self.receipts.used() + self.positions.used() + self.blocked.used()
     }
@@ -92,8 +93,9 @@ impl StoredChart {
         dirty.mark(Name::Head(name.clone()));
         self.tables
             .retire(first, |group, (start, _)| dirty.mark(Name::Slice(name.clone(), group, start)));
-        self.refusals.retire(first, |start| dirty.mark(Name::Refused(name.clone(), start)));
-        // By then all that the request brought is late.
+        self.refused.retire(first, |start| dirty.mark(Name::Refused(name.clone(), start)));
+        // A receipt expires once all of its request's events would be late, so a retry cannot count
+        // twice.
         let expiry = now - settings.with_margins(settings.window);
         self.receipts.expire(expiry, |id| dirty.mark(Name::Receipt(name.clone(), id)));
     }
@@ -107,7 +109,7 @@ impl StoredChart {
         Ok(())
     }
 
-    /// Refuses what would pass a limit of the chart, and gives what it adds to the [least](Self::least) that that takes.
+    /// Checks a delivery against the chart's limits, and returns what it adds to [`Self::least`].
     pub fn admit(
         &self,
         sorted: &Sorted,
@@ -126,7 +128,7 @@ impl StoredChart {
             let new = self.tables.new_groups(sorted).len();
             if new > 0 && held + new > most_groups {
                 return Err(Reason::OverLimit.because(format!(
-                    "chart {} would have over {most_groups} groups; the server's --max-groups sets that",
+                    "chart {} would have over {most_groups} groups; use fewer, or raise the server's --max-groups",
                     self.name
                 )));
             }
@@ -134,7 +136,7 @@ impl StoredChart {
         Ok(self.tables.growth(sorted) + claim.map_or(0, |claim| self.receipts.growth(claim)))
     }
 
-    /// Counts what was admitted.
+    /// Counts a delivery that [`Self::admit`] has accepted.
     pub fn count(
         &mut self,
         sorted: &Sorted,
@@ -160,7 +162,7 @@ impl StoredChart {
         Ok(())
     }
 
-    /// Makes a change that was admitted.
+    /// Applies a change that has been checked and journalled.
     pub fn apply(&mut self, change: v2::Change, dirty: &mut Dirty) -> Result<()> {
         let (name, every) = (self.name.clone(), self.head.settings.every);
         let mut update =
@@ -195,7 +197,7 @@ impl StoredChart {
                 self.blocked.set(group, key, is_blocked);
             }
             v2::Change::Refuse { start, refused } => {
-                self.refusals.restore(start, refused);
+                self.refused.restore(start, refused);
                 dirty.mark(Name::Refused(name, start));
             }
             v2::Change::Move { edge, to } => {
@@ -208,8 +210,8 @@ impl StoredChart {
         Ok(())
     }
 
-    /// The change that takes `weight` back from the summary in which `key` is proved to have most. By
-    /// default that is all of it, and the summary is of any group.
+    /// Plans the removal of `weight` from the summary in which `key` has its highest lower bound.
+    /// Without `weight`, that whole bound is removed. Without `group`, every group is searched.
     pub fn plan_take_back(
         &self,
         group: Option<&[u8]>,
@@ -229,7 +231,7 @@ impl StoredChart {
         let (lower, slice, group) =
             best.filter(|&(lower, ..)| lower >= weight.unwrap_or(1).max(1)).ok_or_else(|| {
                 Reason::Conflict.because(
-                    "no slice is proved to have so much of that key, so nothing was taken back",
+                    "no slice is proved to have so much of that key, so nothing was taken back; check the key, group and weight",
                 )
             })?;
         let weight = weight.unwrap_or(lower);
@@ -238,13 +240,13 @@ impl StoredChart {
             let mut copy = held.map_or_else(Top::new, |top| Top::clone(top));
             // If a summary has forgotten the key, the weight is in its bounds on all others too.
             take_back(&mut copy, &key, weight).and_then(|()| Top::from_bytes(&copy.to_bytes())).map_err(|_| {
-                Reason::Conflict.because("that weight is mixed into the bounds of other keys, so it stays until its slice leaves")
+                Reason::Conflict.because("that weight is mixed into the bounds of other keys, so it stays until its slice leaves the window")
             })?;
         }
         Ok(v2::Change::TakeBack { group: group.clone(), start: slice.0, key, weight })
     }
 
-    /// Everything of it that the store holds.
+    /// The names of all the chart's objects in the store.
     pub fn names(&self) -> impl Iterator<Item = Name> {
         let slices = self
             .tables
@@ -253,7 +255,7 @@ impl StoredChart {
         let receipts = self.receipts.ids().map(|id| Name::Receipt(self.name.clone(), id.clone()));
         let positions =
             self.positions.edges().map(|edge| Name::Positions(self.name.clone(), edge.clone()));
-        let refusals = self.refusals.starts().map(|start| Name::Refused(self.name.clone(), start));
+        let refused = self.refused.starts().map(|start| Name::Refused(self.name.clone(), start));
         let blocked = self
             .blocked
             .iter()
@@ -262,7 +264,7 @@ impl StoredChart {
             .chain(blocked)
             .chain(receipts)
             .chain(positions)
-            .chain(refusals)
+            .chain(refused)
             .chain([Name::Head(self.name.clone())])
     }
 
@@ -295,7 +297,7 @@ impl StoredChart {
         }
     }
 
-    /// In the order of their names.
+    /// The groups, sorted by name.
     pub fn groups(&self, now: i64) -> Vec<GroupInfo> {
         let settings = self.head.settings;
         let start = settings.end(now.max(self.head.now)) - settings.window;

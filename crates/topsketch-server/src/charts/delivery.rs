@@ -11,7 +11,7 @@ use topsketch_engine::{Top, time};
 use topsketch_wire::{MAX_PARTS, MAX_PAYLOAD_MEMORY, MAX_SUMMARY_BYTES};
 
 use super::batch::check_group;
-use super::refusals::Lack;
+use super::refused::RefusedWeight;
 use super::tables::ALL_GROUPS_FACTOR;
 use super::{Batch, Event, Settings};
 use crate::error::{Reason, RequestError, Result, invalid};
@@ -21,18 +21,18 @@ pub enum Delivery {
     Summaries(Summaries),
 }
 
-/// Events, or for summaries their weight.
+/// Numbers of events. For summaries, these are weights.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
     pub accepted: u64,
-    /// Before the window, and so not counted.
+    /// Events from before the window, which are not counted.
     pub late: u64,
 }
 
 /// A saved bundle, and its summaries.
 pub struct Summaries {
     pub saved: Vec<u8>,
-    /// What the edge left out itself.
+    /// The weight that the edge itself left out as late.
     pub late: u64,
     parts: Vec<(Label, Top)>,
 }
@@ -40,7 +40,8 @@ pub struct Summaries {
 /// A slice, and a group or `None` for all.
 type Place<'a> = (Slice, Option<&'a [u8]>);
 
-/// What is timely in a delivery, by the summary that it goes to: its group's, and that of all groups.
+/// A delivery's timely events, sorted by the summaries that they go to: their group's, and that of
+/// all groups.
 #[derive(Default)]
 pub struct Sorted<'a> {
     groups: Staging,
@@ -80,26 +81,26 @@ impl Batch {
         Ok(sorted)
     }
 
-    /// Takes out the timely events of the groups that `is_left_out` picks, and gives what is then lacking.
+    /// Removes the timely events of the groups that `is_left_out` picks, and returns their weights.
     fn leave_out(
         &mut self,
         settings: &Settings,
         now: i64,
         mut is_left_out: impl FnMut(&[u8]) -> bool,
-    ) -> Result<Vec<Lack>> {
+    ) -> Result<Vec<RefusedWeight>> {
         let picked = Vec::from_iter(self.groups.iter().map(|group| is_left_out(group)));
-        let (mut window, mut lacks) = (settings.at(now), Vec::new());
+        let (mut window, mut weights) = (settings.at(now), Vec::new());
         if picked.contains(&true) {
             for (key, group, event) in std::mem::take(self).iter() {
                 match window.place(event.time.unwrap_or(now)) {
                     Arrival::Timely((start, _)) if picked[event.group as usize] => {
-                        lacks.push(Lack::new(start, group, event.weight))
+                        weights.push(RefusedWeight::new(start, group, event.weight))
                     }
                     _ => self.push(key, group, event.weight, event.time)?,
                 }
             }
         }
-        Ok(lacks)
+        Ok(weights)
     }
 }
 
@@ -130,8 +131,8 @@ impl Summaries {
         Ok(Self { saved, late, parts })
     }
 
-    /// A summary tells only its slice, not its events' times. So it is in the future only if its whole
-    /// slice is.
+    /// A summary records only its slice, not its events' times. So it counts as being in the future
+    /// only if its whole slice is.
     fn sort(&self, settings: &Settings, now: i64) -> Result<Sorted<'_>> {
         // However small a summary that has forgotten keys is, merging it rebuilds a whole slice.
         let inexact = self.parts.iter().filter(|(_, top)| top.untracked_max() > 0).count();
@@ -164,14 +165,14 @@ impl Summaries {
                 }
                 _ => {
                     return Err(invalid(format!(
-                        "{} is not within one of the chart's: {settings}",
+                        "{} is not within one of the chart's slices; the chart has {settings}",
                         what()
                     )));
                 }
             }
         }
         sorted.counts.accepted = sorted.weight;
-        // Merging is slow, so that of many groups is done here, where no lock is held.
+        // Merging is slow, so the summaries of all groups are merged here, where no lock is held.
         for (_, summaries) in sorted.summaries.iter_mut().filter(|((_, group), _)| group.is_none())
         {
             if summaries.iter().filter(|top| top.untracked_max() > 0).count() > 1 {
@@ -183,28 +184,29 @@ impl Summaries {
         Ok(sorted)
     }
 
-    /// Takes out the timely summaries of the groups that `is_left_out` picks, and gives what is then lacking.
+    /// Removes the timely summaries of the groups that `is_left_out` picks, and returns their
+    /// weights.
     fn leave_out(
         &mut self,
         settings: &Settings,
         now: i64,
         mut is_left_out: impl FnMut(&[u8]) -> bool,
-    ) -> Vec<Lack> {
-        let (mut window, mut lacks) = (settings.at(now), Vec::new());
+    ) -> Vec<RefusedWeight> {
+        let (mut window, mut weights) = (settings.at(now), Vec::new());
         self.parts.retain(|(label, top)| {
             let group = label.group.as_deref().unwrap_or_default();
             match window.place(label.slice.map_or(now, |(from, _)| from)) {
                 Arrival::Timely((start, _)) if top.total() > 0 && is_left_out(group) => {
-                    lacks.push(Lack::new(start, group, top.total()));
+                    weights.push(RefusedWeight::new(start, group, top.total()));
                     false
                 }
                 _ => true,
             }
         });
-        lacks
+        weights
     }
 
-    /// Makes its saved form agree with what is left of it.
+    /// Encodes the bundle again after summaries were left out, so that the journal omits them too.
     pub fn save_again(&mut self) -> Result<()> {
         let (like, save) =
             (Top::new().to_bytes(), |(label, top): &(Label, Top)| (label.clone(), top.to_bytes()));
@@ -213,7 +215,7 @@ impl Summaries {
     }
 }
 
-/// Refuses a time that no chart takes at the server's time `now`.
+/// Fails if `time` is too far after the server's time `now` for any chart to accept.
 pub fn check_not_future(time: i64, now: i64) -> Result<()> {
     if time < now + MAX_AHEAD_MS { Ok(()) } else { Err(future("its time".into(), time, now)) }
 }
@@ -224,7 +226,7 @@ fn future(what: String, time: i64, now: i64) -> RequestError {
 }
 
 impl Delivery {
-    /// For summaries, their weight.
+    /// The number of events, or for summaries their weight.
     pub fn events(&self) -> u64 {
         match self {
             Self::Events(batch) => batch.len() as u64,
@@ -242,13 +244,13 @@ impl Delivery {
         }
     }
 
-    /// Takes out what is timely of the groups that `is_left_out` picks, and gives what is then lacking.
+    /// Removes the timely events of the groups that `is_left_out` picks, and returns their weights.
     pub fn leave_out(
         &mut self,
         settings: &Settings,
         now: i64,
         is_left_out: impl FnMut(&[u8]) -> bool,
-    ) -> Result<Vec<Lack>> {
+    ) -> Result<Vec<RefusedWeight>> {
         match self {
             Self::Events(batch) => batch.leave_out(settings, now, is_left_out),
             Self::Summaries(summaries) => Ok(summaries.leave_out(settings, now, is_left_out)),
@@ -264,17 +266,17 @@ impl Delivery {
 }
 
 impl Sorted<'_> {
-    /// Adds to its weight, and says whether that is anything to count.
+    /// Adds `weight` to the total, and returns whether it is above zero.
     #[inline]
     fn weigh(&mut self, weight: u64) -> Result<bool> {
         self.weight = self.weight.checked_add(weight).ok_or(topsketch::Error::Overflow)?;
         Ok(weight > 0)
     }
 
-    /// What the groups lack if it is refused.
-    pub fn lacks(&self) -> Vec<Lack> {
+    /// The weight of each group in each slice, to record if the delivery is refused.
+    pub fn weights(&self) -> Vec<RefusedWeight> {
         self.parts()
-            .filter_map(|part| Some(Lack::new(part.slice.0, part.group?, part.weight())))
+            .filter_map(|part| Some(RefusedWeight::new(part.slice.0, part.group?, part.weight())))
             .collect()
     }
 

@@ -1,14 +1,14 @@
-//! Which chart gives way when memory is short.
+//! Decides which chart shrinks when memory is short.
 //!
-//! A write is counted first, and the largest summaries are then shrunk until all fits again. New summaries
-//! always start with the whole budget, so that recovers by itself. A write is refused only if it would
-//! not fit even with every summary at the least budget.
+//! A write is counted first, and the largest summaries are then shrunk until everything fits again.
+//! New summaries always start with the whole budget, so accuracy recovers by itself. A write is
+//! refused only if it would not fit even with every summary at the least budget.
 
 use std::cmp::Reverse;
 
 use topsketch_engine::units::show_size;
 
-use super::{Charts, StoredChart};
+use super::{StoredChart, StoredCharts};
 use crate::error::{Reason, Result};
 use crate::store::v2::Change;
 
@@ -20,8 +20,9 @@ fn allowed(limit: usize, is_largest: bool) -> usize {
     if is_largest { limit - limit / 16 } else { limit }
 }
 
-impl Charts {
-    /// Refuses to add `growth` to the least that `chart` takes. The charts may take `limit` of the server's `memory`.
+impl StoredCharts {
+    /// Fails if `chart` could not grow by `growth` even when fully shrunk. The charts may use
+    /// `limit` together. `memory` is the server's whole limit, for the message.
     pub fn check_room(
         &self,
         chart: &StoredChart,
@@ -31,7 +32,7 @@ impl Charts {
     ) -> Result<()> {
         let least = chart.least() + growth;
         let others = || self.0.values().filter(|other| other.name != chart.name);
-        // Another chart gives way only until it is as small as this one.
+        // Another chart is shrunk only until it is as small as this one.
         let needed =
             least + others().map(|other| other.least().max(other.used().min(least))).sum::<usize>();
         let passed = match chart.head.settings.max_memory {
@@ -45,11 +46,12 @@ impl Charts {
             _ => format!("the server past its --max-memory of {}", show_size(memory)),
         };
         Err(Reason::Memory.because(format!(
-            "this would take {passed}, even with the least budget for each group in each slice"
+            "this would take {passed}, even with the least budget for each group in each slice; raise that limit, or use fewer groups or slices"
         )))
     }
 
-    /// The next round of shrinking and its chart, unless all fits in `limit`.
+    /// The chart to shrink next and the change that does it, or `None` if everything fits in
+    /// `limit`.
     pub fn next_shrink(&self, limit: usize) -> Option<(&StoredChart, Change)> {
         let (used, largest) = (self.used(), self.0.values().map(StoredChart::used).max()?);
         let over = |chart: &StoredChart| {

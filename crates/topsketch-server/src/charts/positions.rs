@@ -1,4 +1,4 @@
-//! How far each edge has read its files or its queue. These outlive the window.
+//! How far each edge has read its files or its queue. Positions do not expire with the window.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ const OVERHEAD: usize = 192;
 
 /// A run of an edge has reached these positions.
 #[derive(Clone)]
-pub struct Move {
+pub struct PositionUpdate {
     pub edge: String,
     pub run: String,
     pub positions: Vec<Position>,
@@ -52,9 +52,9 @@ impl EdgePositions {
         })
     }
 
-    /// Refuses the move of a run that has not taken the positions over last. So a payload that a killed
-    /// edge left on its way cannot count after the next edge has asked where to start.
-    pub fn check_run(&self, Move { edge, run, .. }: &Move) -> Result<()> {
+    /// Fails unless the update is from the run that took the positions over last. This keeps a
+    /// delayed payload of a killed edge from counting after the next edge has asked where to start.
+    pub fn check_run(&self, PositionUpdate { edge, run, .. }: &PositionUpdate) -> Result<()> {
         if self.edges.get(edge).is_none_or(|held| held.run != *run) {
             return Err(Reason::Conflict.because(format!(
                 "this run does not hold the positions of edge {edge}: another push took over its id, or the server has lost writes"
@@ -63,8 +63,8 @@ impl EdgePositions {
         Ok(())
     }
 
-    /// The bytes that a move would add, unless it passes a limit.
-    pub fn growth(&self, Move { edge, positions, .. }: &Move) -> Result<usize> {
+    /// Checks an update against the limits, and returns the bytes that it adds.
+    pub fn growth(&self, PositionUpdate { edge, positions, .. }: &PositionUpdate) -> Result<usize> {
         let held = self.edges.get(edge).map(|edge| &edge.partitions);
         let new = || {
             positions
@@ -86,7 +86,7 @@ impl EdgePositions {
         Ok(new().map(bytes).sum::<usize>() + held.map_or(2 * OVERHEAD, |_| 0))
     }
 
-    pub fn apply(&mut self, Move { edge, run, positions }: Move) {
+    pub fn apply(&mut self, PositionUpdate { edge, run, positions }: PositionUpdate) {
         let edge = self.edges.entry(edge).or_insert_with(|| {
             self.used += 2 * OVERHEAD;
             Edge::default()

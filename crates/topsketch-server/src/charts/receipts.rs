@@ -13,7 +13,8 @@ use crate::store::ReceiptId;
 /// What a receipt costs in memory, apart from its strings.
 const OVERHEAD: usize = 224;
 
-/// How a request names itself. One under a key is number 0, and its mark is its body's digest.
+/// What identifies a request, so that a retry can be recognised. With an `Idempotency-Key`,
+/// `number` is 0 and `mark` is the digest of the body.
 #[derive(Clone)]
 pub struct Claim {
     pub id: ReceiptId,
@@ -34,7 +35,7 @@ pub struct Receipt {
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct EdgeInfo {
     pub edge: String,
-    /// When its last payload was counted.
+    /// When the edge's last payload was counted.
     pub reported: String,
 }
 
@@ -57,7 +58,7 @@ impl Receipts {
         self.held.keys()
     }
 
-    /// The earlier reply, if `claim` repeats a request.
+    /// The counts of the earlier reply, if `claim` repeats a request.
     pub fn repeated(&self, claim: &Claim) -> Result<Option<Counts>> {
         let Some(last) = self.held.get(&claim.id) else {
             return if claim.after > Some(0) { Err(conflict(claim, 0)) } else { Ok(None) };
@@ -86,7 +87,7 @@ impl Receipts {
         }
     }
 
-    /// Forgets those from before `time`, and tells `dropped` of each.
+    /// Removes the receipts from before `time`, and calls `dropped` for each.
     pub fn expire(&mut self, time: i64, mut dropped: impl FnMut(ReceiptId)) {
         for (id, _) in self.held.extract_if(.., |_, receipt| receipt.time < time) {
             self.used -= bytes(&id);

@@ -15,12 +15,13 @@ use crate::error::Result;
 /// Wherever a group is an `Option`, `None` stands for all groups together.
 #[derive(Default)]
 pub struct RunningSums {
-    /// Each sum, and whether it was used in this slice. That of all groups has the empty name.
+    /// Each sum, and whether it was used during this slice. The sum of all groups has the empty
+    /// name.
     sums: HashMap<Vec<u8>, (RunningSum, bool)>,
     used: usize,
 }
 
-/// What one request may still spend, and has spent.
+/// The work that one request may still do, and has done.
 pub struct Effort {
     /// The slices that it may add to running sums.
     pub allowance: usize,
@@ -67,7 +68,7 @@ impl RunningSums {
         Ok(look_up(sum.bounds(key), others, key, effort))
     }
 
-    /// Must come before any change to a summary.
+    /// Takes a summary out of its running sum. Call this before any change to that summary.
     #[inline]
     pub fn forget(&mut self, group: Option<&[u8]>, slice: Slice) {
         if let Some((sum, _)) = name(group).and_then(|name| self.sums.get_mut(name)) {

@@ -11,8 +11,8 @@ use topsketch_engine::units::{
 use topsketch_wire::{MAX_GROUP_BYTES, MAX_SUMMARY_BYTES};
 use utoipa::ToSchema;
 
+use super::parse::parse_optional;
 use super::tables::ALL_GROUPS_FACTOR;
-use super::words::parse_optional;
 use crate::error::{Reason, RequestError, Result, invalid};
 
 const SECOND: i64 = 1000;
@@ -24,17 +24,19 @@ const MAX_SLICES: i64 = 10_080;
 #[serde(deny_unknown_fields)]
 #[schema(as = Settings)]
 pub struct SettingsRequest {
-    /// A whole number of slices, at most 10,080. The default is `1h`.
+    /// The time that a chart covers: a whole number of slices, at most 10,080. The default is `1h`.
     pub window: Option<String>,
     /// The length of a slice, in whole seconds. The default is `1m` where that suits the window.
     pub every: Option<String>,
-    /// The budget of one group in one slice, from `1KiB` to `4MiB`. The default is `32KiB`.
+    /// The memory budget of one group in one slice, from `1KiB` to `4MiB`. The default is `32KiB`.
     pub memory: Option<String>,
-    /// The most that the whole chart may take, from `64KiB`. At that limit its summaries shrink.
+    /// The most memory that the whole stored chart may use, at least `64KiB`. At that limit its
+    /// summaries shrink.
     pub max_memory: Option<String>,
-    /// The age up to which slices can be asked for: whole slices, at most 10,080. The default is the window.
+    /// How long slices are kept for queries: a whole number of slices, at most 10,080. The default
+    /// is the window.
     pub keep: Option<String>,
-    /// Whether its lists can be read with no token. The default is false.
+    /// Whether the chart can be read without a token. The default is false.
     pub public: Option<bool>,
 }
 
@@ -47,7 +49,8 @@ pub struct Settings {
     pub max_memory: Option<usize>,
     pub keep: Option<i64>,
     pub is_public: bool,
-    /// A longer window does not reopen slices that had closed. Their receipts may be gone, so a retry would count twice.
+    /// Events before this time stay late after the window is lengthened. The receipts of those
+    /// slices may be gone, so a retry would count twice.
     pub late_before: Option<i64>,
     /// Slices before this time were discarded under earlier settings, and must not pass for empty ones.
     pub discarded_before: Option<i64>,
@@ -60,7 +63,7 @@ impl SettingsRequest {
 
     pub fn unreadable(error: serde_json::Error) -> RequestError {
         invalid(format!(
-            r#"settings read like {{"window":"1h","every":"1m","memory":"32KiB"}}: {error}"#
+            r#"the settings must be JSON like {{"window":"1h","every":"1m","memory":"32KiB"}}: {error}"#
         ))
     }
 }
@@ -122,16 +125,16 @@ impl Settings {
     }
 
     /// Whether `request` asks for these. `max_memory`, `keep` and `public` are compared only if it names them.
-    pub fn meet(&self, request: &SettingsRequest) -> Result<bool> {
+    pub fn matches(&self, request: &SettingsRequest) -> Result<bool> {
         let asked = Self::new(request)?;
         Ok((self.window, self.every, self.memory) == (asked.window, asked.every, asked.memory)
             && asked.max_memory.is_none_or(|bytes| self.max_memory == Some(bytes))
-            && asked.keep.is_none_or(|keep| keep == self.reach())
+            && asked.keep.is_none_or(|keep| keep == self.retention())
             && request.public.is_none_or(|is_public| is_public == self.is_public))
     }
 
-    /// These with the settings that `changes` names, where null is the default. `closed_at` is the time, unless
-    /// the chart has never counted an event and so has lost none.
+    /// These settings with `changes` applied, where null restores the default. `closed_at` is the
+    /// present time, or `None` if the chart has never counted an event and so has discarded none.
     pub fn changed(&self, changes: Map<String, Value>, closed_at: Option<i64>) -> Result<Self> {
         let every = SettingsRequest::parse(changes.clone().into())?.every;
         if parse_optional("every", every.as_deref(), parse_duration)?
@@ -153,7 +156,7 @@ impl Settings {
         })
     }
 
-    /// Says so if even one busy group would not fit in the server's `memory`.
+    /// A warning if even one busy group would not fit in the server's `memory` or in `max_memory`.
     pub fn warning(&self, memory: usize) -> Option<String> {
         let limit = memory.min(self.max_memory.unwrap_or(memory));
         let needed = |every| (1 + ALL_GROUPS_FACTOR) * Self { every, ..*self }.max_group_bytes();
@@ -163,11 +166,11 @@ impl Settings {
         let longer =
             [10, 60, 300, 900, 3600, 6 * 3600, 86_400, 7 * 86_400].map(|seconds| seconds * SECOND);
         let fits = longer.into_iter().find(|&every| {
-            self.window % every == 0 && self.reach() % every == 0 && needed(every) <= limit
+            self.window % every == 0 && self.retention() % every == 0 && needed(every) <= limit
         });
         Some(format!(
             "with {} slices, one busy group can take the chart to {}, and the limit is {}; there its summaries shrink, which widens their bounds. Try {}",
-            grouped((self.reach() / self.every) as u64),
+            grouped((self.retention() / self.every) as u64),
             show_size(needed(self.every)),
             show_size(limit),
             fits.map_or("a smaller memory".into(), |every| format!(
@@ -177,7 +180,7 @@ impl Settings {
         ))
     }
 
-    /// Tells which events are timely.
+    /// The window at the time `now`, which tells timely events from late and future ones.
     pub fn at(&self, now: i64) -> LiveWindow {
         let mut window = LiveWindow::new(self.window, self.every, now);
         window.start = window.start.max(self.late_before.unwrap_or(i64::MIN));
@@ -190,31 +193,32 @@ impl Settings {
     }
 
     /// The longest range that can be asked for.
-    pub fn reach(&self) -> i64 {
+    pub fn retention(&self) -> i64 {
         self.keep.unwrap_or(self.window)
     }
 
-    /// Refuses a length that no range can have.
+    /// Fails unless a query can ask for a window of this length.
     pub fn check_length(&self, window: i64) -> Result<()> {
-        if window <= 0 || window % self.every > 0 || window > self.reach() {
-            let [every, most] = [self.every, self.reach()].map(show_duration);
+        if window <= 0 || window % self.every > 0 || window > self.retention() {
+            let [every, most] = [self.every, self.retention()].map(show_duration);
             return Err(invalid(format!("window must be whole slices of {every}, at most {most}")));
         }
         Ok(())
     }
 
-    /// The start of the oldest slice to keep. One more than can be charted gives the previous ranks.
+    /// The start of the oldest slice to keep. One extra slice is kept, to give the previous ranks.
     pub fn first_kept(&self, now: i64) -> i64 {
-        self.end(now) - self.reach() - self.every
+        self.end(now) - self.retention() - self.every
     }
 
-    /// `length`, with a slice before it, and those after it that clocks which run fast may fill.
+    /// `length`, plus one slice before it, plus the slices after it that senders with fast clocks
+    /// may fill.
     pub fn with_margins(&self, length: i64) -> i64 {
         self.every + length + aligned(MAX_AHEAD_MS - 1, self.every).1
     }
 
     pub fn max_group_bytes(&self) -> usize {
-        let slices = (self.with_margins(self.reach()) / self.every) as usize;
+        let slices = (self.with_margins(self.retention()) / self.every) as usize;
         slices * (self.memory + SUMMARY_OVERHEAD) + GROUP_OVERHEAD + MAX_GROUP_BYTES
     }
 }

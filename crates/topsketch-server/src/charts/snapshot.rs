@@ -7,16 +7,17 @@ use topsketch_engine::table::{Slices, label, within};
 use topsketch_engine::{Top, time};
 
 use super::blocked::Hidden;
-use super::{Question, StoredChart};
+use super::{Query, StoredChart};
 use crate::error::{Result, invalid};
 
-/// Which of a chart's summaries to answer from. `None` is all groups, the whole window, and now.
+/// Which of a chart's summaries to answer from. By default these are all groups, the whole window,
+/// and an end of now.
 #[derive(Clone, Default)]
 pub struct Range {
     pub group: Option<Vec<u8>>,
     pub window: Option<i64>,
     pub end: Option<i64>,
-    /// Whether it is the now of a rise, whose default is a sixth of the window.
+    /// Whether this is the recent side of a rising query, whose default is a sixth of the window.
     pub is_recent: bool,
 }
 
@@ -30,15 +31,15 @@ pub struct Snapshot {
     pub(super) every: i64,
     /// The earliest start that can be asked for.
     pub(super) first: i64,
-    /// Where the counts begin. It is later than `first` if the chart has been lengthened.
+    /// Where the counts begin. This is later than `first` if the chart has been lengthened.
     pub(super) since: i64,
     /// The length of the chart's window.
     pub(super) window: i64,
-    /// The start of each slice that lacks refused events, and their weight.
+    /// The start of each slice that is missing refused events, and their weight.
     pub(super) refused: Vec<(i64, u64)>,
-    /// Its chart's id and revision.
+    /// The chart's id and revision.
     chart: [u64; 2],
-    /// It has every write that was acknowledged by then.
+    /// When the snapshot was taken. It includes every write that was acknowledged by then.
     pub taken: Instant,
 }
 
@@ -90,13 +91,13 @@ impl StoredChart {
             first,
             since,
             window: settings.window,
-            refused: self.refusals.within(first..end, range.group.as_deref()),
+            refused: self.refused.within(first..end, range.group.as_deref()),
             chart: [self.id, self.revision],
             taken: Instant::now(),
         })
     }
 
-    /// That of the range's group, or else one of each group.
+    /// The snapshot of the range's group, or without a group one snapshot for each group.
     pub fn snapshots(&self, range: &Range, now: i64) -> Result<Vec<Snapshot>> {
         let asked = self.snapshot(range, now)?;
         if range.group.is_some() {
@@ -127,12 +128,12 @@ impl Snapshot {
         self.hidden.has(key)
     }
 
-    /// Equal questions of one range have the same name.
-    pub fn name(&self, question: &Question) -> String {
-        format!("{:?}", (self.chart[0], &self.group, self.start, self.end, self.first, question))
+    /// Equal queries of one range have the same key.
+    pub fn cache_key(&self, query: &dyn Query) -> String {
+        format!("{:?}", (self.chart[0], &self.group, self.start, self.end, self.first, query))
     }
 
-    /// Writes their slices as a saved bundle of summaries of `memory`.
+    /// Writes the snapshots' slices as a saved bundle, whose summaries have the budget `memory`.
     pub fn export(
         snapshots: &[Self],
         memory: usize,

@@ -37,7 +37,7 @@ pub struct Tables {
 pub struct Copies(Vec<(Option<Arc<Top>>, Arc<Top>)>);
 
 impl Copies {
-    /// A part that cannot be counted will be refused, so no later one matters.
+    /// Stops at a part that cannot be counted, since the whole delivery will then be refused.
     pub fn count(&mut self, sorted: &Sorted) {
         let mut copies = self.0.iter_mut().zip(sorted.parts());
         if let Some(failed) =
@@ -52,7 +52,7 @@ impl Copies {
     }
 }
 
-/// That of all groups, and that of one.
+/// An empty summary for all groups together, and one for a single group.
 fn empty_summaries(memory: usize) -> topsketch::Result<[Top; 2]> {
     Ok([Top::with_memory(ALL_GROUPS_FACTOR * memory)?, Top::with_memory(memory)?])
 }
@@ -64,7 +64,7 @@ impl Tables {
         Ok(Self { all, groups, running, total: 0, name_bytes: 0 })
     }
 
-    /// Gives the summaries to come another budget.
+    /// Sets the budget of the summaries that are created from now on.
     pub fn set_memory(&mut self, memory: usize) -> topsketch::Result<()> {
         let [all, groups] = empty_summaries(memory)?;
         self.all.set_empty(all);
@@ -112,7 +112,7 @@ impl Tables {
         named.chain(self.all.slices().keys().map(|&slice| (None, slice)))
     }
 
-    /// Drops the slices that start before `time`, and tells `dropped` of each summary.
+    /// Drops the slices that start before `time`, and calls `dropped` for each summary.
     pub fn retire(&mut self, time: i64, mut dropped: impl FnMut(Option<Group>, Slice)) {
         self.running.remove_idle();
         self.groups.retire(time, |slice, group, _| dropped(Some(group), slice));
@@ -123,7 +123,8 @@ impl Tables {
         });
     }
 
-    /// Changes one summary, which is made if need be. Gives its group as the table names it.
+    /// Changes one summary, creating it if need be. Returns the table's own copy of the group's
+    /// name.
     pub fn update(
         &mut self,
         group: Option<&[u8]>,
@@ -144,7 +145,7 @@ impl Tables {
         Ok(None)
     }
 
-    /// The groups of `sorted` that it does not have yet.
+    /// The groups of `sorted` that are not in the table yet.
     pub fn new_groups<'a>(&self, sorted: &'a Sorted) -> HashSet<&'a [u8]> {
         let groups = sorted.parts().filter_map(|part| part.group);
         groups.filter(|&group| !self.groups.groups().contains_key(group)).collect()
@@ -154,7 +155,8 @@ impl Tables {
         self.slices(part.group)?.get(&part.slice)
     }
 
-    /// The summaries that `sorted` goes to, to count it in while no lock is held.
+    /// Copies of the summaries that `sorted` goes to, in which it can be counted while no lock is
+    /// held.
     pub fn copies(&self, sorted: &Sorted) -> Copies {
         let empty = [None, Some(&b""[..])].map(|group| Arc::new(self.table(group).empty().clone()));
         let copy = |part: Part| {
@@ -164,7 +166,8 @@ impl Tables {
         Copies(sorted.parts().map(copy).collect())
     }
 
-    /// Counts a part. A `copy` that has it already is used if its original has not changed since.
+    /// Counts a part. If `copy` already includes the part and its original is unchanged, the copy
+    /// is swapped in instead.
     pub fn count(
         &mut self,
         part: &Part,
@@ -183,7 +186,7 @@ impl Tables {
         })
     }
 
-    /// The most that it takes once every summary has the least budget.
+    /// The most memory that the tables would use with every summary shrunk to the least budget.
     pub fn least(&self) -> usize {
         let (summaries, groups) =
             (self.all.summaries() + self.groups.summaries(), 1 + self.groups.groups().len());
@@ -200,8 +203,8 @@ impl Tables {
         summaries * (LEAST_BUDGET + SUMMARY_OVERHEAD) + groups.sum::<usize>()
     }
 
-    /// The largest summaries, and the oldest of those that are alike, each with half its size as its new
-    /// budget. Together they free about so many `bytes`.
+    /// Picks summaries that together free about `bytes` when each is shrunk to half its size. The
+    /// largest come first, and among those of similar size the oldest.
     pub fn to_shrink(&self, bytes: usize) -> Vec<NewBudget> {
         let named = self.groups.groups().iter().map(|(group, slices)| (Some(group), slices, 1));
         let all = named.chain(self.slices(None).map(|slices| (None, slices, ALL_GROUPS_FACTOR)));

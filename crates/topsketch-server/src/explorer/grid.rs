@@ -19,7 +19,7 @@ pub struct GridParameters {
     width: usize,
     depth: usize,
     conservative: bool,
-    /// Without one, a word of middling frequency is chosen.
+    /// The word to explain. By default a word of middling frequency is chosen.
     word: Option<String>,
 }
 

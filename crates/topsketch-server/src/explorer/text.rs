@@ -24,7 +24,7 @@ const PLAYS: &str = "plays";
 
 pub struct Text {
     name: String,
-    /// By first appearance.
+    /// The distinct words, in the order of their first appearance.
     words: Vec<String>,
     run: Vec<u32>,
 }
@@ -65,7 +65,7 @@ impl Text {
         json!({ "name": self.name, "words": self.run.len(), "distinct": self.words.len() })
     }
 
-    /// Without `words`, all of it.
+    /// The first `words` words, or by default the whole text.
     pub fn read(&self, words: Option<usize>) -> Reading<'_> {
         let run = &self.run[..words.unwrap_or(usize::MAX).clamp(1, self.run.len())];
         let mut counts = vec![0; self.words.len()];

@@ -8,10 +8,10 @@ use super::parameters::{
     KeyParameters, LimitParameters, Parameters, RangeParameters, RisingParameters,
 };
 use super::reader::Reader;
-use crate::charts::{KeyAnswer, Question};
+use crate::charts::query::{KeyAnswer, KeyCount, TopKeys, TopMetrics};
 use crate::error::Result;
 
-/// The chart of a group, or of all groups together.
+/// Get the chart of one group, or of all groups together.
 #[utoipa::path(get, path = "/v1/charts/{name}/top", operation_id = "get_top",
     params(("name" = String, Path), RangeParameters, LimitParameters),
     responses((status = OK, body = Chart), (status = "default", body = Problem)))]
@@ -19,10 +19,10 @@ pub async fn top(
     reader: Reader,
     Parameters(range, parameters): Parameters<LimitParameters>,
 ) -> Result<Response> {
-    reader.answer(range, Question::Top(parameters.limit()?)).await
+    reader.answer(range, TopKeys(parameters.limit()?)).await
 }
 
-/// One key's count and bounds, and its history by slice.
+/// Get one key's count and bounds, and its history by slice.
 #[utoipa::path(get, path = "/v1/charts/{name}/query", operation_id = "query_key",
     params(("name" = String, Path), KeyParameters, RangeParameters),
     responses((status = OK, body = KeyAnswer), (status = "default", body = Problem)))]
@@ -30,12 +30,13 @@ pub async fn query(
     reader: Reader,
     Parameters(range, parameters): Parameters<KeyParameters>,
 ) -> Result<Response> {
-    reader.answer(range, Question::Key(parameters.key()?)).await
+    reader.answer(range, KeyCount(parameters.key()?)).await
 }
 
-/// The keys that are proved to have risen in share, from a baseline to the recent `window`.
+/// Get the keys whose share is proved to have risen from a baseline to the recent `window`.
 ///
-/// If either has no events, the reply is 409 for all groups together, and for one group has a `note`.
+/// If the baseline or the window has no events, the reply is a 409. With `group`, it is instead a
+/// 200 with no rows and a `note`.
 #[utoipa::path(get, path = "/v1/charts/{name}/rising", operation_id = "get_rising",
     params(("name" = String, Path), RangeParameters, RisingParameters),
     responses((status = OK, body = Rising), (status = "default", body = Problem)))]
@@ -43,11 +44,10 @@ pub async fn rising(
     reader: Reader,
     Parameters(range, parameters): Parameters<RisingParameters>,
 ) -> Result<Response> {
-    let question = Question::Rising { comparison: parameters.comparison()?, is_patient: false };
-    reader.answer(range.recent(), question).await
+    reader.answer(range.recent(), parameters.query()?).await
 }
 
-/// The top keys as metrics for Prometheus.
+/// Get the top keys as metrics for Prometheus.
 #[utoipa::path(get, path = "/v1/charts/{name}/metrics", operation_id = "get_key_metrics",
     params(("name" = String, Path), RangeParameters, LimitParameters),
     responses((status = OK, body = String), (status = "default", body = Problem)))]
@@ -55,6 +55,6 @@ pub async fn metrics(
     reader: Reader,
     Parameters(range, parameters): Parameters<LimitParameters>,
 ) -> Result<Response> {
-    let question = Question::Metrics { chart: reader.chart.clone(), limit: parameters.limit()? };
-    reader.answer(range, question).await
+    let query = TopMetrics { chart: reader.chart.clone(), top: TopKeys(parameters.limit()?) };
+    reader.answer(range, query).await
 }

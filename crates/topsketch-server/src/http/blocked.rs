@@ -9,8 +9,8 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::body::Body;
+use super::extract::{PathNames, PathOnly, QueryString};
 use super::parameters::BlockParameters;
-use super::reply::{Asked, Named, OnlyNamed};
 use crate::charts::BlockedKey;
 use crate::error::{Result, invalid};
 
@@ -22,7 +22,7 @@ pub struct BlockedKeys {
 /// List the blocked keys.
 #[utoipa::path(get, path = "/v1/charts/{name}/blocked", operation_id = "list_blocked", params(("name" = String, Path)),
     responses((status = OK, body = BlockedKeys), (status = "default", body = Problem)))]
-pub async fn list(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Result<Json<BlockedKeys>> {
+pub async fn list(State(app): State<App>, PathOnly(name): PathOnly) -> Result<Json<BlockedKeys>> {
     app.read(move |service| {
         let blocked = service.read(&name, |chart, _| Ok(chart.blocked.clone()))?;
         Ok(Json(BlockedKeys { blocked: blocked.list() }))
@@ -30,7 +30,8 @@ pub async fn list(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Result<
     .await
 }
 
-/// Take a key out of one group's lists, or without `group` out of all of the chart's. It is still counted.
+/// Block a key in one group's charts, or without `group` in all of them. The key is still counted,
+/// but not listed.
 ///
 /// For a key that is too long for a URL, the body can hold the parameters instead.
 #[utoipa::path(put, path = "/v1/charts/{name}/blocked", operation_id = "block_key",
@@ -38,11 +39,11 @@ pub async fn list(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Result<
     responses((status = NO_CONTENT), (status = "default", body = Problem)))]
 pub async fn block(
     app: State<App>,
-    name: Named,
-    asked: Asked<BlockParameters>,
+    name: PathNames,
+    parameters: QueryString<BlockParameters>,
     body: Body,
 ) -> Result<StatusCode> {
-    set(app, name, asked, body, true).await
+    set(app, name, parameters, body, true).await
 }
 
 /// Undo a block that was made with the same parameters.
@@ -51,31 +52,33 @@ pub async fn block(
     responses((status = NO_CONTENT), (status = "default", body = Problem)))]
 pub async fn unblock(
     app: State<App>,
-    name: Named,
-    asked: Asked<BlockParameters>,
+    name: PathNames,
+    parameters: QueryString<BlockParameters>,
     body: Body,
 ) -> Result<StatusCode> {
-    set(app, name, asked, body, false).await
+    set(app, name, parameters, body, false).await
 }
 
 async fn set(
     State(app): State<App>,
-    Named(name): Named,
-    Asked(mut asked): Asked<BlockParameters>,
+    PathNames(name): PathNames,
+    QueryString(mut parameters): QueryString<BlockParameters>,
     body: Body,
     is_blocked: bool,
 ) -> Result<StatusCode> {
     if !body.bytes.is_empty() {
-        if asked != BlockParameters::default() {
+        if parameters != BlockParameters::default() {
             return Err(invalid(
                 "give the key and the group in the query or in the body, not in both",
             ));
         }
-        asked = serde_json::from_str(body.text()?).map_err(|error| {
-            invalid(format!(r#"the body reads like {{"key":"Night Drive","group":"DE"}}: {error}"#))
+        parameters = serde_json::from_str(body.text()?).map_err(|error| {
+            invalid(format!(
+                r#"the body must be JSON like {{"key":"Night Drive","group":"DE"}}: {error}"#
+            ))
         })?;
     }
-    let (group, key) = asked.group_and_key()?;
+    let (group, key) = parameters.group_and_key()?;
     app.write(0, move |service| service.block(&name, group, key, is_blocked)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

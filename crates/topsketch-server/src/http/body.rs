@@ -1,4 +1,5 @@
-//! A request's body, within the limits on its size, on its time, and on all bodies together.
+//! Reads a request's body, within the limits on its size, its time, and the memory of all bodies
+//! together.
 
 use std::io::Read;
 use std::time::Duration;
@@ -13,7 +14,7 @@ use topsketch_engine::text::quoted;
 use topsketch_wire::MAX_BODY_BYTES;
 
 use super::App;
-use super::connection::PATIENCE;
+use super::connection::CLIENT_TIMEOUT;
 use crate::charts::Claim;
 use crate::error::{Reason, RequestError, Result, invalid};
 use crate::store::ReceiptId;
@@ -21,7 +22,7 @@ use crate::store::ReceiptId;
 pub const MAX_BYTES_AT_ONCE: usize = 8 * MAX_BODY_BYTES;
 
 /// The time for a whole body. The largest then needs a little over 2 Mbit/s.
-const WHOLE: Duration = Duration::from_secs(120);
+const BODY_TIMEOUT: Duration = Duration::from_secs(120);
 
 const MAX_KEY_BYTES: usize = 255;
 
@@ -47,14 +48,15 @@ impl FromRequest<App> for Body {
             return Err(too_large());
         }
         let (mut chunks, deadline) =
-            (request.into_body().into_data_stream(), Instant::now() + WHOLE);
+            (request.into_body().into_data_stream(), Instant::now() + BODY_TIMEOUT);
         let mut bytes = Vec::with_capacity((announced as usize).min(256 << 10));
         let mut permits = reserve(app, 0)?;
         let slow =
             |_| Reason::Slow.because("the body paused for 10 seconds, or took 2 minutes in all");
-        while let Some(chunk) = timeout_at(deadline.min(Instant::now() + PATIENCE), chunks.next())
-            .await
-            .map_err(slow)?
+        while let Some(chunk) =
+            timeout_at(deadline.min(Instant::now() + CLIENT_TIMEOUT), chunks.next())
+                .await
+                .map_err(slow)?
         {
             let chunk =
                 chunk.map_err(|error| invalid(format!("the body cannot be read: {error}")))?;
@@ -80,7 +82,9 @@ fn too_large() -> RequestError {
 
 fn reserve(app: &App, bytes: usize) -> Result<OwnedSemaphorePermit> {
     let permits = app.body_bytes.clone().try_acquire_many_owned(bytes as u32);
-    permits.map_err(|_| Reason::Busy.because("the server holds 256 MiB of bodies already"))
+    permits.map_err(|_| {
+        Reason::Busy.because("the server holds 256 MiB of request bodies already; try again")
+    })
 }
 
 /// Files that were zipped apart and then joined are one body.
@@ -92,12 +96,13 @@ fn unzipped(gzip: &[u8]) -> Result<Vec<u8>> {
 }
 
 impl Body {
-    /// Frees its bytes. They still count towards the limit, as what was made of them takes their place.
+    /// Frees the bytes. They still count towards the limit, since the parsed events use memory in
+    /// their stead.
     pub fn discard(&mut self) {
         self.bytes = Vec::new();
     }
 
-    /// Without a byte order mark.
+    /// The bytes without any byte order mark.
     pub fn content(&self) -> &[u8] {
         self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes)
     }

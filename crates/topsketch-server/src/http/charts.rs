@@ -1,4 +1,4 @@
-//! Making, listing, changing and removing charts.
+//! Creating, listing, changing and deleting stored charts.
 
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -8,7 +8,7 @@ use topsketch_wire::{ChartInfo, Positions, Problem, Runs, check_name};
 use utoipa::{IntoParams, ToSchema};
 
 use super::body::Body;
-use super::reply::{Asked, Named, OnlyNamed};
+use super::extract::{PathNames, PathOnly, QueryString};
 use super::{App, guard};
 use crate::charts::{EdgeInfo, GroupInfo, SettingsRequest};
 use crate::config::Access;
@@ -16,10 +16,12 @@ use crate::error::{Result, invalid};
 use crate::service::Service;
 
 #[derive(Serialize, ToSchema)]
-pub struct Charts {
+#[schema(as = Charts)]
+pub struct ChartList {
     charts: Vec<ChartInfo>,
-    /// What the charts and Redis's keys take in memory, and the limit on that.
+    /// The memory that the stored charts and the Redis keys use.
     used_bytes: usize,
+    /// The limit on `used_bytes`, which `--max-memory` sets.
     max_bytes: usize,
     /// What this client may do. A server with no token leaves it out, since there every client may write.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -36,13 +38,13 @@ pub struct Edges {
     edges: Vec<EdgeInfo>,
 }
 
-/// List the charts. With no token, only the public ones.
+/// List the stored charts. Without a token, only the public ones are listed.
 #[utoipa::path(get, path = "/v1/charts", operation_id = "list_charts",
-    responses((status = OK, body = Charts), (status = "default", body = Problem)))]
+    responses((status = OK, body = ChartList), (status = "default", body = Problem)))]
 pub async fn list(
     State(app): State<App>,
     Extension(access): Extension<Access>,
-) -> Result<Json<Charts>> {
+) -> Result<Json<ChartList>> {
     app.read(move |service| {
         let (mut charts, mut used_bytes) = (service.list(), 0);
         if access == Access::Public {
@@ -53,24 +55,25 @@ pub async fn list(
         }
         used_bytes += charts.iter().map(|chart| chart.used_bytes).sum::<usize>();
         let access = service.config.token.is_some().then_some(access);
-        Ok(Json(Charts { charts, used_bytes, max_bytes: service.config.limits.memory, access }))
+        Ok(Json(ChartList { charts, used_bytes, max_bytes: service.config.limits.memory, access }))
     })
     .await
 }
 
-/// Make a chart.
+/// Create a stored chart.
 ///
-/// The same settings again succeed, and others are a 409.
+/// If it exists with the same settings, the reply is a 200. If it has other settings, the reply is
+/// a 409.
 #[utoipa::path(put, path = "/v1/charts/{name}", operation_id = "create_chart", params(("name" = String, Path)),
     request_body = Option<SettingsRequest>,
     responses(
         (status = CREATED, body = ChartInfo),
-        (status = OK, description = "It was there already", body = ChartInfo),
+        (status = OK, description = "The chart already exists with these settings", body = ChartInfo),
         (status = "default", body = Problem),
     ))]
 pub async fn create(
     State(app): State<App>,
-    OnlyNamed(name): OnlyNamed,
+    PathOnly(name): PathOnly,
     body: Body,
 ) -> Result<(StatusCode, Json<ChartInfo>)> {
     let text = Some(body.text()?.trim()).filter(|text| !text.is_empty()).unwrap_or("{}");
@@ -85,15 +88,16 @@ pub async fn create(
     .await
 }
 
-/// Change a chart's settings, and keep its counts.
+/// Change a stored chart's settings, and keep its counts.
 ///
-/// A setting that is left out stays, and null restores the default. `every` cannot change.
+/// A setting that is left out keeps its value, and null restores the default. `every` cannot
+/// change.
 #[utoipa::path(patch, path = "/v1/charts/{name}", operation_id = "change_chart", params(("name" = String, Path)),
     request_body = SettingsRequest,
     responses((status = OK, body = ChartInfo), (status = "default", body = Problem)))]
 pub async fn change(
     State(app): State<App>,
-    OnlyNamed(name): OnlyNamed,
+    PathOnly(name): PathOnly,
     body: Body,
 ) -> Result<Json<ChartInfo>> {
     let changes = serde_json::from_str(body.text()?).map_err(SettingsRequest::unreadable)?;
@@ -110,17 +114,17 @@ fn with_warning(service: &Service, name: &str) -> Result<Json<ChartInfo>> {
     })
 }
 
-/// A chart's settings and usage.
+/// Get a stored chart's settings and usage.
 #[utoipa::path(get, path = "/v1/charts/{name}", operation_id = "get_chart", params(("name" = String, Path)),
     responses((status = OK, body = ChartInfo), (status = "default", body = Problem)))]
-pub async fn info(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Result<Json<ChartInfo>> {
+pub async fn info(State(app): State<App>, PathOnly(name): PathOnly) -> Result<Json<ChartInfo>> {
     app.read(move |service| service.read(&name, |chart, now| Ok(Json(chart.info(now))))).await
 }
 
-/// Remove a chart and all its counts.
+/// Delete a stored chart and all its counts.
 #[utoipa::path(delete, path = "/v1/charts/{name}", operation_id = "delete_chart", params(("name" = String, Path)),
     responses((status = NO_CONTENT), (status = "default", body = Problem)))]
-pub async fn delete(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Result<StatusCode> {
+pub async fn delete(State(app): State<App>, PathOnly(name): PathOnly) -> Result<StatusCode> {
     app.write(0, move |service| {
         service.write(|writer| service.delete(writer, &name)).inspect(|()| service.reclaim())
     })
@@ -131,7 +135,7 @@ pub async fn delete(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Resul
 /// List a chart's groups.
 #[utoipa::path(get, path = "/v1/charts/{name}/groups", operation_id = "list_groups", params(("name" = String, Path)),
     responses((status = OK, body = Groups), (status = "default", body = Problem)))]
-pub async fn groups(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Result<Json<Groups>> {
+pub async fn groups(State(app): State<App>, PathOnly(name): PathOnly) -> Result<Json<Groups>> {
     let groups =
         app.read(move |service| service.read(&name, |chart, now| Ok(chart.groups(now)))).await?;
     Ok(Json(Groups { groups }))
@@ -140,19 +144,19 @@ pub async fn groups(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Resul
 /// List the edges that reported within the window.
 #[utoipa::path(get, path = "/v1/charts/{name}/edges", operation_id = "list_edges", params(("name" = String, Path)),
     responses((status = OK, body = Edges), (status = "default", body = Problem)))]
-pub async fn edges(State(app): State<App>, OnlyNamed(name): OnlyNamed) -> Result<Json<Edges>> {
+pub async fn edges(State(app): State<App>, PathOnly(name): PathOnly) -> Result<Json<Edges>> {
     let edges =
         app.read(move |service| service.read(&name, |chart, _| Ok(chart.receipts.edges()))).await?;
     Ok(Json(Edges { edges }))
 }
 
-/// How far each of an edge's runs has come.
+/// List an edge's runs, with the last payload that was counted for each.
 #[utoipa::path(get, path = "/v1/charts/{name}/edges/{edge}", operation_id = "list_runs",
     params(("name" = String, Path), ("edge" = String, Path)),
     responses((status = OK, body = Runs), (status = "default", body = Problem)))]
 pub async fn runs(
     State(app): State<App>,
-    OnlyNamed((name, edge)): OnlyNamed<(String, String)>,
+    PathOnly((name, edge)): PathOnly<(String, String)>,
 ) -> Result<Json<Runs>> {
     let runs = app
         .read(move |service| service.read(&name, |chart, _| Ok(chart.receipts.runs(&edge))))
@@ -160,13 +164,13 @@ pub async fn runs(
     Ok(Json(Runs { runs }))
 }
 
-/// Where an edge has got to in each of its files or partitions.
+/// Get the position that an edge has reached in each of its files or partitions.
 #[utoipa::path(get, path = "/v1/charts/{name}/edges/{edge}/positions", operation_id = "list_positions",
     params(("name" = String, Path), ("edge" = String, Path)),
     responses((status = OK, body = Positions), (status = "default", body = Problem)))]
 pub async fn positions(
     State(app): State<App>,
-    OnlyNamed((name, edge)): OnlyNamed<(String, String)>,
+    PathOnly((name, edge)): PathOnly<(String, String)>,
 ) -> Result<Json<Positions>> {
     app.read(move |service| service.read(&name, |chart, _| Ok(Json(chart.positions.of(&edge)))))
         .await
@@ -179,14 +183,14 @@ pub struct Run {
     run: String,
 }
 
-/// Take an edge's positions over for a new run. From then on, no other run's payload can move them.
+/// Give an edge's positions to a new run. From then on, payloads of other runs cannot update them.
 #[utoipa::path(post, path = "/v1/charts/{name}/edges/{edge}/positions", operation_id = "take_over_positions",
     params(("name" = String, Path), ("edge" = String, Path), Run),
     responses((status = OK, body = Positions), (status = "default", body = Problem)))]
 pub async fn take_over(
     State(app): State<App>,
-    Named((name, edge)): Named<(String, String)>,
-    Asked(Run { run }): Asked<Run>,
+    PathNames((name, edge)): PathNames<(String, String)>,
+    QueryString(Run { run }): QueryString<Run>,
 ) -> Result<Json<Positions>> {
     check_name(&edge).and(check_name(&run)).map_err(invalid)?;
     app.write(0, move |service| service.take_over(&name, &edge, &run).map(Json)).await

@@ -8,7 +8,7 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::timeout;
 
 use super::App;
-use super::connection::PATIENCE;
+use super::connection::CLIENT_TIMEOUT;
 use crate::error::{Reason, Result};
 
 #[derive(utoipa::ToSchema)]
@@ -16,8 +16,8 @@ use crate::error::{Reason, Result};
 #[expect(dead_code, reason = "it only describes a body")]
 pub struct Binary(Vec<u8>);
 
-/// Each holds a thread, and the slices or the file that it sends.
-pub const MOST_EXPORTS: usize = 8;
+/// The most downloads at once. Each holds a thread, and the slices or the file that it sends.
+pub const MAX_EXPORTS: usize = 8;
 
 /// Hands a reply's bytes on as the client takes them.
 pub struct Chunks(mpsc::Sender<Bytes>);
@@ -35,16 +35,17 @@ impl io::Write for Chunks {
     }
 }
 
-/// A turn at sending one.
+/// Permission to send one long reply.
 pub struct Download {
-    _turn: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Download {
     pub async fn start(app: &App) -> Result<Self> {
-        match timeout(PATIENCE, app.exports.clone().acquire_owned()).await {
-            Ok(Ok(_turn)) => Ok(Self { _turn }),
-            _ => Err(Reason::Busy.because(format!("{MOST_EXPORTS} other exports are under way"))),
+        match timeout(CLIENT_TIMEOUT, app.exports.clone().acquire_owned()).await {
+            Ok(Ok(_permit)) => Ok(Self { _permit }),
+            _ => Err(Reason::Busy
+                .because(format!("{MAX_EXPORTS} other exports are under way; try again"))),
         }
     }
 

@@ -11,9 +11,9 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::body::Body;
+use super::event_body::{Event, EventParameters};
+use super::extract::{PathNames, QueryString};
 use super::parameters::TakeBackParameters;
-use super::records::{Event, EventParameters};
-use super::reply::{Asked, Named};
 use crate::charts::{Counts, Delivery};
 use crate::error::{Reason, Result, invalid};
 use crate::service::Request;
@@ -23,29 +23,29 @@ use crate::store::v2::Change;
 #[schema(as = Counts)]
 pub struct Counted {
     accepted: u64,
-    /// Before the window, and so not counted.
+    /// The events from before the window, which were not counted.
     late: u64,
-    /// With `on_error=skip`: the bad events that were left out.
+    /// With `on_error=skip`, the number of bad events that were left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     skipped: Option<u64>,
-    /// What was wrong with the first of them.
+    /// What was wrong with the first event that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     first_error: Option<String>,
 }
 
-/// Count events: all of them or none, unless `on_error` is `skip`.
+/// Count events. If one is bad, none is counted, unless `on_error` is `skip`.
 #[utoipa::path(post, path = "/v1/charts/{name}/events", operation_id = "add_events",
     params(
         ("name" = String, Path),
         EventParameters,
-        ("Idempotency-Key" = Option<String>, Header, description = "A request with the same key counts once, for as long as the window lasts"),
+        ("Idempotency-Key" = Option<String>, Header, description = "Requests with the same key count only once, for as long as the window lasts"),
     ),
     request_body(content((Vec<Event> = "application/json"), (Event = "application/x-ndjson"))),
     responses((status = OK, body = Counted), (status = "default", body = Problem)))]
 pub async fn add(
     State(app): State<App>,
-    Named(name): Named,
-    Asked(parameters): Asked<EventParameters>,
+    PathNames(name): PathNames,
+    QueryString(parameters): QueryString<EventParameters>,
     headers: HeaderMap,
     mut body: Body,
 ) -> Result<Json<Counted>> {
@@ -72,7 +72,7 @@ pub async fn add(
             }
         }
         skips.add(past_limit, || {
-            "an event's group is new, and the chart has the server's --max-groups".into()
+            "an event's group is new, and the chart has reached the server's --max-groups".into()
         });
         Ok(Json(Counted {
             accepted,
@@ -87,28 +87,28 @@ pub async fn add(
 #[derive(Serialize, ToSchema)]
 pub struct TakenBack {
     weight: u64,
-    /// Null for events with no group.
+    /// The event's group, or null if it had none.
     group: Option<String>,
-    /// That of the slice.
+    /// The start of the slice that the weight was removed from.
     start: String,
 }
 
 /// Take back an event that was counted by mistake, such as one with an absurd weight.
 ///
-/// The weight leaves the one slice and group in which the key is proved to have most.
+/// The weight is removed from the one slice and group in which the key has its highest lower bound.
 #[utoipa::path(delete, path = "/v1/charts/{name}/events", operation_id = "take_back_event",
     params(("name" = String, Path), TakeBackParameters),
     responses((status = OK, body = TakenBack), (status = "default", body = Problem)))]
 pub async fn take_back(
     State(app): State<App>,
-    Named(name): Named,
-    Asked(mut asked): Asked<TakeBackParameters>,
+    PathNames(name): PathNames,
+    QueryString(mut parameters): QueryString<TakeBackParameters>,
 ) -> Result<Json<TakenBack>> {
-    let key = asked.key()?;
+    let key = parameters.key()?;
     app.write(0, move |service| {
-        let group = asked.group.as_ref().map(String::as_bytes);
+        let group = parameters.group.as_ref().map(String::as_bytes);
         let Change::TakeBack { group, start, weight, .. } =
-            service.take_back(&name, group, key, asked.weight)?
+            service.take_back(&name, group, key, parameters.weight)?
         else {
             unreachable!("it is the change that was asked for")
         };

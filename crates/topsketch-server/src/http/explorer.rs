@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::App;
 use super::body::Body;
+use super::extract::{PathNames, QueryString};
 use super::parameters::NoMore;
-use super::reply::{Asked, Named};
 use crate::error::{Result, invalid};
 use crate::explorer::{
     GridParameters, RaceParameters, SizeParameters, StepsParameters, Text, WordsParameters,
@@ -20,7 +20,7 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route(
             "/explorer/size",
-            get(async |Asked(size): Asked<SizeParameters>| size.answer().map(Json)),
+            get(async |QueryString(size): QueryString<SizeParameters>| size.answer().map(Json)),
         )
         .route("/explorer/texts", post(add))
         .route(
@@ -51,12 +51,16 @@ async fn add(State(app): State<App>, body: Body) -> Result<Json<Value>> {
     .await
 }
 
-/// A route that answers a question about a text.
+/// A route that answers a query about a text.
 fn about<Q: DeserializeOwned + Send + 'static, A: IntoResponse + Send + 'static>(
     answer: fn(&Q, &Text) -> Result<A>,
 ) -> MethodRouter<App> {
-    get(move |State(app): State<App>, Named(name): Named, Asked(question): Asked<Q>| async move {
-        let texts = app.texts.clone();
-        app.run(&app.service.queries.slow, move |_| answer(&question, &*texts.get(&name)?)).await
-    })
+    get(
+        move |State(app): State<App>,
+              PathNames(name): PathNames,
+              QueryString(query): QueryString<Q>| async move {
+            let texts = app.texts.clone();
+            app.run(&app.service.queries.slow, move |_| answer(&query, &*texts.get(&name)?)).await
+        },
+    )
 }

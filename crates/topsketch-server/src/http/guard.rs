@@ -1,8 +1,9 @@
 //! Who may use the API.
 //!
-//! With a token, every `GET` needs at least the read token and every other method the write token, so a new route
-//! is guarded before anyone thinks of it. Only the routes in [`PUBLIC_ROUTES`] need neither. With no token, anyone
-//! may do anything, but another site's page.
+//! If the server has a token, every `GET` needs at least the read token and every other method
+//! needs the write token, so a new route is guarded by default. Only the routes in
+//! [`PUBLIC_ROUTES`] need neither. If the server has no token, it allows every request except those
+//! from another site's page.
 
 use std::net::IpAddr;
 
@@ -15,9 +16,9 @@ use axum::response::Response;
 use topsketch_engine::text::quoted;
 
 use super::connection::MAX_HEAD_BYTES;
-use super::reply::Named;
+use super::extract::PathNames;
 use super::{App, headers};
-use crate::charts::{Question, StoredChart};
+use crate::charts::{Query, StoredChart};
 use crate::config::{Access, Config};
 use crate::error::{Reason, RequestError, Result};
 use crate::service::Service;
@@ -28,21 +29,24 @@ const LIST_OF_CHARTS: &str = "/v1/charts";
 const PUBLIC_ROUTES: [&str; 8] =
     ["", "/groups", "/top", "/query", "/rising", "/stream", "/rising/stream", "/metrics"];
 
-const MOST_PUBLIC_ROWS: usize = 100;
+const MAX_PUBLIC_ROWS: usize = 100;
 
 /// Lets a request through once the store is loaded, with its [`Access`] as an extension.
 pub async fn check(State(app): State<App>, request: Request, next: Next) -> Result<Response> {
     let (mut parts, body) = request.into_parts();
     let head = parts.headers.iter().map(|(name, value)| name.as_str().len() + value.len());
     if head.sum::<usize>() + parts.uri.query().map_or(0, str::len) > MAX_HEAD_BYTES {
-        return Err(Reason::TooLarge.because("the request's head is larger than 64 KiB"));
+        return Err(
+            Reason::TooLarge.because("the request's URL and headers are larger than 64 KiB")
+        );
     }
     let access = identify(&parts.headers, &app.service.config)?;
     match (access, matches!(parts.method, Method::GET | Method::HEAD)) {
         (Access::Public, true) => check_public(&app, &mut parts).await?,
         (Access::Public, false) => return Err(needs_token()),
         (Access::Read, false) => {
-            return Err(Reason::Forbidden.because("this is the read token, which cannot write"));
+            return Err(Reason::Forbidden
+                .because("this is the read token, which cannot write; use the write token"));
         }
         _ => app.loaded().await?,
     }
@@ -62,7 +66,8 @@ fn identify(headers: &HeaderMap, config: &Config) -> Result<Access> {
     if config.token.is_none() {
         return check_site(headers, config).map(|()| Access::Write);
     }
-    // Another scheme is meant for a proxy in between.
+    // A scheme other than Bearer is meant for a proxy in front of the server, so it counts as no
+    // token.
     let offered =
         headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().split_at_checked(7));
     match offered.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer ")) {
@@ -81,13 +86,14 @@ async fn check_public(app: &App, parts: &mut Parts) -> Result<()> {
     if !route.strip_prefix("/v1/charts/{name}").is_some_and(|rest| PUBLIC_ROUTES.contains(&rest)) {
         return Err(needs_token());
     }
-    let Named::<String>(name) =
-        Named::from_request_parts(parts, app).await.map_err(|_| needs_token())?;
+    let PathNames::<String>(name) =
+        PathNames::from_request_parts(parts, app).await.map_err(|_| needs_token())?;
     app.loaded().await?;
     app.read(move |service| read_as(service, Access::Public, &name, |_, _| Ok(()))).await
 }
 
-/// Reads a chart, if `access` allows that. To the public, a private chart is the same as a missing one.
+/// Reads a chart, if `access` allows that. Without a token, a private chart gives the same error as
+/// a missing one.
 pub fn read_as<T>(
     service: &Service,
     access: Access,
@@ -104,17 +110,19 @@ pub fn read_as<T>(
     }
 }
 
-/// Refuses the public a long list, which would be an export by another name.
-pub fn check_cost(access: Access, question: &Question) -> Result<()> {
-    if access == Access::Public && question.rows().is_none_or(|rows| rows > MOST_PUBLIC_ROWS) {
-        return Err(Reason::Unauthorized
-            .because(format!("a k over {MOST_PUBLIC_ROWS}, or above, needs a token")));
+/// Refuses a long list to a client without a token, since that would amount to an export.
+pub fn check_cost(access: Access, query: &dyn Query) -> Result<()> {
+    if access == Access::Public && query.rows().is_none_or(|rows| rows > MAX_PUBLIC_ROWS) {
+        return Err(Reason::Unauthorized.because(format!(
+            "a k over {MAX_PUBLIC_ROWS}, or the parameter above, needs a token"
+        )));
     }
     Ok(())
 }
 
-/// Another site can have a browser send requests here, which then carry its `Origin`. Or it can
-/// point its own name at this address, which then shows in `Host`.
+/// Blocks cross-site requests. Another site can have a browser send requests here, which then carry
+/// that site's `Origin`. It can also point its own name at this address (DNS rebinding), which then
+/// shows in `Host`.
 fn check_site(headers: &HeaderMap, Config { hosts, origins, .. }: &Config) -> Result<()> {
     let host = headers.get(header::HOST).map(|host| host.as_bytes());
     let is_own = |authority: Authority| {

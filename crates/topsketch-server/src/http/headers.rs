@@ -23,7 +23,8 @@ pub async fn add_defaults(mut response: Response) -> Response {
     response
 }
 
-/// A second turns any crowd behind a cache into one request, and hardly delays a takedown.
+/// Lets caches keep a public reply for one second. That turns a crowd behind a cache into one
+/// request, and hardly delays the blocking of a key.
 pub fn allow_caching(response: &mut Response) {
     if response.status().is_success() {
         let headers = response.headers_mut();
@@ -50,7 +51,8 @@ pub fn cors(origins: &[String]) -> CorsLayer {
         .max_age(Duration::from_secs(600))
 }
 
-/// A site as browsers write it in `Origin`: in lower case, with no slash and no default port.
+/// Normalises a site to the form that browsers send in `Origin`: lower case, with no slash and no
+/// default port.
 pub fn parse_origin(text: &str) -> anyhow::Result<String> {
     let origin = |uri: Uri| {
         let (scheme, host) = (uri.scheme_str()?, uri.host()?);

@@ -1,13 +1,17 @@
 //! The HTTP API: one module for each group of routes, behind one guard.
 
 mod answers;
+mod app;
 mod blocked;
 mod body;
 mod charts;
 mod connection;
 mod download;
+mod errors;
+mod event_body;
 mod events;
 mod explorer;
+mod extract;
 mod guard;
 mod headers;
 mod operation;
@@ -15,129 +19,19 @@ mod pages;
 mod parameters;
 mod peer;
 mod reader;
-mod records;
-mod reply;
 mod sketches;
 mod streams;
 
-use std::num::NonZeroUsize;
-use std::sync::Arc;
-use std::time::Instant;
-
+use app::App;
 use axum::routing::get;
 use axum::{Json, Router, middleware};
 pub use connection::serve;
 pub use headers::parse_origin;
-use tokio::sync::Semaphore;
-use tokio_util::sync::CancellationToken;
 use utoipa::OpenApi;
 use utoipa::openapi::RefOr;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-
-use crate::error::{Reason, Result};
-use crate::explorer::Texts;
-use crate::queries::in_turn;
-use crate::service::Service;
-
-/// A larger body takes its turn apart from the small ones, and holds up none of them.
-const SMALL_BODY_BYTES: usize = 256 << 10;
-
-#[derive(Clone)]
-struct App {
-    service: Arc<Service>,
-    ending: CancellationToken,
-    texts: Arc<Texts>,
-    /// A permit for each byte of the request bodies in memory.
-    body_bytes: Arc<Semaphore>,
-    /// Turns at work that takes a core or much memory.
-    small_writes: Arc<Semaphore>,
-    large_writes: Arc<Semaphore>,
-    reads: Arc<Semaphore>,
-    exports: Arc<Semaphore>,
-    /// Streams stay open, so they must leave some connections to other requests.
-    streams: Arc<Semaphore>,
-    /// Those with no token must also leave some streams to the others.
-    public_streams: Arc<Semaphore>,
-    /// Streams look for changes together, at whole seconds from this.
-    started: Instant,
-}
-
-impl App {
-    fn new(service: Arc<Service>, ending: CancellationToken) -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(16);
-        // Writes that wait for the disk take no core, and share a sync.
-        let writers = if service.config.syncs_always { 32 } else { cores.min(4) };
-        let streams = (service.config.limits.connections * 3 / 4).max(1);
-        let [body_bytes, small_writes, large_writes, reads, exports, streams, public_streams] = [
-            body::MAX_BYTES_AT_ONCE,
-            writers.max(2),
-            cores.div_ceil(4),
-            2,
-            download::MOST_EXPORTS,
-            streams,
-            (streams * 2 / 3).max(1),
-        ]
-        .map(|count| Arc::new(Semaphore::new(count)));
-        let (texts, started) = (Arc::default(), Instant::now());
-        Self {
-            service,
-            ending,
-            texts,
-            body_bytes,
-            small_writes,
-            large_writes,
-            reads,
-            exports,
-            streams,
-            public_streams,
-            started,
-        }
-    }
-
-    /// Waits until the store is loaded.
-    async fn loaded(&self) -> Result<()> {
-        if !self.service.loaded.is_cancelled() {
-            let loaded = self.ending.run_until_cancelled(self.service.loaded.cancelled()).await;
-            loaded.ok_or_else(|| {
-                Reason::Busy.because("the server stopped before it had loaded its store")
-            })?;
-        }
-        Ok(())
-    }
-
-    /// Runs a write whose body has so many `bytes`.
-    async fn write<T: Send + 'static>(
-        &self,
-        bytes: usize,
-        work: impl FnOnce(&Service) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.run(
-            if bytes > SMALL_BODY_BYTES { &self.large_writes } else { &self.small_writes },
-            work,
-        )
-        .await
-    }
-
-    /// Runs brief work that may wait for a lock. Long queries do not hold it up.
-    async fn read<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Service) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.run(&self.reads, work).await
-    }
-
-    /// Runs `work` in its turn, on a thread that may block.
-    async fn run<T: Send + 'static>(
-        &self,
-        turns: &Arc<Semaphore>,
-        work: impl FnOnce(&Service) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let service = self.service.clone();
-        in_turn(turns, move || work(&service)).await
-    }
-}
 
 #[derive(OpenApi)]
 #[openapi(
@@ -179,10 +73,10 @@ fn router(app: App) -> Router {
     let mut router = guarded
         .merge(if config.is_demo { explorer::routes() } else { Router::new() })
         .route("/openapi.json", get(Json(api)))
-        .method_not_allowed_fallback(reply::wrong_method)
-        .fallback(reply::no_route)
+        .method_not_allowed_fallback(errors::wrong_method)
+        .fallback(errors::no_route)
         .layer(middleware::from_fn_with_state(app.clone(), guard::check))
-        .merge(open.merge(pages::routes(config)).method_not_allowed_fallback(reply::wrong_method));
+        .merge(open.merge(pages::routes(config)).method_not_allowed_fallback(errors::wrong_method));
     if !config.origins.is_empty() {
         router = router.layer(headers::cors(&config.origins));
     }
@@ -201,7 +95,7 @@ fn describe_replies(api: &mut utoipa::openapi::OpenApi) {
         if let RefOr::T(reply) = reply
             && reply.description.is_empty()
         {
-            reply.description = if status == "default" { "A refusal" } else { "Success" }.into();
+            reply.description = if status == "default" { "An error" } else { "Success" }.into();
         }
     }
 }

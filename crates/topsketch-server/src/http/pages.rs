@@ -7,9 +7,11 @@ use axum::routing::get;
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::json;
+use topsketch_engine::answer::Printable;
+use topsketch_engine::{Answer, RisingAnswer};
 use utoipa::IntoParams;
 
-use super::reply::Asked;
+use super::extract::QueryString;
 use super::{App, guard};
 use crate::config::{Access, Config};
 use crate::error::Result;
@@ -49,7 +51,7 @@ static DASHBOARD: &[(&str, &str)] = files![
     "dashboard/load.js",
     "dashboard/main.js",
     "dashboard/options.js",
-    "dashboard/question.js",
+    "dashboard/query.js",
     "dashboard/rising.js",
     "dashboard/session.js",
     "dashboard/slices.js",
@@ -81,7 +83,8 @@ static EXPLORER: &[(&str, &str)] = files![
 ];
 
 pub fn routes(config: &Config) -> Router<App> {
-    let site = json!({ "needs_token": config.token.is_some(), "is_demo": config.is_demo });
+    let csv_headings = json!({ "top": Answer::HEADINGS, "rising": RisingAnswer::HEADINGS });
+    let site = json!({ "needs_token": config.token.is_some(), "is_demo": config.is_demo, "csv_headings": csv_headings });
     let files = DASHBOARD.iter().chain(EXPLORER.iter().filter(|_| config.is_demo));
     files.fold(Router::new().route("/site.json", get(Json(site))), |router, &(name, content)| {
         let (path, kind) = match name.rsplit_once('.') {
@@ -108,12 +111,13 @@ fn headers(kind: &str, ancestors: &str) -> [(HeaderName, String); 4] {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Widget {
-    /// A public chart.
+    /// The name of a public chart.
     #[param(required = true, value_type = String)]
     chart: Option<String>,
 }
 
-/// A small page with a public chart's top keys, for other sites to show in a frame. It needs no token.
+/// Get a small page with a public chart's top keys, for other sites to show in a frame. This needs
+/// no token.
 #[utoipa::path(get, path = "/embed", security(()),
     params(Widget, ("group" = Option<String>, Query), ("k" = Option<usize>, Query)),
     responses(
@@ -122,7 +126,7 @@ pub struct Widget {
     ))]
 pub async fn embed(
     State(app): State<App>,
-    Asked(Widget { chart }): Asked<Widget>,
+    QueryString(Widget { chart }): QueryString<Widget>,
 ) -> Result<impl IntoResponse> {
     app.loaded().await?;
     let name = chart.unwrap_or_default();

@@ -1,4 +1,5 @@
-//! The query strings of the routes that answer from a range of slices. An empty value is no value.
+//! The query strings of the routes that read or change counts. In those that take a range of
+//! slices, an empty value counts as absent.
 
 use anyhow::Context;
 use axum::extract::FromRequestParts;
@@ -10,21 +11,23 @@ use topsketch_engine::text::quoted;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
-use super::reply::Asked;
-use crate::charts::{Comparison, Range, parse_limit, parse_switch};
+use super::extract::QueryString;
+use crate::charts::query::RisingKeys;
+use crate::charts::{Range, parse_limit, parse_switch};
 use crate::error::{RequestError, Result, invalid};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct RangeParameters {
-    /// Without it, all groups together.
+    /// The group to answer for. The default is all groups together.
     group: Option<String>,
-    /// A group that is not UTF-8, in hexadecimal.
+    /// Instead of `group`, a group that is not UTF-8, in hexadecimal.
     group_hex: Option<String>,
-    /// Whole slices, such as `15m`. The default is the chart's window, and for rising keys a sixth of it.
+    /// The time to cover, in whole slices, such as `15m`. The default is the chart's window, and
+    /// for rising keys a sixth of it.
     window: Option<String>,
-    /// A time, or a duration before now, rounded up to a slice's end. The default is the end of the
-    /// current slice.
+    /// When the window ends: a time, or a duration before now, rounded up to a slice's end. The
+    /// default is the end of the current slice.
     end: Option<String>,
 }
 
@@ -32,10 +35,11 @@ pub struct RangeParameters {
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct LimitParameters {
-    /// The rows, from 1 to 1,000,000. The default is 10.
+    /// The most rows to list, from 1 to 1,000,000. The default is 10.
     #[param(value_type = Option<usize>)]
     k: Option<String>,
-    /// Instead of the top k, every tracked key that may exceed this count, or a share such as `1%`.
+    /// Instead of the top `k`, list every tracked key that may exceed this count, or a share such
+    /// as `1%`.
     above: Option<String>,
 }
 
@@ -43,16 +47,16 @@ pub struct LimitParameters {
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct RisingParameters {
-    /// The most rows, from 1 to 1,000,000. The default is 10.
+    /// The most rows to list, from 1 to 1,000,000. The default is 10.
     #[param(value_type = Option<usize>)]
     k: Option<String>,
-    /// Instead of the top k, every key that may have risen by more than this, or than a share of now
-    /// such as `1%`.
+    /// Instead of the top `k`, list every key that may have risen by more than this count, or by
+    /// more than a share of the window's total such as `1%`.
     above: Option<String>,
-    /// `gain`, the default, or `relative`.
+    /// How to rank the keys: `gain`, the default, or `relative`.
     rank: Option<String>,
-    /// The length of the stretch before `window` to compare it with, in whole slices. The default is
-    /// the rest of the chart's window.
+    /// The length of the time before `window` to compare with, in whole slices. The default is the
+    /// rest of the chart's window.
     baseline: Option<String>,
     /// Whether the first 1,000 rows each get a `sparkline`.
     #[param(value_type = Option<bool>)]
@@ -64,7 +68,7 @@ pub struct RisingParameters {
 #[serde(deny_unknown_fields)]
 pub struct KeyParameters {
     key: Option<String>,
-    /// Instead, a key that is not UTF-8, in hexadecimal.
+    /// Instead of `key`, a key that is not UTF-8, in hexadecimal.
     key_hex: Option<String>,
 }
 
@@ -73,11 +77,11 @@ pub struct KeyParameters {
 #[serde(deny_unknown_fields)]
 pub struct TakeBackParameters {
     key: Option<String>,
-    /// Instead, a key that is not UTF-8, in hexadecimal.
+    /// Instead of `key`, a key that is not UTF-8, in hexadecimal.
     key_hex: Option<String>,
-    /// Without it, any group.
+    /// The event's group. By default every group is searched.
     pub group: Option<String>,
-    /// The default is all that the key is proved to have in that slice.
+    /// The weight to remove. The default is the key's whole lower bound in that slice.
     pub weight: Option<u64>,
 }
 
@@ -92,9 +96,9 @@ impl TakeBackParameters {
 #[serde(deny_unknown_fields)]
 pub struct BlockParameters {
     key: Option<String>,
-    /// Instead, a key that is not UTF-8, in hexadecimal.
+    /// Instead of `key`, a key that is not UTF-8, in hexadecimal.
     key_hex: Option<String>,
-    /// Without it, every list of the chart.
+    /// The group in which the key is blocked. By default it is blocked everywhere.
     group: Option<String>,
     group_hex: Option<String>,
 }
@@ -110,18 +114,20 @@ impl BlockParameters {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct NoMore {}
 
 /// A range, and the route's other parameters.
 pub struct Parameters<T>(pub Range, pub T);
 
-impl<T: DeserializeOwned> FromRequestParts<App> for Parameters<T> {
+impl<T: DeserializeOwned + IntoParams> FromRequestParts<App> for Parameters<T> {
     type Rejection = RequestError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let Asked(pairs) = Asked::<Vec<(String, String)>>::from_request_parts(parts, app).await?;
+        let QueryString(pairs) =
+            QueryString::<Vec<(String, String)>>::from_request_parts(parts, app).await?;
         let given = pairs.into_iter().filter(|(_, value)| !value.is_empty());
         let (range, rest) = given
             .partition(|(name, _)| matches!(&name[..], "group" | "group_hex" | "window" | "end"));
@@ -129,15 +135,22 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Parameters<T> {
     }
 }
 
-fn from_pairs<T: DeserializeOwned>(pairs: Vec<(String, String)>) -> Result<T> {
+fn from_pairs<T: DeserializeOwned + IntoParams>(pairs: Vec<(String, String)>) -> Result<T> {
     let mut object = serde_json::Map::new();
     for (name, value) in pairs {
         if object.insert(name.clone(), value.into()).is_some() {
             return Err(invalid(format!("the query gives {} twice", quoted(name))));
         }
     }
-    serde_json::from_value(object.into())
-        .map_err(|error| invalid(format!("in the query, beside group, window and end: {error}")))
+    T::deserialize(&object).map_err(|error| {
+        let known = [RangeParameters::into_params(|| None), T::into_params(|| None)].concat();
+        let known = Vec::from_iter(known.iter().map(|parameter| parameter.name.as_str()));
+        let Some(name) = object.keys().find(|name| !known.contains(&name.as_str())) else {
+            return invalid(error);
+        };
+        let known = known.join(", ");
+        invalid(format!("the query has an unknown field `{name}`; this route takes {known}"))
+    })
 }
 
 impl RangeParameters {
@@ -154,11 +167,11 @@ impl LimitParameters {
 }
 
 impl RisingParameters {
-    pub fn comparison(self) -> Result<Comparison> {
+    pub fn query(self) -> Result<RisingKeys> {
         let has_sparklines = parse_switch("sparkline", self.sparkline.as_deref())?.unwrap_or(false);
-        Ok(Comparison {
+        Ok(RisingKeys {
             has_sparklines,
-            ..Comparison::parse([self.k, self.above, self.rank, self.baseline])?
+            ..RisingKeys::parse([self.k, self.above, self.rank, self.baseline])?
         })
     }
 }

@@ -11,9 +11,9 @@ use utoipa::ToSchema;
 use super::App;
 use super::body::Body;
 use super::download::Download;
+use super::extract::{PathNames, QueryString};
 use super::parameters::{NoMore, Parameters, RangeParameters};
-use super::reply::{Asked, Named};
-use crate::charts::{Claim, Counts, Delivery, Move, Snapshot, StoredChart, Summaries};
+use crate::charts::{Claim, Counts, Delivery, PositionUpdate, Snapshot, StoredChart, Summaries};
 use crate::error::{Reason, Result, invalid};
 use crate::service::{Added, Request};
 use crate::store::ReceiptId;
@@ -24,18 +24,18 @@ use crate::store::ReceiptId;
 #[expect(dead_code, reason = "it only describes a body")]
 struct Saved(Vec<u8>);
 
-/// Merge summaries into their slices: all of them, or none.
+/// Merge summaries into their slices. If one is bad, none is merged.
 ///
-/// A payload counts once. It is known by its edge, run and number, or else by its Idempotency-Key,
-/// or else by its bytes.
+/// A payload counts only once. A retry is recognised by its `edge`, `run` and `number`, or else by
+/// its Idempotency-Key, or else by its bytes.
 #[utoipa::path(post, path = "/v1/charts/{name}/sketches", operation_id = "add_sketches",
     params(("name" = String, Path), Stamp, ("Idempotency-Key" = Option<String>, Header)),
     request_body(content = Saved, content_type = "application/octet-stream"),
     responses((status = OK, body = Ack), (status = "default", body = Problem)))]
 pub async fn add(
     State(app): State<App>,
-    Named(name): Named,
-    Asked(stamp): Asked<Stamp>,
+    PathNames(name): PathNames,
+    QueryString(stamp): QueryString<Stamp>,
     headers: HeaderMap,
     mut body: Body,
 ) -> Result<Json<Ack>> {
@@ -55,10 +55,8 @@ pub async fn add(
         let refused = skips_groups.then(|| {
             weight.saturating_sub(accepted).saturating_sub(late.saturating_sub(sent_late))
         });
-        if !is_duplicate {
-            refused
-                .filter(|&weight| weight > 0)
-                .inspect(|&weight| service.metrics.refuse_events(Reason::OverLimit, weight));
+        if let Some(weight) = refused.filter(|&weight| weight > 0 && !is_duplicate) {
+            service.metrics.refuse_events(Reason::OverLimit, weight);
         }
         Ok(Json(Ack {
             accepted,
@@ -72,24 +70,25 @@ pub async fn add(
 }
 
 /// Takes the positions off the start of the body, if it has any.
-fn reached(stamp: &Stamp, body: &mut Body) -> Result<Option<Move>> {
+fn reached(stamp: &Stamp, body: &mut Body) -> Result<Option<PositionUpdate>> {
     let Some(len) = stamp.positions else { return Ok(None) };
     let (Some(edge), Some(run)) = (stamp.edge.clone(), stamp.run.clone()) else {
         return Err(invalid("positions needs edge, run and number"));
     };
     let json =
         body.bytes.get(..len).ok_or_else(|| invalid("positions is more than the body's length"))?;
-    let positions =
-        serde_json::from_slice(json).map_err(|error| invalid(format!("the positions: {error}")))?;
+    let positions = serde_json::from_slice(json).map_err(|error| {
+        invalid(format!("the positions at the start of the body cannot be read: {error}"))
+    })?;
     body.bytes.drain(..len);
-    Ok(Some(Move { edge, run, positions }))
+    Ok(Some(PositionUpdate { edge, run, positions }))
 }
 
 fn claim(stamp: Stamp, headers: &HeaderMap, body: &Body) -> Result<Claim> {
     for (what, name) in [("edge", &stamp.edge), ("run", &stamp.run), ("mark", &stamp.mark)] {
-        name.iter()
-            .try_for_each(|name| check_name(name))
-            .map_err(|error| invalid(format!("{what}: {error}")))?;
+        if let Some(name) = name {
+            check_name(name).map_err(|error| invalid(format!("{what}: {error}")))?;
+        }
     }
     match stamp {
         Stamp { edge: Some(edge), run, number: Some(number), after, mark, .. } => Ok(Claim {
@@ -111,13 +110,14 @@ fn claim(stamp: Stamp, headers: &HeaderMap, body: &Body) -> Result<Claim> {
     }
 }
 
-/// Export slices as a saved bundle: one group's, or without `group` each group's.
+/// Export the summaries of a range as a saved bundle. Without `group`, the bundle has those of
+/// every group.
 #[utoipa::path(get, path = "/v1/charts/{name}/sketches", operation_id = "export_sketches",
     params(("name" = String, Path), RangeParameters),
     responses((status = OK, body = Saved, content_type = "application/octet-stream"), (status = "default", body = Problem)))]
 pub async fn export(
     State(app): State<App>,
-    Named(name): Named,
+    PathNames(name): PathNames,
     Parameters(range, NoMore {}): Parameters<NoMore>,
 ) -> Result<impl IntoResponse> {
     let download = Download::start(&app).await?;

@@ -8,23 +8,25 @@ use axum::body::Bytes;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
-use serde_json::json;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout_at};
 use topsketch_engine::answer::json::{Chart, Rising};
 use topsketch_wire::Problem;
 
 use super::App;
+use super::errors::problem_json;
 use super::parameters::{LimitParameters, Parameters, RangeParameters, RisingParameters};
 use super::reader::Reader;
-use crate::charts::{Question, Range, Version};
+use crate::charts::query::{RisingKeys, TopKeys};
+use crate::charts::{Query, Range, Version};
 use crate::config::Access;
 use crate::error::{Reason, Result};
-use crate::queries::Asker;
+use crate::queries::QuerySource;
 
-/// The chart as server-sent events: at once, and then within a second of each change.
+/// Stream the chart as server-sent events: one at once, and then one within a second of each
+/// change.
 ///
-/// If it can no longer be drawn, an event named `problem` says why, and the stream ends.
+/// If the chart can no longer be computed, an event named `problem` says why, and the stream ends.
 #[utoipa::path(get, path = "/v1/charts/{name}/stream", operation_id = "stream_top",
     params(("name" = String, Path), RangeParameters, LimitParameters),
     responses((status = OK, body = Chart, content_type = "text/event-stream"), (status = "default", body = Problem)))]
@@ -32,10 +34,11 @@ pub async fn top(
     reader: Reader,
     Parameters(range, parameters): Parameters<LimitParameters>,
 ) -> Result<Response> {
-    follow(reader, range, Question::Top(parameters.limit()?)).await
+    follow(reader, range, Arc::new(TopKeys(parameters.limit()?))).await
 }
 
-/// The rising keys as server-sent events. While a side has no events, each has no rows and a `note`.
+/// Stream the rising keys as server-sent events. While the baseline or the window has no events,
+/// each answer has no rows and a `note`.
 #[utoipa::path(get, path = "/v1/charts/{name}/rising/stream", operation_id = "stream_rising",
     params(("name" = String, Path), RangeParameters, RisingParameters),
     responses((status = OK, body = Rising, content_type = "text/event-stream"), (status = "default", body = Problem)))]
@@ -43,50 +46,48 @@ pub async fn rising(
     reader: Reader,
     Parameters(range, parameters): Parameters<RisingParameters>,
 ) -> Result<Response> {
-    let question = Question::Rising { comparison: parameters.comparison()?, is_patient: true };
-    follow(reader, range.recent(), question).await
+    let query = RisingKeys { allows_empty_side: true, ..parameters.query()? };
+    follow(reader, range.recent(), Arc::new(query)).await
 }
 
-async fn follow(reader: Reader, range: Range, question: Question) -> Result<Response> {
-    let App { streams, public_streams, ending, .. } = reader.app.clone();
-    let place = |places: Arc<Semaphore>, which| {
-        let refusal =
-            |_| Reason::Busy.because(format!("{which} of the server's --max-connections already"));
-        places.try_acquire_owned().map_err(refusal)
+async fn follow(reader: Reader, range: Range, query: Arc<dyn Query>) -> Result<Response> {
+    let App { streams, public_streams, shutdown, .. } = reader.app.clone();
+    let acquire = |permits: Arc<Semaphore>, which| {
+        permits.try_acquire_owned().map_err(|_| {
+            Reason::Busy.because(format!(
+                "{which} of the server's --max-connections already; try again, or raise that limit"
+            ))
+        })
     };
-    let mut _places = vec![place(streams, "streams have three quarters")?];
+    let mut _permits = vec![acquire(streams, "streams use three quarters")?];
     if reader.access == Access::Public {
-        _places.push(place(public_streams, "streams with no token have half")?);
+        _permits.push(acquire(public_streams, "streams with no token use half")?);
     }
     let mut watch =
-        Watch { reader, range, question, version: None, last: Bytes::new(), probes: 0, _places };
-    let first = watch.look(Instant::now()).await?;
+        Watch { reader, range, query, version: None, last: Bytes::new(), probes: 0, _permits };
+    let first = watch.poll(Instant::now()).await?;
     let changes = stream::unfold(Some(watch), |watch| async {
         let mut watch = watch?;
         Some(match watch.next().await {
             Ok(event) => (event, Some(watch)),
-            Err(refusal) => (
-                Event::default()
-                    .event("problem")
-                    .data(json!({ "error": refusal.message }).to_string()),
-                None,
-            ),
+            Err(error) => (Event::default().event("problem").data(problem_json(&error)), None),
         })
     });
-    let events = stream::iter(first).chain(changes).take_until(ending.cancelled_owned());
+    let events = stream::iter(first).chain(changes).take_until(shutdown.cancelled_owned());
     Ok(Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new()).into_response())
 }
 
 struct Watch {
     reader: Reader,
     range: Range,
-    question: Question,
-    /// Those of the last answer.
+    query: Arc<dyn Query>,
+    /// The version and the bytes of the last answer.
     version: Option<Version>,
     last: Bytes,
-    /// The comments that were sent since the client ended its side. If it has left, the second fails.
+    /// How many comments were sent since the client closed its sending side. If the client has
+    /// left, sending the second one fails and ends the stream.
     probes: u32,
-    _places: Vec<OwnedSemaphorePermit>,
+    _permits: Vec<OwnedSemaphorePermit>,
 }
 
 impl Watch {
@@ -100,20 +101,20 @@ impl Watch {
                 return Ok(Event::default().comment(""));
             }
             tokio::time::sleep_until(tick.into()).await;
-            if let Some(event) = self.look(tick).await? {
+            if let Some(event) = self.poll(tick).await? {
                 return Ok(event);
             }
         }
     }
 
-    /// The answer, unless it is the last one again.
-    async fn look(&mut self, asked: Instant) -> Result<Option<Event>> {
+    /// The next event, or `None` if the answer has not changed.
+    async fn poll(&mut self, asked: Instant) -> Result<Option<Event>> {
         let snapshot = self.reader.snapshot(self.range.clone()).await?;
         if self.version == Some(snapshot.version()) {
             return Ok(None);
         }
         let (answer, version) =
-            self.reader.ask(snapshot, self.question.clone(), asked, Asker::Stream).await?;
+            self.reader.ask(snapshot, self.query.clone(), asked, QuerySource::Stream).await?;
         self.version = Some(version);
         let is_new = std::mem::replace(&mut self.last, answer) != self.last;
         Ok(is_new.then(|| Event::default().data(String::from_utf8_lossy(&self.last))))

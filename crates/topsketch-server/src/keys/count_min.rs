@@ -7,7 +7,7 @@ use super::pages::Pages;
 pub struct CountMin {
     pub width: u32,
     pub depth: u32,
-    /// Not negative.
+    /// Never negative.
     pub total: i64,
     pub cells: Pages<u32>,
 }
@@ -21,7 +21,7 @@ impl CountMin {
         Self { width, depth, total: 0, cells: Pages::filled(0, width as usize * depth as usize) }
     }
 
-    /// Gives the item's estimate afterwards.
+    /// Returns the item's estimate after the addition.
     #[inline]
     pub fn add(&mut self, item: &[u8], weight: i64) -> u32 {
         let (mut least, narrow) = (u32::MAX, weight.try_into().unwrap_or(u32::MAX));

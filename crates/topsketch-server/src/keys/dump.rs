@@ -30,10 +30,10 @@ const SLOT_BYTES: usize = 24;
 const PART_BYTES: usize = 64 << 10;
 
 /// Three bytes of LZF give at most 264.
-const MOST_LZF_RATIO: usize = 88;
+const MAX_LZF_RATIO: usize = 88;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
+pub enum ReadError {
     #[error("ERR DUMP payload version or checksum are wrong")]
     Footer,
     #[error("ERR Bad data format")]
@@ -147,13 +147,13 @@ impl Writer<'_> {
 
 /// Nothing is allocated that would take the value past `room` bytes, or that the payload's own
 /// length does not account for.
-pub fn read(payload: &[u8], room: usize) -> Result<Value, Fault> {
-    let (signed, checksum) = payload.split_last_chunk().ok_or(Fault::Footer)?;
-    let (bytes, version) = signed.split_last_chunk().ok_or(Fault::Footer)?;
+pub fn read(payload: &[u8], room: usize) -> Result<Value, ReadError> {
+    let (signed, checksum) = payload.split_last_chunk().ok_or(ReadError::Footer)?;
+    let (bytes, version) = signed.split_last_chunk().ok_or(ReadError::Footer)?;
     if u16::from_le_bytes(*version) > NEWEST_VERSION
         || CRC.checksum(signed) != u64::from_le_bytes(*checksum)
     {
-        return Err(Fault::Footer);
+        return Err(ReadError::Footer);
     }
     let mut reader = Reader { bytes, room };
     let value = match reader.take_array()? {
@@ -161,9 +161,9 @@ pub fn read(payload: &[u8], room: usize) -> Result<Value, Fault> {
         [MODULE_TYPE] => match reader.length()? {
             COUNT_MIN_ID => Value::CountMin(reader.count_min()?),
             TOP_K_ID => Value::TopK(reader.top_k()?.into()),
-            _ => return Err(Fault::Format),
+            _ => return Err(ReadError::Format),
         },
-        _ => return Err(Fault::Format),
+        _ => return Err(ReadError::Format),
     };
     reader.expect(END).map(|_| value)
 }
@@ -173,8 +173,8 @@ struct Reader<'a> {
     room: usize,
 }
 
-fn ensure(is_sound: bool) -> Result<(), Fault> {
-    is_sound.then_some(()).ok_or(Fault::Format)
+fn ensure(is_sound: bool) -> Result<(), ReadError> {
+    is_sound.then_some(()).ok_or(ReadError::Format)
 }
 
 fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
@@ -182,55 +182,55 @@ fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
 }
 
 impl<'a> Reader<'a> {
-    fn take(&mut self, len: u64) -> Result<&'a [u8], Fault> {
-        self.bytes.split_off(..len.try_into().unwrap_or(usize::MAX)).ok_or(Fault::Format)
+    fn take(&mut self, len: u64) -> Result<&'a [u8], ReadError> {
+        self.bytes.split_off(..len.try_into().unwrap_or(usize::MAX)).ok_or(ReadError::Format)
     }
 
-    fn take_array<const N: usize>(&mut self) -> Result<[u8; N], Fault> {
-        self.take(N as u64)?.try_into().map_err(|_| Fault::Format)
+    fn take_array<const N: usize>(&mut self) -> Result<[u8; N], ReadError> {
+        self.take(N as u64)?.try_into().map_err(|_| ReadError::Format)
     }
 
-    fn expect(&mut self, opcode: u8) -> Result<&mut Self, Fault> {
+    fn expect(&mut self, opcode: u8) -> Result<&mut Self, ReadError> {
         ensure(self.take_array()? == [opcode]).map(|()| self)
     }
 
-    fn pay(&mut self, bytes: u64) -> Result<(), Fault> {
-        self.room = (self.room as u64).checked_sub(bytes).ok_or(Fault::Memory)? as usize;
+    fn pay(&mut self, bytes: u64) -> Result<(), ReadError> {
+        self.room = (self.room as u64).checked_sub(bytes).ok_or(ReadError::Memory)? as usize;
         Ok(())
     }
 
-    fn length(&mut self) -> Result<u64, Fault> {
+    fn length(&mut self) -> Result<u64, ReadError> {
         Ok(match self.take_array()? {
             [first @ ..0x40] => first.into(),
             [first @ 0x40..0x80] => u16::from_be_bytes([first & 0x3f, self.take(1)?[0]]).into(),
             [0x80] => u32::from_be_bytes(self.take_array()?).into(),
             [0x81] => u64::from_be_bytes(self.take_array()?),
-            _ => return Err(Fault::Format),
+            _ => return Err(ReadError::Format),
         })
     }
 
-    fn dimension(&mut self, most: u64) -> Result<u64, Fault> {
+    fn dimension(&mut self, most: u64) -> Result<u64, ReadError> {
         Some(self.expect(UNSIGNED)?.length()?)
             .filter(|size| (1..=most).contains(size))
-            .ok_or(Fault::Format)
+            .ok_or(ReadError::Format)
     }
 
     /// `admit` is told the length before any of it is allocated.
     fn string(
         &mut self,
-        admit: impl FnOnce(&mut Self, u64) -> Result<(), Fault>,
-    ) -> Result<Cow<'a, [u8]>, Fault> {
-        let text: Cow<[u8]> = match *self.bytes.first().ok_or(Fault::Format)? {
+        admit: impl FnOnce(&mut Self, u64) -> Result<(), ReadError>,
+    ) -> Result<Cow<'a, [u8]>, ReadError> {
+        let text: Cow<[u8]> = match *self.bytes.first().ok_or(ReadError::Format)? {
             0xc3 => {
                 self.take(1)?;
                 let (packed, len) = (self.length()?, self.length()?);
                 let packed = self.take(packed)?;
-                ensure(len <= (MOST_LZF_RATIO * packed.len()) as u64)?;
+                ensure(len <= (MAX_LZF_RATIO * packed.len()) as u64)?;
                 admit(self, len)?;
                 let text = lzf::decompress(packed, len as usize)
                     .ok()
                     .filter(|text| text.len() as u64 == len);
-                return text.map(Cow::from).ok_or(Fault::Format);
+                return text.map(Cow::from).ok_or(ReadError::Format);
             }
             form @ 0xc0..=0xc2 => {
                 let bytes = &self.take(1 + (1 << (form - 0xc0)))?[1..];
@@ -244,17 +244,17 @@ impl<'a> Reader<'a> {
         admit(self, text.len() as u64).map(|()| text)
     }
 
-    fn paid_string(&mut self) -> Result<Cow<'a, [u8]>, Fault> {
+    fn paid_string(&mut self) -> Result<Cow<'a, [u8]>, ReadError> {
         self.string(Self::pay)
     }
 
     /// A field of `expected` bytes, for something that takes `cost` in memory.
-    fn sized(&mut self, expected: u64, cost: u64) -> Result<Cow<'a, [u8]>, Fault> {
+    fn sized(&mut self, expected: u64, cost: u64) -> Result<Cow<'a, [u8]>, ReadError> {
         self.expect(STRING)?
             .string(|reader, len| ensure(len == expected).and_then(|()| reader.pay(cost)))
     }
 
-    fn count_min(&mut self) -> Result<CountMin, Fault> {
+    fn count_min(&mut self) -> Result<CountMin, ReadError> {
         let (width, depth) = (self.dimension(u32::MAX.into())?, self.dimension(MAX_DEPTH)?);
         let total = self.expect(UNSIGNED)?.length()?.try_into().unwrap_or(i64::MAX);
         let bytes = CountMin::bytes_of(width, depth);
@@ -262,12 +262,12 @@ impl<'a> Reader<'a> {
         Ok(CountMin { width: width as u32, depth: depth as u32, total, cells })
     }
 
-    fn top_k(&mut self) -> Result<HeavyKeeper, Fault> {
+    fn top_k(&mut self) -> Result<HeavyKeeper, ReadError> {
         let most = u32::MAX.into();
         let (k, width, depth) =
             (self.dimension(most)?, self.dimension(most)?, self.dimension(MAX_DEPTH)?);
         let decay = Decay::new(f64::from_le_bytes(self.expect(DOUBLE)?.take_array()?))
-            .ok_or(Fault::Format)?;
+            .ok_or(ReadError::Format)?;
         let buckets = self.sized(8 * width * depth, HeavyKeeper::bytes_of(k, width, depth))?;
         let records = self.sized(SLOT_BYTES as u64 * k, 0)?;
         let slots = records
@@ -285,11 +285,11 @@ impl<'a> Reader<'a> {
         Ok(top)
     }
 
-    fn slot(&mut self, record: &[u8; SLOT_BYTES]) -> Result<Slot, Fault> {
+    fn slot(&mut self, record: &[u8; SLOT_BYTES]) -> Result<Slot, ReadError> {
         let word = |at: usize| u32::from_le_bytes(record.as_chunks().0[at]);
         let (fingerprint, len, count) = (word(0), word(1) as usize, word(4));
         let text = self.expect(STRING)?.string(|reader, len| reader.pay(len.saturating_sub(1)))?;
-        let (_, item) = text.split_last().ok_or(Fault::Format)?;
+        let (_, item) = text.split_last().ok_or(ReadError::Format)?;
         let is_vacant = (fingerprint, len, count) == (0, 0, 0) && item.is_empty();
         // Redis cuts an item at its first NUL, and keeps the whole length.
         Ok(Slot { item: (!is_vacant).then(|| item[..len.min(item.len())].into()), count })
@@ -322,8 +322,8 @@ mod tests {
         out.bytes.extend([STRING, 0xc3, 3]);
         out.length(1 << 43);
         out.bytes.extend([0xe0, 0xff, 0, END]);
-        assert_eq!(read(&signed(out.bytes), usize::MAX).err(), Some(Fault::Format));
-        assert_eq!(read(&write(&top()), 100).err(), Some(Fault::Memory));
+        assert_eq!(read(&signed(out.bytes), usize::MAX).err(), Some(ReadError::Format));
+        assert_eq!(read(&write(&top()), 100).err(), Some(ReadError::Memory));
     }
 
     proptest! {

@@ -1,8 +1,8 @@
 //! Redis's top-K: HeavyKeeper's buckets, and `k` slots that are kept nearly as a heap.
 //!
-//! Clients' tests assert which item an update pushes out and how ties are listed, so the rules for
-//! the slots are Redis's to the letter. Only the chance of decay is drawn otherwise: from a generator
-//! that is part of the state, so that replaying a journal gives the very same list.
+//! Clients' tests assert which item an update pushes out and how ties are listed, so the slots
+//! follow Redis's rules exactly. Only the random numbers for decay differ: their generator is part
+//! of the state, so that replaying a journal gives the very same list.
 
 use std::cmp::Reverse;
 use std::hint::select_unpredictable;
@@ -24,7 +24,7 @@ pub struct Bucket {
     pub count: u32,
 }
 
-/// A vacant one has no item and a count of 0.
+/// An entry of the top-K list. A vacant slot has no item and a count of 0.
 #[derive(Clone, Default)]
 pub struct Slot {
     pub item: Option<Box<[u8]>>,
@@ -38,7 +38,7 @@ pub struct HeavyKeeper {
     pub decay: Decay,
     pub buckets: Pages<Bucket>,
     slots: Box<[Slot]>,
-    /// Each slot's, side by side for a quick search.
+    /// The slots' fingerprints, side by side for a quick search.
     fingerprints: Box<[u32]>,
     item_bytes: usize,
 }
@@ -50,6 +50,14 @@ pub struct Decay {
     pub random: u64,
     /// A trial succeeds if 32 random bits are below its count's entry.
     chances: [u64; TABLE],
+}
+
+/// What a weight does to a bucket.
+enum Contest {
+    /// The bucket's owner keeps it, with this count.
+    Kept(u32),
+    /// The added item owns the bucket, with this count.
+    Taken(u32),
 }
 
 impl Decay {
@@ -66,7 +74,7 @@ impl Decay {
         (product >> 64) as u64 ^ product as u64
     }
 
-    /// Above 0 and below 1.
+    /// A random number above 0 and below 1.
     fn uniform(&mut self) -> f64 {
         ((self.draw() >> 12) as f64 + 0.5) / (1u64 << 52) as f64
     }
@@ -74,7 +82,7 @@ impl Decay {
     /// Whether one trial lowers `count`. Past the table, it must pass the table's last chance and then
     /// the rest of its own.
     #[inline(always)]
-    fn strikes(&mut self, count: u32) -> bool {
+    fn decays(&mut self, count: u32) -> bool {
         let draw = self.draw() >> 32;
         if draw < self.chances[TABLE - 1] {
             let beyond = count.saturating_sub(TABLE as u32 - 1);
@@ -83,20 +91,24 @@ impl Decay {
         draw < self.chances[(count as usize).min(TABLE - 1)]
     }
 
-    /// What `trials` leave of `count`, or if they take it to 0, the count that its bucket then has.
-    /// The trials between two successes are drawn at once.
-    fn wear(&mut self, mut count: u32, mut trials: u32) -> Result<u32, u32> {
+    /// Runs `trials` trials of decay on another item's `count`. The number of failures between two
+    /// successes is drawn in one step.
+    fn contest(&mut self, mut count: u32, mut trials: u32) -> Contest {
         if self.base == 1.0 {
-            return if trials < count { Ok(count - trials) } else { Err(trials - count + 1) };
+            return if trials < count {
+                Contest::Kept(count - trials)
+            } else {
+                Contest::Taken(trials - count + 1)
+            };
         }
         while count > 0 {
             let failures = self.uniform().ln() / (-self.base.powf(count.into())).ln_1p();
             if failures >= trials.into() {
-                return Ok(count);
+                return Contest::Kept(count);
             }
             (count, trials) = (count - 1, trials - failures as u32 - 1);
         }
-        Err(trials + 1)
+        Contest::Taken(trials + 1)
     }
 
     /// About how many successes `trials` can have in one bucket.
@@ -110,7 +122,7 @@ pub fn fingerprint(item: &[u8]) -> u32 {
 }
 
 impl HeavyKeeper {
-    /// Without its items.
+    /// The memory of a top-K of this shape, without its items.
     pub fn bytes_of(k: u64, width: u64, depth: u64) -> u64 {
         let buckets = width.saturating_mul(depth).saturating_mul(size_of::<Bucket>() as u64);
         buckets
@@ -140,7 +152,7 @@ impl HeavyKeeper {
         &self.slots
     }
 
-    /// Gives the item that this one pushed out of the list.
+    /// Returns the item that this one pushed out of the list.
     #[inline]
     pub fn add(&mut self, item: &[u8], weight: u32) -> Option<Box<[u8]>> {
         let fingerprint = fingerprint(item);
@@ -167,20 +179,20 @@ impl HeavyKeeper {
         evicted
     }
 
-    /// Gives the greatest count that the item then holds. Who owns a bucket is a coin toss, so no
-    /// branch depends on it.
+    /// Returns the item's greatest count in any bucket afterwards. Which item owns a bucket is
+    /// unpredictable, so no branch depends on it.
     #[inline(always)]
     fn count_once(&mut self, item: &[u8], fingerprint: u32) -> u32 {
         let mut best = 0;
         for_each_place(item, self.width, self.depth, |at| {
             let bucket = &mut self.buckets[at];
             let is_own = bucket.fingerprint == fingerprint;
-            let left = bucket.count.saturating_sub(self.decay.strikes(bucket.count).into());
+            let left = bucket.count.saturating_sub(self.decay.decays(bucket.count).into());
             let own =
                 select_unpredictable(is_own, bucket.count.saturating_add(1), u32::from(left == 0));
-            let (worn, taken) =
+            let (decayed, taken) =
                 (Bucket { count: left, ..*bucket }, Bucket { fingerprint, count: own });
-            *bucket = select_unpredictable(!is_own & (left > 0), worn, taken);
+            *bucket = select_unpredictable(!is_own & (left > 0), decayed, taken);
             best = best.max(own);
         });
         best
@@ -191,14 +203,16 @@ impl HeavyKeeper {
         for_each_place(item, self.width, self.depth, |at| {
             let bucket = &mut self.buckets[at];
             let is_free = bucket.count == 0 || bucket.fingerprint == fingerprint;
-            let worn = if is_free {
-                Err(bucket.count.saturating_add(weight))
+            let contest = if is_free {
+                Contest::Taken(bucket.count.saturating_add(weight))
             } else {
-                self.decay.wear(bucket.count, weight)
+                self.decay.contest(bucket.count, weight)
             };
-            match worn {
-                Ok(left) => bucket.count = left,
-                Err(count) => (*bucket, best) = (Bucket { fingerprint, count }, best.max(count)),
+            match contest {
+                Contest::Kept(left) => bucket.count = left,
+                Contest::Taken(count) => {
+                    (*bucket, best) = (Bucket { fingerprint, count }, best.max(count))
+                }
             }
         });
         best
@@ -216,7 +230,8 @@ impl HeavyKeeper {
         })
     }
 
-    /// On the first step an entry also sinks below its equal. Nothing ever rises.
+    /// Sifts a slot down the heap. As in Redis, on the first step it also sinks below an equal
+    /// count, and there is no sifting up.
     fn sink(&mut self, from: usize) {
         let (mut at, count) = (from, self.slots[from].count);
         while let Some(left) = self.slots.get(2 * at + 1) {
@@ -236,7 +251,8 @@ impl HeavyKeeper {
         self.find(item, fingerprint(item)).is_some()
     }
 
-    /// From the buckets. For a listed item, those below the list's least count are passed over.
+    /// Estimates a count from the buckets. For a listed item, buckets below the list's least count
+    /// are ignored.
     pub fn estimate(&self, item: &[u8]) -> u32 {
         let (fingerprint, mut best) = (fingerprint(item), 0);
         for_each_place(item, self.width, self.depth, |at| {
@@ -246,7 +262,7 @@ impl HeavyKeeper {
         if best < self.slots[0].count && self.lists(item) { 0 } else { best }
     }
 
-    /// From the greatest count, with ties in the slots' order.
+    /// The listed items, from the greatest count down, with ties in the slots' order.
     pub fn list(&self) -> Vec<(&[u8], u32)> {
         let counted = self.slots.iter().filter(|slot| slot.count > 0);
         let mut list: Vec<_> =
@@ -261,21 +277,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_weight_wears_a_count_as_that_many_single_trials_do() {
+    fn a_weight_decays_a_count_as_that_many_single_trials_do() {
         for (base, count, trials) in [(0.9, 20, 60), (0.9, 5, 9), (0.99, 200, 300)] {
             let (mut decay, rounds) = (Decay::new(base).unwrap(), 20_000);
             // A bucket that is taken scores its new count below 0.
-            let score = |worn: Result<u32, u32>| worn.map_or_else(|own| -f64::from(own), f64::from);
-            let at_once: f64 = (0..rounds).map(|_| score(decay.wear(count, trials))).sum();
+            let score = |contest| match contest {
+                Contest::Kept(left) => f64::from(left),
+                Contest::Taken(own) => -f64::from(own),
+            };
+            let at_once: f64 = (0..rounds).map(|_| score(decay.contest(count, trials))).sum();
             let mut singly = || {
                 (1..=trials).try_fold(count, |count, trial| {
-                    match count - u32::from(decay.strikes(count)) {
+                    match count - u32::from(decay.decays(count)) {
                         0 => Err(trials - trial + 1),
                         left => Ok(left),
                     }
                 })
             };
-            let singly: f64 = (0..rounds).map(|_| score(singly())).sum();
+            let singly: f64 = (0..rounds)
+                .map(|_| score(singly().map_or_else(Contest::Taken, Contest::Kept)))
+                .sum();
             assert!((at_once - singly).abs() < 0.2 * f64::from(rounds), "{at_once} and {singly}");
         }
     }

@@ -122,7 +122,9 @@ impl Keyspace {
         by_birth.remove(&entry.born);
         self.version += 1;
         self.used -= Self::cost(&key, entry.value.bytes());
-        entry.expires.map(|time| self.by_expiry.remove(&(time, database, key.clone())));
+        if let Some(time) = entry.expires {
+            self.by_expiry.remove(&(time, database, key.clone()));
+        }
         dirty.mark(Name::Key(database, key));
         Some(entry)
     }
@@ -136,8 +138,9 @@ impl Keyspace {
     ) {
         let entries = &mut self.databases[usize::from(database)].entries;
         let Some((key, entry)) = entries.get_key_value_mut(key) else { return };
-        let old = std::mem::replace(&mut entry.expires, expires);
-        old.map(|time| self.by_expiry.remove(&(time, database, key.clone())));
+        if let Some(time) = std::mem::replace(&mut entry.expires, expires) {
+            self.by_expiry.remove(&(time, database, key.clone()));
+        }
         self.by_expiry.extend(expires.map(|time| (time, database, key.clone())));
         self.version += 1;
         entry.version = self.version;
@@ -150,7 +153,7 @@ impl Keyspace {
         self.databases[usize::from(database)].entries.shrink_to_fit();
     }
 
-    /// Removes the keys whose time has come.
+    /// Removes the keys that have expired by `now`.
     #[inline]
     pub fn expire(&mut self, now: i64, dirty: &mut Dirty) {
         while let Some((_, database, key)) =
@@ -160,7 +163,7 @@ impl Keyspace {
         }
     }
 
-    /// The key's stored form as it now is, unless it has gone.
+    /// Encodes the present state of a key, or returns `None` if it has been deleted.
     pub fn save(&mut self, database: u8, key: &[u8]) -> Option<Encoder> {
         let Entry { value, expires, .. } =
             self.databases[usize::from(database)].entries.get_mut(key)?;

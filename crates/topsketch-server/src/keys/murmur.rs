@@ -2,8 +2,9 @@
 
 const M: u32 = 0x5bd1_e995;
 
-/// Rows are hashed this many at a time. They share the work on each word, and their own overlaps.
-pub const LANES: usize = 8;
+/// Rows are hashed this many at a time. They share the mixing of each word, and the CPU overlaps
+/// the rest.
+const LANES: usize = 8;
 
 #[inline(always)]
 pub fn hashes<const N: usize>(item: &[u8], seeds: [u32; N]) -> [u32; N] {

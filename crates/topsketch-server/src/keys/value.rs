@@ -7,7 +7,8 @@ use super::{CountMin, HeavyKeeper};
 /// The most that one value may take.
 pub const MAX_VALUE_BYTES: usize = 256 << 20;
 
-/// Each row costs a hash of each item. Any probability that Redis takes needs at most 149.
+/// The most rows of a sketch. Each row costs a hash of each item, and no probability that Redis
+/// accepts needs more than 149.
 pub const MAX_DEPTH: u64 = 1024;
 
 #[derive(Clone)]
@@ -27,7 +28,7 @@ impl Value {
         }
     }
 
-    /// A copy that shares the bulk of it.
+    /// A copy that shares its cells or buckets with this value until either is written.
     pub fn snapshot(&mut self) -> Self {
         match self {
             Self::CountMin(sketch) => sketch.cells.share(),

@@ -18,10 +18,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::replies::Replies;
 use super::request::Parser;
-use super::session::{Session, Turned};
+use super::session::{Executed, Session};
 use crate::error::{Reason, RequestError};
 use crate::listener;
-use crate::queries::Asker;
+use crate::queries::QuerySource;
 use crate::service::Service;
 
 const READ_BYTES: usize = 16 << 10;
@@ -30,20 +30,20 @@ const READ_BYTES: usize = 16 << 10;
 /// more requests run until the client has read some.
 const MAX_UNREAD_BYTES: usize = 64 << 20;
 
-/// What any connection may hold, and what all may hold together beyond that.
+/// The memory that any connection may use, and what all connections may use together beyond that.
 const OWN_BYTES: usize = 1 << 20;
 const SHARED_BYTES: usize = 1 << 30;
 
 /// How long a client may leave replies unread or a large request unfinished, or take to authenticate.
-const PATIENCE: Duration = Duration::from_secs(30);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn serve(
     port: TcpListener,
     service: Arc<Service>,
-    ending: CancellationToken,
+    shutdown: CancellationToken,
 ) -> io::Result<()> {
     let (shared, last_id) = (Arc::new(AtomicUsize::new(0)), Cell::new(0));
-    let turn_away = |_: &RequestError| b"-ERR max number of clients reached\r\n".to_vec();
+    let reject = |_: &RequestError| b"-ERR max number of clients reached\r\n".to_vec();
     let serve = |stream| {
         last_id.set(last_id.get() + 1);
         let mut connection = Connection {
@@ -55,18 +55,18 @@ pub fn serve(
             taken: 0,
             out: Replies::default(),
             sent: 0,
-            share: Share { all: shared.clone(), own: 0 },
+            share: BufferShare { all: shared.clone(), own: 0 },
         };
-        let ending = ending.clone();
+        let shutdown = shutdown.clone();
         async move {
             let loaded = connection.service.loaded.clone();
-            ending.run_until_cancelled(loaded.cancelled()).await?;
-            _ = connection.run(ending).await;
+            shutdown.run_until_cancelled(loaded.cancelled()).await?;
+            _ = connection.run(shutdown).await;
             Some(connection.stream)
         }
     };
     let runtime = Builder::new_current_thread().max_blocking_threads(32).enable_all().build()?;
-    runtime.block_on(listener::accept(port, &service, &ending, turn_away, serve))
+    runtime.block_on(listener::accept(port, &service, &shutdown, reject, serve))
 }
 
 struct Connection {
@@ -75,21 +75,21 @@ struct Connection {
     service: Arc<Service>,
     parser: Parser,
     input: Vec<u8>,
-    /// Of `input`, what has been run; of `out`, what has been sent.
+    /// How many bytes of `input` have been run. Likewise `sent` counts the bytes of `out`.
     taken: usize,
     out: Replies,
     sent: usize,
-    share: Share,
+    share: BufferShare,
 }
 
 /// A connection's part of [`SHARED_BYTES`].
-struct Share {
+struct BufferShare {
     all: Arc<AtomicUsize>,
     own: usize,
 }
 
-impl Share {
-    /// Gives false if it grew past the limit.
+impl BufferShare {
+    /// Returns false if the share grew and all shares together are over the limit.
     fn set(&mut self, bytes: usize) -> bool {
         let before = std::mem::replace(&mut self.own, bytes);
         bytes == before || {
@@ -99,15 +99,16 @@ impl Share {
     }
 }
 
-impl Drop for Share {
+impl Drop for BufferShare {
     fn drop(&mut self) {
         self.set(0);
     }
 }
 
 impl Connection {
-    async fn run(&mut self, ending: CancellationToken) -> io::Result<()> {
-        let (mut ending, deadline) = (pin!(ending.cancelled()), Instant::now() + PATIENCE);
+    async fn run(&mut self, shutdown: CancellationToken) -> io::Result<()> {
+        let (mut shutdown, deadline) =
+            (pin!(shutdown.cancelled()), Instant::now() + CLIENT_TIMEOUT);
         while !self.session.is_closing {
             let unread = self.out.bytes.len() - self.sent;
             let is_stalling = unread > 0 || self.input.len() > OWN_BYTES;
@@ -115,16 +116,16 @@ impl Connection {
             let (mut reader, mut writer) = self.stream.split();
             tokio::select! {
                 biased;
-                () = &mut ending => break,
+                () = &mut shutdown => break,
                 sent = writer.write(&self.out.bytes[self.sent..]), if unread > 0 => self.sent += sent?,
                 read = reader.read_buf(&mut self.input), if unread < MAX_UNREAD_BYTES => {
                     if read? == 0 {
                         break;
                     }
                 }
-                () = async { sleep(PATIENCE).await }, if is_stalling => return self.cut_off("it stalled"),
+                () = async { sleep(CLIENT_TIMEOUT).await }, if is_stalling => return self.cut_off("a Redis client stalled"),
                 () = async { sleep_until(deadline).await }, if !self.session.is_authenticated() => {
-                    return self.cut_off("it did not authenticate");
+                    return self.cut_off("a Redis client did not authenticate");
                 }
             }
             self.answer().await?;
@@ -132,7 +133,7 @@ impl Connection {
         }
         while self.sent < self.out.bytes.len() {
             self.sent +=
-                timeout(PATIENCE, self.stream.write(&self.out.bytes[self.sent..])).await??;
+                timeout(CLIENT_TIMEOUT, self.stream.write(&self.out.bytes[self.sent..])).await??;
         }
         Ok(())
     }
@@ -142,14 +143,14 @@ impl Connection {
         Ok(())
     }
 
-    /// Runs the whole requests that have come, and sends what the socket takes.
+    /// Runs the complete requests that have arrived, and sends as much as the socket accepts.
     async fn answer(&mut self) -> io::Result<()> {
         while self.taken < self.input.len()
             && self.out.bytes.len() - self.sent < MAX_UNREAD_BYTES
             && !self.session.is_closing
         {
             let before = self.out.bytes.len();
-            let Turned { taken, has_written, awaits_commit } = self.session.take_turn(
+            let Executed { taken, has_written, awaits_commit } = self.session.run_requests(
                 &self.service,
                 &mut self.parser,
                 &self.input[self.taken..],
@@ -160,12 +161,12 @@ impl Connection {
             if awaits_commit {
                 // Every other client that is ready runs first, and one commit serves them all.
                 yield_now().await;
-                if let Err(refusal) = self.service.commit()
+                if let Err(error) = self.service.commit()
                     && has_written
                 {
                     self.out.bytes.truncate(before);
                     self.out.error(format!(
-                        "MISCONF {refusal}. The commands still unanswered may or may not count"
+                        "MISCONF {error}. The commands still unanswered may or may not count"
                     ));
                     self.session.is_closing = true;
                 }
@@ -180,17 +181,18 @@ impl Connection {
         Ok(())
     }
 
-    /// Puts the answers of the turn's questions in their places.
+    /// Runs the deferred queries, and inserts their answers among the replies.
     async fn run_jobs(&mut self) -> io::Result<()> {
-        while let Some((at, is_resp3, (snapshot, question))) = self.out.last_job() {
+        while let Some((at, is_resp3, (snapshot, query))) = self.out.last_job() {
             let asked = snapshot.taken;
-            let answer = self.service.queries.answer(snapshot, question, asked, Asker::Request);
-            let answer = listener::while_wanted(listener::client_ended(&self.stream), answer)
-                .await
-                .ok_or(ErrorKind::ConnectionAborted)?;
+            let answer = self.service.queries.answer(snapshot, query, asked, QuerySource::Request);
+            let answer =
+                listener::until_client_leaves(listener::client_ended(&self.stream), answer)
+                    .await
+                    .ok_or(ErrorKind::ConnectionAborted)?;
             let reply = spawn_blocking(move || match answer {
                 Ok((json, _)) => Replies::of_job(is_resp3, Ok(&json)),
-                Err(refusal) => Replies::of_job(is_resp3, Err(refusal)),
+                Err(error) => Replies::of_job(is_resp3, Err(error)),
             });
             self.out.bytes.splice(at..at, reply.await?);
         }
@@ -207,7 +209,8 @@ impl Connection {
         Ok(())
     }
 
-    /// Frees what is done with, and ends a connection that holds too much.
+    /// Frees the parts of the buffers that are done with, and closes a connection that uses too
+    /// much memory.
     fn tidy(&mut self) {
         for (buffer, done) in
             [(&mut self.input, &mut self.taken), (&mut self.out.bytes, &mut self.sent)]
@@ -221,9 +224,8 @@ impl Connection {
         let held =
             self.input.len() + self.out.bytes.len() + self.parser.bytes() + self.session.bytes();
         if !self.share.set(held.saturating_sub(OWN_BYTES)) {
-            let refusal =
-                Reason::Busy.because("clients hold 1 GiB of requests and replies already");
-            self.service.metrics.refuse(&refusal);
+            let error = Reason::Busy.because("clients hold 1 GiB of requests and replies already");
+            self.service.metrics.refuse(&error);
             self.out.bytes.truncate(self.sent);
             self.session.is_closing = true;
         }

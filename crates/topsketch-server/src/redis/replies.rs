@@ -1,11 +1,12 @@
 //! Replies, in RESP2 or RESP3.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::numbers::show_fraction;
-use crate::charts::{Question, Snapshot};
+use crate::charts::{Query, Snapshot};
 use crate::error::{Reason, RequestError};
 
 /// The text of an error reply.
@@ -37,7 +38,7 @@ impl From<RequestError> for Error {
 }
 
 /// Work on a snapshot, whose answer is wanted as a reply.
-pub type Job = (Snapshot, Question);
+pub type Job = (Snapshot, Arc<dyn Query>);
 
 #[derive(Default)]
 pub struct Replies {
@@ -194,7 +195,7 @@ impl Replies {
         let mut reply = Self { is_resp3, ..Self::default() };
         match answer.and_then(|json| serde_json::from_slice(json).map_err(crate::error::invalid)) {
             Ok(value) => reply.json(&value),
-            Err(refusal) => reply.error(refusal),
+            Err(error) => reply.error(error),
         }
         reply.bytes
     }

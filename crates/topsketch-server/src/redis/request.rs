@@ -183,7 +183,7 @@ impl Parser {
 fn head(
     input: &[u8],
     at: usize,
-    fault: ProtocolError,
+    error: ProtocolError,
 ) -> Result<Option<(i64, usize)>, ProtocolError> {
     let digit = |byte: u8| i64::from(byte - b'0');
     match input[at..] {
@@ -194,10 +194,10 @@ fn head(
         ref line => match line.iter().take(MAX_HEAD_BYTES).position(|&byte| byte == b'\n') {
             Some(end) => {
                 let number = line[1..end].strip_suffix(b"\r").and_then(integer);
-                Ok(Some((number.ok_or(fault)?, at + end + 1)))
+                Ok(Some((number.ok_or(error)?, at + end + 1)))
             }
             None if line.len() < MAX_HEAD_BYTES => Ok(None),
-            None => Err(fault),
+            None => Err(error),
         },
     }
 }

@@ -1,6 +1,6 @@
-//! One client's state, and its turn at the service: a run of its requests under one lock.
+//! One client's state, and the running of its requests, several at a time, under the writers' lock.
 
-use super::commands::{self, Adds, Command, Database, Run};
+use super::commands::{self, Command, Database, PendingEvents, Run};
 use super::replies::{Outcome, Replies};
 use super::request::{Limits, Parser, ProtocolError, Request};
 use crate::config::Access;
@@ -8,9 +8,9 @@ use crate::error::Reason;
 use crate::service::Service;
 use crate::writer::Writer;
 
-/// A turn ends after about a millisecond's work, or this many bytes of replies.
-const TURN_WORK: u64 = 1 << 20;
-const TURN_BYTES: usize = 256 << 10;
+/// The lock is released after about a millisecond's work, or this many bytes of replies.
+const MAX_WORK_PER_LOCK: u64 = 1 << 20;
+const MAX_REPLY_BYTES_PER_LOCK: usize = 256 << 10;
 
 const MAX_QUEUED_BYTES: usize = 64 << 20;
 
@@ -28,31 +28,33 @@ pub struct Session {
 
 #[derive(Default)]
 pub struct Transaction {
-    /// One after another, as they came.
+    /// The queued requests, concatenated as they arrived.
     pub requests: Vec<u8>,
     pub count: usize,
     pub has_failed: bool,
 }
 
-pub struct Turn<'a> {
+/// What a command can use while its client holds the writers' lock.
+pub struct Context<'a> {
     pub service: &'a Service,
     pub writer: &'a mut Writer,
     pub session: &'a mut Session,
     pub out: &'a mut Replies,
-    pub adds: Adds,
+    pub adds: PendingEvents,
     pub now: i64,
-    /// What the keys may take in all.
+    /// The most memory that the keys may use in all.
     cap: usize,
-    /// That of the request under way, which for `EXEC` is its whole transaction's.
+    /// The work of the request under way. For `EXEC`, this covers the whole transaction.
     pub work: u64,
     pub has_written: bool,
 }
 
-pub struct Turned {
+/// The result of running some requests under one lock.
+pub struct Executed {
     /// The bytes of the requests that ran.
     pub taken: usize,
     pub has_written: bool,
-    /// Whether the replies may rest on changes, of any client, that are not yet committed.
+    /// Whether the replies may depend on changes, by any client, that are not yet committed.
     pub awaits_commit: bool,
 }
 
@@ -71,17 +73,17 @@ impl Session {
         self.transaction.as_ref().map_or(0, |transaction| transaction.requests.capacity())
     }
 
-    /// Runs requests from `input` for one turn.
-    pub fn take_turn(
+    /// Takes the writers' lock, and runs requests from `input` until it is time to release it.
+    pub fn run_requests(
         &mut self,
         service: &Service,
         parser: &mut Parser,
         input: &[u8],
         out: &mut Replies,
-    ) -> Turned {
+    ) -> Executed {
         service.with_keys(|writer, now| {
-            let (cap, adds) = (service.cap_on_keys(), Adds::default());
-            let mut turn = Turn {
+            let (cap, adds) = (service.cap_on_keys(), PendingEvents::default());
+            let mut context = Context {
                 service,
                 writer,
                 session: self,
@@ -93,31 +95,35 @@ impl Session {
                 has_written: false,
             };
             let mut taken = 0;
-            let ran = turn.run(parser, input, &mut taken);
-            turn.flush_adds();
-            if let Err(fault) = ran {
-                service.metrics.refuse(&Reason::Invalid.because(fault));
-                turn.out.error(format!("ERR Protocol error: {fault}"));
-                turn.session.is_closing = true;
+            let ran = context.run(parser, input, &mut taken);
+            context.flush_adds();
+            if let Err(error) = ran {
+                service.metrics.refuse(&Reason::Invalid.because(error));
+                context.out.error(format!("ERR Protocol error: {error}"));
+                context.session.is_closing = true;
             }
-            Turned {
+            Executed {
                 taken,
-                has_written: turn.has_written,
-                awaits_commit: turn.writer.awaits_commit(),
+                has_written: context.has_written,
+                awaits_commit: context.writer.awaits_commit(),
             }
         })
     }
 }
 
-impl Turn<'_> {
+impl Context<'_> {
     fn run(
         &mut self,
         parser: &mut Parser,
         input: &[u8],
         taken: &mut usize,
     ) -> Result<(), ProtocolError> {
-        let (mut work, mut commands, most_bytes) = (0, 0, self.out.bytes.len() + TURN_BYTES);
-        while work < TURN_WORK && self.out.bytes.len() < most_bytes && !self.session.is_closing {
+        let (mut work, mut commands, most_bytes) =
+            (0, 0, self.out.bytes.len() + MAX_REPLY_BYTES_PER_LOCK);
+        while work < MAX_WORK_PER_LOCK
+            && self.out.bytes.len() < most_bytes
+            && !self.session.is_closing
+        {
             let limits = if self.session.is_authenticated() {
                 Limits::USUAL
             } else {
@@ -143,10 +149,9 @@ impl Turn<'_> {
             Ok(Some(command)) => self.execute(command, request),
             Ok(None) => return self.out.simple("QUEUED"),
             Err(error) => {
-                self.session
-                    .transaction
-                    .iter_mut()
-                    .for_each(|transaction| transaction.has_failed = true);
+                if let Some(transaction) = &mut self.session.transaction {
+                    transaction.has_failed = true;
+                }
                 Err(error)
             }
         };
@@ -175,7 +180,7 @@ impl Turn<'_> {
                 )
                 .into());
             }
-            self.writer.check_disk().inspect_err(|refusal| self.service.metrics.refuse(refusal))?;
+            self.writer.check_disk().inspect_err(|error| self.service.metrics.refuse(error))?;
         }
         let Some(transaction) = self.session.transaction.as_mut().filter(|_| !command.is_immediate)
         else {
@@ -197,7 +202,7 @@ impl Turn<'_> {
         }
         let run = match command.run {
             Run::Keys(run) => run,
-            Run::Turn(run) | Run::Adding(run) => return run(self, arguments),
+            Run::Session(run) | Run::Adding(run) => return run(self, arguments),
         };
         let (index, before) = (self.session.database, self.writer.keys.version());
         let Writer { keys, dirty, .. } = self.writer;

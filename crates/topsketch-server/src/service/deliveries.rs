@@ -1,7 +1,8 @@
 //! Counts a request's events or summaries: all of them, or none.
 //!
-//! The slow part comes first, with no lock held: sorting, and for a large delivery counting it in copies
-//! of its summaries. Under the lock it is then admitted and journalled, and the copies are swapped in.
+//! The slow part comes first, with no lock held: the delivery is sorted by summary, and a large one
+//! is counted in copies of those summaries. Under the lock it is then checked against the limits
+//! and journalled, and the copies are swapped in.
 
 use std::collections::BTreeSet;
 use std::time::Instant;
@@ -9,7 +10,9 @@ use std::time::Instant;
 use hashbrown::HashSet;
 
 use super::Service;
-use crate::charts::{Claim, Copies, Counts, Delivery, Lack, Move, Settings, Sorted};
+use crate::charts::{
+    Claim, Copies, Counts, Delivery, PositionUpdate, RefusedWeight, Settings, Sorted,
+};
 use crate::error::{Reason, Result};
 use crate::records;
 use crate::store::Name;
@@ -19,11 +22,12 @@ use crate::writer::Writer;
 pub struct Request {
     pub delivery: Delivery,
     pub claim: Option<Claim>,
-    /// Where the sender's input stands after it.
-    pub reached: Option<Move>,
+    /// The sender's positions in its input after this delivery.
+    pub reached: Option<PositionUpdate>,
     /// Whether to leave out the groups past the limit, instead of refusing it all.
     pub skips_groups: bool,
-    /// Whether its events are tried again one by one if it is refused, and so are not yet lacking.
+    /// Whether the caller retries each event alone if this fails. If so, a failure does not record
+    /// the events as refused.
     pub is_trial: bool,
 }
 
@@ -42,7 +46,7 @@ struct Prepared<'a> {
     request: &'a Request,
     sorted: Sorted<'a>,
     copies: Copies,
-    left_out: Vec<Lack>,
+    left_out: Vec<RefusedWeight>,
     /// The chart's id, and its settings and time when the delivery was sorted.
     chart: u64,
     settings: Settings,
@@ -51,22 +55,23 @@ struct Prepared<'a> {
 }
 
 impl Service {
-    /// A write of its own, which the metrics see.
+    /// Counts a request under the writers' lock, and updates the metrics.
     pub fn deliver(&self, name: &str, mut request: Request) -> Result<Added> {
         let events = request.delivery.events();
         let added = self
             .prepare(name, &mut request)
             .and_then(|prepared| self.write(|writer| self.count(writer, name, prepared)));
-        while self.in_turn(|writer| self.shrink_some(writer)) {}
+        while self.with_writer(|writer| self.shrink_some(writer)) {}
         match &added {
             Ok(added) => _ = self.metrics.duplicates.inc_by(added.is_duplicate.into()),
-            Err(refusal) if refusal.reason == Reason::Unsynced => {}
-            Err(refusal) => self.metrics.refuse_events(refusal.reason, events),
+            Err(error) if error.reason == Reason::Unsynced => {}
+            Err(error) => self.metrics.refuse_events(error.reason, events),
         }
         added
     }
 
-    /// The same for a caller that holds the writers' lock.
+    /// Like [`Self::deliver`] without the metrics, for a caller that already holds the writers'
+    /// lock.
     pub fn add(&self, writer: &mut Writer, name: &str, request: &mut Request) -> Result<Added> {
         let added = self.count(writer, name, self.prepare(name, request)?);
         while self.shrink_some(writer) {}
@@ -110,7 +115,9 @@ impl Service {
         let mut charts = self.charts.write();
         let chart = charts.get_mut(name)?;
         if chart.id != prepared.chart {
-            return Err(Reason::NotFound.because(format!("chart {name} was deleted meanwhile")));
+            return Err(Reason::NotFound.because(format!(
+                "chart {name} was deleted while this request was being counted"
+            )));
         }
         chart.advance(now, &mut writer.dirty);
         if let Some(counts) =
@@ -125,27 +132,26 @@ impl Service {
             (sorted, copies) = (request.delivery.sort(&settings, now)?, Copies::default());
         }
 
-        if let Err(refusal) = self.admit(writer, name, request, &sorted, now) {
+        if let Err(error) = self.admit(writer, name, request, &sorted, now) {
             if !request.is_trial
-                && matches!(refusal.reason, Reason::Memory | Reason::Disk | Reason::OverLimit)
+                && matches!(error.reason, Reason::Memory | Reason::Disk | Reason::OverLimit)
             {
                 let changed =
-                    self.charts.write().get_mut(name)?.refusals.add(claim, sorted.lacks());
-                self.note_refusals(writer, name, changed, refusal.reason != Reason::Disk)?;
+                    self.charts.write().get_mut(name)?.refused.add(claim, sorted.weights());
+                self.journal_refused(writer, name, changed, error.reason != Reason::Disk)?;
             }
-            return Err(refusal);
+            return Err(error);
         }
         let mut charts = self.charts.write();
         let chart = charts.get_mut(name)?;
         chart.count(&sorted, copies, claim, &mut writer.dirty)?;
-        request
-            .reached
-            .clone()
-            .map_or(Ok(()), |reached| chart.apply(reached.into(), &mut writer.dirty))?;
-        let mut changed = claim.map(|claim| chart.refusals.forgive(claim)).unwrap_or_default();
-        changed.extend(chart.refusals.add(None, left_out));
+        if let Some(reached) = request.reached.clone() {
+            chart.apply(reached.into(), &mut writer.dirty)?;
+        }
+        let mut changed = claim.map(|claim| chart.refused.subtract(claim)).unwrap_or_default();
+        changed.extend(chart.refused.add(None, left_out));
         drop(charts);
-        self.note_refusals(writer, name, changed, true)?;
+        self.journal_refused(writer, name, changed, true)?;
         writer.dirty.work += started.elapsed();
         Ok(Added { counts: sorted.counts, is_duplicate: false })
     }
@@ -161,9 +167,11 @@ impl Service {
     ) -> Result<()> {
         let Request { delivery, claim, reached, .. } = request;
         let growth = self.read(name, |chart, _| {
-            reached.iter().try_for_each(|reached| chart.positions.check_run(reached))?;
-            let positions =
-                reached.as_ref().map_or(Ok(0), |reached| chart.positions.growth(reached))?;
+            let mut positions = 0;
+            if let Some(reached) = reached {
+                chart.positions.check_run(reached)?;
+                positions = chart.positions.growth(reached)?;
+            }
             Ok(positions + chart.admit(sorted, claim.as_ref(), self.config.limits.groups)?)
         })?;
         self.check_room(writer, name, growth)?;
@@ -175,8 +183,9 @@ impl Service {
         })
     }
 
-    /// Stores what the slices that start at `changed` now lack. On a full disk that waits for a checkpoint.
-    fn note_refusals(
+    /// Journals the refused weight of the slices that start at `changed`. On a full disk it is
+    /// stored only by the next checkpoint.
+    fn journal_refused(
         &self,
         writer: &mut Writer,
         name: &str,
@@ -188,7 +197,7 @@ impl Service {
             let chart = charts.get_mut(name)?;
             chart.revision += 1;
             writer.dirty.mark(Name::Refused(chart.name.clone(), start));
-            let refused = chart.refusals.save(start).filter(|_| has_disk);
+            let refused = chart.refused.save(start).filter(|_| has_disk);
             drop(charts);
             if let Some(refused) = refused {
                 writer.journal_own(&Entry::Chart {

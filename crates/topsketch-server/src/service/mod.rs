@@ -1,7 +1,8 @@
-//! The service behind every port: it admits a change, journals it and makes it.
+//! The service behind every port. It checks a change against the limits, journals it and applies
+//! it.
 //!
-//! Writers take turns under one lock. Readers take only the charts' own lock, and only to copy a
-//! snapshot, so a query holds up no writer.
+//! Writers run one at a time, under one lock. Readers take only the charts' own lock, and only to
+//! copy a snapshot, so a query holds up no writer.
 
 mod deliveries;
 mod upkeep;
@@ -14,9 +15,9 @@ use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 use topsketch_wire::{ChartInfo, Positions, check_name};
 
-use crate::charts::{Batch, Charts, Move, Settings, SettingsRequest, StoredChart};
+use crate::charts::{Batch, PositionUpdate, Settings, SettingsRequest, StoredChart, StoredCharts};
 use crate::config::Config;
-use crate::error::{Reason, Result, invalid};
+use crate::error::{DISK_ERROR, Reason, Result, invalid};
 use crate::keys::Keyspace;
 use crate::metrics::Metrics;
 use crate::queries::Queries;
@@ -28,10 +29,10 @@ pub struct Service {
     pub config: Config,
     pub metrics: Metrics,
     pub queries: Queries,
-    /// It is cancelled once the store has been loaded. Until then the ports must not use the service.
+    /// Cancelled once the store has been loaded. Until then the ports must not use the service.
     pub loaded: CancellationToken,
     writer: Mutex<Writer>,
-    charts: RwLock<Charts>,
+    charts: RwLock<StoredCharts>,
     store: OnceLock<(Arc<Database>, Mutex<Checkpointer>)>,
 }
 
@@ -44,7 +45,7 @@ impl Service {
     /// Restores what is stored in `folder`, if there is one.
     pub fn load(&self, folder: Option<Folder>) -> anyhow::Result<()> {
         if let Some(folder) = folder {
-            let mut charts = Charts::default();
+            let mut charts = StoredCharts::default();
             let (writer, checkpointer) = Writer::open(folder, &mut charts)?;
             _ = self.store.set((checkpointer.database.clone(), checkpointer.into()));
             (*self.writer.lock(), *self.charts.write()) = (writer, charts);
@@ -54,17 +55,15 @@ impl Service {
         Ok(())
     }
 
-    /// Whether it has loaded its store, and its disk takes writes.
+    /// Fails unless the store is loaded and the disk accepts writes.
     pub fn check_ready(&self) -> Result<()> {
         if !self.loaded.is_cancelled() {
             return Err(Reason::Busy.because("the server is loading its store"));
         }
-        match self.store.get().is_none_or(|(database, _)| database.takes_writes()) {
-            true => Ok(()),
-            false => {
-                Err(Reason::Disk.because("the server cannot write to its disk, which may be full"))
-            }
+        if self.store.get().is_some_and(|(database, _)| !database.takes_writes()) {
+            return Err(Reason::Disk.because(DISK_ERROR));
         }
+        Ok(())
     }
 
     #[inline]
@@ -72,7 +71,7 @@ impl Service {
         (self.config.clock)()
     }
 
-    /// Reads one chart, with the time. `read` must be brief.
+    /// Calls `read` with one chart and the present time. It holds a lock, so `read` must be brief.
     pub fn read<T>(
         &self,
         name: &str,
@@ -85,22 +84,23 @@ impl Service {
         self.charts.read().0.values().map(|chart| chart.info(self.now())).collect()
     }
 
-    /// Makes changes, and returns once they will survive.
+    /// Applies changes, and returns once they are as durable as the configuration demands.
     pub fn write<T>(&self, change: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-        let done = self.in_turn(change)?;
+        let done = self.with_writer(change)?;
         self.sync_if_always()?;
         Ok(done)
     }
 
-    /// Whoever has waited longest gets the next turn.
-    fn in_turn<T>(&self, work: impl FnOnce(&mut Writer) -> T) -> T {
+    /// Runs `work` under the writers' lock, and then hands the lock to whoever has waited longest.
+    fn with_writer<T>(&self, work: impl FnOnce(&mut Writer) -> T) -> T {
         let mut writer = self.writer.lock();
         let done = work(&mut writer);
         MutexGuard::unlock_fair(writer);
         done
     }
 
-    /// Makes changes at the present time. They survive only once [`Self::commit`] has followed.
+    /// Runs Redis commands under the writers' lock, at the present time. Their changes are durable
+    /// only after [`Self::commit`].
     #[inline]
     pub fn with_keys<T>(&self, work: impl FnOnce(&mut Writer, i64) -> T) -> T {
         let mut writer = self.writer.lock();
@@ -117,12 +117,12 @@ impl Service {
         self.write(Writer::commit)
     }
 
-    /// What the charts take, and `keys`.
+    /// The memory that the charts and `keys` use together.
     pub fn used(&self, keys: &Keyspace) -> usize {
         self.charts.read().used() + keys.used()
     }
 
-    /// What the charts leave of the memory.
+    /// The most memory that Redis's keys may use, which is what the charts leave.
     pub fn cap_on_keys(&self) -> usize {
         self.config.limits.memory.saturating_sub(self.charts.read().used())
     }
@@ -135,7 +135,7 @@ impl Service {
         })
     }
 
-    /// Says whether the chart is new.
+    /// Returns whether the chart is new.
     pub fn create(
         &self,
         writer: &mut Writer,
@@ -146,7 +146,7 @@ impl Service {
         check_name(name).map_err(invalid)?;
         let (mut charts, most) = (self.charts.write(), self.config.limits.charts);
         match charts.get(name).map(|chart| chart.head.settings) {
-            Ok(held) if held.meet(request)? => return Ok(false),
+            Ok(held) if held.matches(request)? => return Ok(false),
             Ok(held) => {
                 return Err(
                     Reason::Conflict.because(format!("chart {name} has other settings: {held}"))
@@ -154,7 +154,7 @@ impl Service {
             }
             Err(_) if charts.0.len() >= most => {
                 return Err(Reason::OverLimit.because(format!(
-                    "there are {most} charts already; the server's --max-charts sets that"
+                    "there are {most} charts already; delete one, or raise the server's --max-charts"
                 )));
             }
             Err(_) => {}
@@ -184,7 +184,7 @@ impl Service {
         Ok(())
     }
 
-    /// Journals a change to one chart, and makes it.
+    /// Journals a change to one chart, and applies it.
     fn change(&self, writer: &mut Writer, chart: &str, change: v2::Change) -> Result<()> {
         writer.journal(|journal| {
             journal.append::<()>(&Entry::Chart { chart, change: change.clone() })
@@ -242,10 +242,11 @@ impl Service {
             .map_err(|error| Reason::Disk.because(error.context("cannot make a backup")))
     }
 
-    /// Makes `run` the only one that can move an edge's positions, and gives those.
+    /// Makes `run` the only run that can update an edge's positions, and returns the positions.
     pub fn take_over(&self, name: &str, edge: &str, run: &str) -> Result<Positions> {
         self.write(|writer| {
-            let start = Move { edge: edge.into(), run: run.into(), positions: Vec::new() };
+            let start =
+                PositionUpdate { edge: edge.into(), run: run.into(), positions: Vec::new() };
             let growth = self.read(name, |chart, _| chart.positions.growth(&start))?;
             self.check_room(writer, name, growth)?;
             self.change(writer, name, start.into())?;
@@ -253,7 +254,8 @@ impl Service {
         })
     }
 
-    /// Takes weight back from a key, as [`StoredChart::plan_take_back`] says. Gives the change.
+    /// Removes weight from a key, as [`StoredChart::plan_take_back`] describes, and returns the
+    /// change.
     pub fn take_back(
         &self,
         name: &str,
@@ -267,7 +269,7 @@ impl Service {
         })
     }
 
-    /// What the charts may take together.
+    /// The most memory that the charts may use together, which is what Redis's keys leave.
     fn cap_on_charts(&self, writer: &Writer) -> usize {
         self.config.limits.memory.saturating_sub(writer.keys.used())
     }

@@ -10,7 +10,8 @@ use topsketch_engine::Limit;
 use topsketch_engine::time::Times;
 
 use super::*;
-use crate::charts::{Batch, Claim, Comparison, Counts, Delivery, Question, Range};
+use crate::charts::query::{RisingKeys, TopKeys};
+use crate::charts::{Batch, Claim, Counts, Delivery, Query, Range};
 use crate::config::Limits;
 use crate::store::ReceiptId;
 
@@ -65,16 +66,16 @@ impl Test {
         self.add(None, Some(claim)).map(|(is_repeat, _)| is_repeat).map_err(|error| error.reason)
     }
 
-    fn ask(&self, range: &Range, question: &Question) -> Result<Value> {
+    fn ask(&self, range: &Range, query: &dyn Query) -> Result<Value> {
         let snapshot = self.service.read("plays", |chart, now| chart.snapshot(range, now))?;
-        Ok(serde_json::from_slice(&snapshot.answer(question, &false.into())?).unwrap())
+        Ok(serde_json::from_slice(&query.answer(&snapshot, &false.into())?).unwrap())
     }
 
     /// The minute at which a chart starts, and its total. Its `window` and its `end` are in minutes too.
     fn chart(&self, window: Option<i64>, end: Option<i64>) -> Option<(i64, u64)> {
         let [window, end] = [window, end].map(|minutes| minutes.map(|minutes| minutes * MINUTE));
         let chart = self
-            .ask(&Range { window, end, ..Range::default() }, &Question::Top(Limit::default()))
+            .ask(&Range { window, end, ..Range::default() }, &TopKeys(Limit::default()))
             .ok()?;
         Some((minute(&chart["start"]), chart["total"].as_u64().unwrap()))
     }
@@ -148,7 +149,7 @@ fn memory_returns_as_slices_and_receipts_leave() {
     let empty = used();
     test.add(None, Some(keyed("a"))).unwrap();
     assert!(used() > empty);
-    test.at(13 * MINUTE).service.tend(false).unwrap();
+    test.at(13 * MINUTE).service.maintain(false).unwrap();
     assert_eq!((used(), test.service.list()[0].groups), (empty, 0));
 }
 
@@ -158,7 +159,7 @@ fn receipts_and_counts_survive_a_restart_whose_clock_is_behind() {
         let folder = tempfile::tempdir().unwrap();
         let test = Test::open(Some(folder.path()), 30 * MINUTE);
         test.add(None, Some(numbered(3, None))).unwrap();
-        test.service.tend(has_checkpoint).unwrap();
+        test.service.maintain(has_checkpoint).unwrap();
         drop(test);
         let test = Test::open(Some(folder.path()), 0);
         assert_eq!((test.is_repeat(numbered(3, None)), test.total()), (Ok(true), 1));
@@ -189,17 +190,15 @@ fn a_lengthened_chart_starts_where_its_counts_begin() {
         test.play(0..=29);
         test.change(json!({ "window": "20m" }));
         test.change(json!({ "keep": "1h" }));
-        test.service.tend(has_checkpoint).unwrap();
+        test.service.maintain(has_checkpoint).unwrap();
         drop(test);
 
         let test = Test::open(Some(folder.path()), 29 * MINUTE);
         assert_eq!(test.chart(None, None), Some((19, 11)));
         assert_eq!([20, 19].map(|end| test.chart(Some(5), Some(end))), [Some((19, 1)), None]);
         assert_eq!(minute(&json!(test.service.list()[0].kept_since)), 19);
-        let comparison = Comparison::parse(Default::default()).unwrap();
-        let rising = test
-            .ask(&Range::default().recent(), &Question::Rising { comparison, is_patient: false })
-            .unwrap();
+        let query = RisingKeys::parse(Default::default()).unwrap();
+        let rising = test.ask(&Range::default().recent(), &query).unwrap();
         assert_eq!((minute(&rising["baseline_start"]), &rising["baseline_total"]), (19, &json!(8)));
         // The receipts of slices that had closed may be gone.
         assert_eq!(
@@ -273,6 +272,8 @@ fn an_increment_soon_looks_in_one_slice_and_its_memory_returns_when_idle() {
     (0..48).for_each(|_| drop(ask()));
     assert_eq!(ask(), (vec![[50, 50]], 1));
     assert!(test.service.list()[0].used_bytes > before);
-    [50, 51].into_iter().for_each(|minute| test.at(minute * MINUTE).service.tend(false).unwrap());
+    [50, 51]
+        .into_iter()
+        .for_each(|minute| test.at(minute * MINUTE).service.maintain(false).unwrap());
     assert_eq!(test.service.list()[0].used_bytes, before);
 }

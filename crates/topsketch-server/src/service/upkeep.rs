@@ -1,4 +1,4 @@
-//! What the service does by itself: moving windows on, shrinking, checkpoints and syncs.
+//! Background work: advancing windows, shrinking summaries, checkpoints and syncs.
 
 use anyhow::Result;
 
@@ -7,9 +7,9 @@ use crate::store::v2::Entry;
 use crate::writer::Writer;
 
 impl Service {
-    /// Moves the windows on, and brings the charts within the limits on memory.
+    /// Advances the windows, and brings the charts within the limits on memory.
     pub(super) fn advance(&self) {
-        self.in_turn(|writer| {
+        self.with_writer(|writer| {
             let now = self.now();
             writer.expire(now);
             self.charts
@@ -20,10 +20,10 @@ impl Service {
             self.metrics.key_bytes.set(writer.keys.used() as i64);
             self.metrics.journal_bytes.set(writer.journal_bytes() as i64);
         });
-        while self.in_turn(|writer| self.shrink_some(writer)) {}
+        while self.with_writer(|writer| self.shrink_some(writer)) {}
     }
 
-    /// One short round, if memory is short. Says whether there was one.
+    /// Runs one short round of shrinking if memory is short, and returns whether it did.
     pub(super) fn shrink_some(&self, writer: &mut Writer) -> bool {
         let charts = self.charts.read();
         let Some((chart, change)) = charts.next_shrink(self.cap_on_charts(writer)) else {
@@ -47,14 +47,14 @@ impl Service {
             .is_ok()
     }
 
-    /// Moves the windows on, and makes a checkpoint if one is due or this `is_last`.
-    pub fn tend(&self, is_last: bool) -> Result<()> {
+    /// Advances the windows, and writes a checkpoint if one is due or `is_last` is set.
+    pub fn maintain(&self, is_last: bool) -> Result<()> {
         self.advance();
-        let moved = self.store.get().map_or(Ok(()), |(database, _)| database.tend());
+        let moved = self.store.get().map_or(Ok(()), |(database, _)| database.maintain());
         self.checkpoint(is_last).and(moved)
     }
 
-    /// If a deletion met a full disk, frees its space now.
+    /// Frees the space of a deletion at once, if the disk was full when it was made.
     pub fn reclaim(&self) {
         if self.store.get().is_some_and(|(database, _)| database.is_reclaiming())
             && let Err(error) = self.checkpoint(false)
@@ -63,7 +63,7 @@ impl Service {
         }
     }
 
-    /// Writers wait only while its snapshot is taken.
+    /// Writes a checkpoint. Writers wait only while its snapshot is taken.
     fn checkpoint(&self, is_forced: bool) -> Result<()> {
         let Some((_, checkpointer)) = self.store.get() else { return Ok(()) };
         let (mut checkpointer, mut writer) = (checkpointer.lock(), self.writer.lock());
@@ -78,7 +78,7 @@ impl Service {
         let covered = writer.journal_bytes();
         drop(writer);
         let stored = checkpointer.store(checkpoint);
-        self.in_turn(|writer| match (&stored, &mut writer.journal) {
+        self.with_writer(|writer| match (&stored, &mut writer.journal) {
             (Ok(()), Some(journal)) => journal.bytes -= covered,
             _ => dirty
                 .iter()

@@ -1,8 +1,8 @@
 //! Stores the objects that changed, so that the journal up to there can go.
 //!
-//! A checkpoint writes its objects in pieces, under a new *generation*, beside their old ones. One small
-//! commit then makes that generation count. What no longer counts is deleted afterwards. So a kill at any
-//! point leaves either the old objects with all their journal, or the new ones.
+//! A checkpoint writes its objects in pieces, under a new *generation*, beside their old pieces.
+//! One small commit then makes that generation current, and stale pieces are deleted afterwards. So
+//! a kill at any point leaves either the old objects with all their journal, or the new ones.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,7 +14,7 @@ use super::{Database, Dirty, Name, checksum, encoded};
 
 const PIECE_BYTES: usize = 512 << 10;
 
-/// The only piece of an object that has gone.
+/// The piece number that marks an object as deleted.
 pub const GONE: i64 = -1;
 
 /// A checkpoint is due once the journal is this long and longer than what would be written, or this
@@ -26,18 +26,20 @@ const JOURNAL_AGE: Duration = Duration::from_secs(60);
 const REPLAY_TIME: Duration = Duration::from_secs(1);
 const BYTES_A_SECOND: f64 = 100e6;
 
-/// Writers wait while its snapshot is taken, so it is due at so many objects too.
-const MOST_OBJECTS: usize = 100_000;
+/// Writers wait while a checkpoint's snapshot is taken, so one is also due at this many changed
+/// objects.
+const MAX_OBJECTS: usize = 100_000;
 
 /// The wait after a checkpoint that failed.
 const RETRY: Duration = Duration::from_secs(5);
 
-/// Gives an object's stored form, bit by bit. It shares what it can with the live object.
+/// Passes an object's stored form to a callback, in chunks. It shares what it can with the live
+/// object.
 pub type Encoder = Box<dyn FnOnce(&mut dyn FnMut(&[u8])) + Send>;
 
 /// What had changed when the journal had reached `last_entry`.
 pub struct Checkpoint {
-    /// An object that has gone has no encoder.
+    /// A deleted object has no encoder.
     pub objects: Vec<(Name, Option<Encoder>)>,
     /// The summaries of charts that were deleted. The journal can be replayed without those.
     pub deleted: Vec<Name>,
@@ -47,20 +49,20 @@ pub struct Checkpoint {
 pub struct Checkpointer {
     pub database: Arc<Database>,
     generation: i64,
-    /// The names that may have pieces which do not count.
-    untidy: Vec<Vec<u8>>,
+    /// The names that may have stale pieces.
+    stale: Vec<Vec<u8>>,
     ended: Instant,
     has_failed: bool,
 }
 
 impl Checkpointer {
-    pub fn new(database: Arc<Database>, generation: i64, untidy: Vec<Vec<u8>>) -> Self {
-        Self { database, generation, untidy, ended: Instant::now(), has_failed: false }
+    pub fn new(database: Arc<Database>, generation: i64, stale: Vec<Vec<u8>>) -> Self {
+        Self { database, generation, stale, ended: Instant::now(), has_failed: false }
     }
 
     pub fn is_due(&self, journal_bytes: usize, dirty: &Dirty) -> bool {
         let (age, objects) = (self.ended.elapsed(), dirty.names().len());
-        let is_long = journal_bytes > JOURNAL_BYTES.max(dirty.bytes()) || objects > MOST_OBJECTS;
+        let is_long = journal_bytes > JOURNAL_BYTES.max(dirty.bytes()) || objects > MAX_OBJECTS;
         let is_old = age > JOURNAL_AGE && (journal_bytes > 0 || objects > 0);
         let is_slow = dirty.work
             > REPLAY_TIME.max(Duration::from_secs_f64(dirty.bytes() as f64 / BYTES_A_SECOND));
@@ -68,7 +70,8 @@ impl Checkpointer {
             || if self.has_failed { age > RETRY } else { is_long || is_old || is_slow }
     }
 
-    /// `checkpoint` is an error if none could be taken. After an error, its objects are still to be stored.
+    /// `checkpoint` is an error if no snapshot could be taken. If this fails, the caller must mark
+    /// the objects dirty again.
     pub fn store(&mut self, checkpoint: Result<Checkpoint>) -> Result<()> {
         let is_reclaiming = self.database.is_reclaiming();
         let mut stored = checkpoint.and_then(|checkpoint| self.write(checkpoint, is_reclaiming));
@@ -101,7 +104,7 @@ impl Checkpointer {
             Pieces { database: &self.database, generation, rows: Vec::new(), bytes: 0 };
         for (name, encoder) in objects {
             let name = encoded(&name);
-            self.untidy.push(name.clone());
+            self.stale.push(name.clone());
             pieces.add(name, encoder)?;
         }
         pieces.flush()?;
@@ -122,13 +125,13 @@ impl Checkpointer {
         self.vacuum(false)
     }
 
-    /// Deletes the pieces that do not count. The mark that an object has gone goes after its older pieces.
+    /// Deletes the stale pieces. An object's deletion mark is removed only after its older pieces.
     fn tidy(&mut self) -> Result<()> {
         let one = "delete from pieces where rowid = (
             select rowid from pieces where name = ?1 and (piece < 0 or generation is not
                 (select max(generation) from pieces where name = ?1 and generation <= ?2))
             order by generation limit 1)";
-        let mut left = &self.untidy[..];
+        let mut left = &self.stale[..];
         self.database.in_steps(|database| {
             let Some((name, rest)) = left.split_first() else { return Ok(false) };
             if database.prepare_cached(one)?.execute((name, self.generation))? == 0 {
@@ -136,11 +139,12 @@ impl Checkpointer {
             }
             Ok(true)
         })?;
-        self.untidy = Vec::new();
+        self.stale = Vec::new();
         Ok(())
     }
 
-    /// Gives free pages back to the system. Unless it takes `all`, it leaves what the next checkpoint will need.
+    /// Returns free pages to the system. Unless `all` is set, it keeps what the next checkpoint
+    /// will need.
     fn vacuum(&self, all: bool) -> Result<()> {
         let count = |database: &Connection, name| {
             database.pragma_query_value(None, name, |row| row.get::<_, i64>(0))
@@ -185,7 +189,7 @@ impl Pieces<'_> {
     }
 
     fn push(&mut self, name: Vec<u8>, number: i64, bytes: Vec<u8>) -> Result<()> {
-        // A row's own cost is that of about so many bytes.
+        // Inserting a row costs about as much as writing 1,024 more bytes.
         self.bytes += name.len() + bytes.len() + 1024;
         self.rows.push((name, number, bytes));
         if self.bytes >= PIECE_BYTES { self.flush() } else { Ok(()) }
@@ -206,6 +210,6 @@ impl Pieces<'_> {
             }
             Ok(transaction.commit()?)
         })?;
-        self.database.tend()
+        self.database.maintain()
     }
 }

@@ -1,4 +1,5 @@
-//! The open database: turns at writing to it, its write-ahead log, and what it does on a full disk.
+//! The open database: the lock for writing to it, its write-ahead log, and what it does on a full
+//! disk.
 //!
 //! SQLite would move its log into the database in the middle of some commit, which then waits for the
 //! disk. Here a second connection moves nearly all of it while commits go on.
@@ -30,7 +31,7 @@ const RETRY: Duration = Duration::from_secs(1);
 
 pub struct Database {
     writing: Mutex<Connection>,
-    /// With the time of its last failure.
+    /// The connection that moves the log, and the time of its last failure.
     moving: Mutex<(Connection, Option<Instant>)>,
     /// Closing this drops SQLite's locks, so it comes after the connections.
     file: File,
@@ -40,7 +41,7 @@ pub struct Database {
     /// Whether the last write failed, and whether the last move did.
     has_failed: AtomicBool,
     is_stuck: AtomicBool,
-    /// Whether a deletion has the reserve, which other writes must not use up.
+    /// Whether a deletion is using the reserved disk space, which other writes must not use up.
     is_reclaiming: AtomicBool,
 }
 
@@ -77,7 +78,8 @@ impl Database {
         done
     }
 
-    /// Repeats `step` while it says that more is left, in transactions that let commits in between.
+    /// Repeats `step` while it returns true, in short transactions, so that commits can run in
+    /// between.
     pub fn in_steps(&self, mut step: impl FnMut(&Connection) -> Result<bool>) -> Result<()> {
         let mut is_left = true;
         while is_left {
@@ -88,12 +90,12 @@ impl Database {
                 }
                 Ok(transaction.commit()?)
             })?;
-            self.tend()?;
+            self.maintain()?;
         }
         Ok(())
     }
 
-    /// Refuses ordinary writes while the log's room must be kept for a deletion.
+    /// Fails while the space that is left must be kept for a deletion.
     pub fn check_room(&self) -> Result<()> {
         ensure!(!self.is_stuck.load(Relaxed) && !self.is_reclaiming(), "the database cannot grow");
         Ok(())
@@ -103,13 +105,13 @@ impl Database {
         !self.has_failed.load(Relaxed) && self.check_room().is_ok()
     }
 
-    /// Whether the disk is not full, or nearly so.
+    /// Whether writes succeed and the disk has space for a whole log.
     pub fn has_room(&self) -> bool {
         self.takes_writes() && self.folder.free_bytes() > LOG_BYTES as u64
     }
 
     /// Moves the log if that is due, and notices when a disk that was full has room again.
-    pub fn tend(&self) -> Result<()> {
+    pub fn maintain(&self) -> Result<()> {
         let mut moving = self.moving.lock();
         let (connection, failed) = &mut *moving;
         if self.is_reclaiming() || failed.is_some_and(|time| time.elapsed() < RETRY) {

@@ -7,11 +7,11 @@ use hashbrown::HashSet;
 use super::Name;
 
 pub struct Dirty {
-    /// Without a store, nothing is noted.
+    /// Whether changes are tracked. Without a store they are not.
     is_kept: bool,
     names: HashSet<Name>,
     bytes: usize,
-    /// The time that went on counting, which a replay would take again.
+    /// The time spent on counting, which a replay would take again.
     pub work: Duration,
 }
 
@@ -20,7 +20,7 @@ impl Dirty {
         Self { is_kept, names: HashSet::new(), bytes: 0, work: Duration::ZERO }
     }
 
-    /// Notes that an object changed or went.
+    /// Notes that an object was changed or deleted.
     pub fn mark(&mut self, name: Name) {
         self.mark_sized(name, 0);
     }

@@ -35,7 +35,7 @@ const FROM_VERSION_1: &str = "
     insert into pieces select name, 0, 0, checksum, bytes from old.objects;
     insert into journal select number, checksum, changes from old.journal;";
 
-/// No other server can use it while this lives.
+/// The locked data folder. No other server can use it while this value lives.
 pub struct Folder {
     pub path: PathBuf,
     _lock: File,
@@ -43,7 +43,7 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Makes what is missing.
+    /// Locks the folder, and creates it and its database if they are missing.
     pub fn claim(path: &Path) -> Result<Self> {
         let cannot = || format!("cannot use {} as the data folder", path.display());
         ensure!(
@@ -93,8 +93,8 @@ impl Folder {
         read.is_ok() && header.starts_with(b"SQLite format 3\0") && header[18] == 1
     }
 
-    /// The database gets its name only once it is whole. So an empty one is always damage, and one that
-    /// it replaces stays whole until then.
+    /// Creates the database under a temporary name, and renames it once it is complete. So an empty
+    /// database is always damage, and one that is being replaced stays intact until then.
     fn create(&self, fill: impl FnOnce(&Connection) -> Result<()>) -> Result<()> {
         let unfinished = self.path.join(UNFINISHED);
         let write = || {
@@ -115,7 +115,8 @@ impl Folder {
     /// Replaces a database of version 1.
     pub fn migrate(&self) -> Result<()> {
         let old = self.path.join(DATABASE);
-        // Its log must be gone before the new database takes its name. Closing moves and removes that.
+        // The old log must be gone before the new database takes the name. Closing the connection
+        // moves and removes the log.
         let database = Connection::open(&old)?;
         let is_busy: bool =
             database.query_one("pragma wal_checkpoint(truncate)", [], |row| row.get(0))?;
@@ -130,24 +131,24 @@ impl Folder {
         Ok(())
     }
 
-    /// Checks the database, and lets `read` at it and its version, through a connection that cannot write.
+    /// Checks the database, and calls `read` with a read-only connection and the format version.
     pub fn read<T>(&self, read: impl FnOnce(&Connection, i32) -> Result<T>) -> Result<T> {
         let path = self.path.join(DATABASE);
         let blamed = |error: Error| {
-            match is_of_the_disk(&error) {
-            true => explained(error).context(format!("cannot open {}, which is unharmed", path.display())),
-            false => error.context(format!(
-                "{} is damaged, and was left as it is; restore a backup, or move the folder away to start empty",
-                path.display()
-            )),
-        }
+            let path = path.display();
+            if is_of_the_disk(&error) {
+                return explained(error).context(format!("cannot open {path}, which is unharmed"));
+            }
+            error.context(format!(
+                "{path} is damaged, and was left as it is; restore a backup, or move the folder away to start empty"
+            ))
         };
         let open = || {
             let database = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
             let number = |name| database.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
             anyhow::Ok((number("application_id")?, number("user_version")?, database))
         };
-        // Even a reader makes a small file.
+        // Even a read-only connection creates a small file, so on a full disk it needs the reserve.
         let again = |error| match is_full(&error) {
             true => {
                 self.drop_reserve();
@@ -177,7 +178,7 @@ impl Folder {
 
     /// A copy of the database as of its last commit, in a file that has no name. Commits go on meanwhile.
     pub fn backup(&self) -> Result<File> {
-        let (_turn, copy) = (self.backing_up.lock(), self.path.join(BACKUP));
+        let (_guard, copy) = (self.backing_up.lock(), self.path.join(BACKUP));
         let database = Connection::open_with_flags(
             self.path.join(DATABASE),
             OpenFlags::SQLITE_OPEN_READ_ONLY,
@@ -220,7 +221,8 @@ impl Folder {
         fs4::available_space(&self.path).unwrap_or(u64::MAX)
     }
 
-    /// It takes at most half of what is free, and the server can do without it.
+    /// Reserves disk space, at most half of what is free. A failure is ignored, since the server
+    /// works without it.
     pub fn make_reserve(&self) {
         if let Ok(file) = File::create_new(self.path.join(RESERVE))
             && file.allocate(RESERVE_BYTES.min(self.free_bytes() / 2)).is_err()
@@ -251,7 +253,7 @@ fn is_full(error: &Error) -> bool {
             .is_some_and(|error| error.kind() == ErrorKind::StorageFull)
 }
 
-/// Whether the fault lies in the disk or in permissions, not in the database's content.
+/// Whether the error comes from the disk or from permissions, not from the database's content.
 fn is_of_the_disk(error: &Error) -> bool {
     use ErrorCode::{CannotOpen, DiskFull, ReadOnly, SystemIoFailure};
     sqlite_code(error).is_some_and(|error| {

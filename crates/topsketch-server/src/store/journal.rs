@@ -33,7 +33,7 @@ impl Journal {
         self.pending = pending.expect("every sequence in an entry knows its length");
     }
 
-    /// Commits what `append` adds, now. If that fails, it is as if those entries had never come.
+    /// Commits the entries that `append` adds at once. If that fails, those entries are discarded.
     pub fn write(
         &mut self,
         append: impl FnOnce(&mut Self),
@@ -47,7 +47,7 @@ impl Journal {
         })
     }
 
-    /// If it fails, the entries wait for the next.
+    /// If this fails, the entries wait for the next commit.
     pub fn commit(&mut self) -> Result<()> {
         if self.has_pending() {
             self.database.check_room()?;

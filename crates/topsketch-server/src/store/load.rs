@@ -14,10 +14,10 @@ pub enum Stored<'a> {
 
 #[derive(Default)]
 pub struct Loaded {
-    /// That of the last whole checkpoint.
+    /// The generation of the last complete checkpoint.
     pub generation: i64,
-    /// The names that have pieces which no longer count, or never did.
-    pub untidy: Vec<Vec<u8>>,
+    /// The names that have stale pieces, or pieces of an unfinished checkpoint.
+    pub stale: Vec<Vec<u8>>,
     pub last_entry: i64,
     pub journal_bytes: usize,
 }
@@ -94,8 +94,8 @@ fn load_objects(
             && piece != GONE
         {
             object.extend_from_slice(bytes);
-        } else if loaded.untidy.last() != Some(&current) {
-            loaded.untidy.push(current.clone());
+        } else if loaded.stale.last() != Some(&current) {
+            loaded.stale.push(current.clone());
         }
     }
     finish(&current, object)

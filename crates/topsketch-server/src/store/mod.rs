@@ -1,8 +1,9 @@
 //! What survives a restart: the objects as of the last checkpoint, and a journal of later changes.
 //!
-//! A commit hands the `journal`'s new entries to the system, which is enough to survive `kill -9`. The
-//! `syncer` takes them to the disk. A `checkpoint` shares the `database` with the journal, in steps so
-//! short that no commit waits for long. `docs/operations.md` describes the files.
+//! A commit hands the `journal`'s new entries to the operating system, which is enough to survive
+//! `kill -9`. The `syncer` flushes them to the disk. A `checkpoint` shares the `database` with the
+//! journal, in steps so short that no commit waits for long. `docs/operations.md` describes the
+//! files.
 
 mod checkpoint;
 mod database;
@@ -27,7 +28,8 @@ use serde::Serialize;
 pub use v1::ReceiptId;
 pub use v2::Name;
 
-/// Gives `restore` all that `folder` holds. Nothing is written until that has succeeded.
+/// Calls `restore` with everything that `folder` holds. Nothing is written until that has
+/// succeeded.
 pub fn open(
     folder: Folder,
     restore: impl FnMut(Stored) -> Result<()>,
@@ -41,11 +43,12 @@ pub fn open(
     let database = Arc::new(Database::open(folder).map_err(folder::explained).context(cannot)?);
     Ok((
         Journal::new(database.clone(), loaded.last_entry, loaded.journal_bytes),
-        Checkpointer::new(database, loaded.generation, loaded.untidy),
+        Checkpointer::new(database, loaded.generation, loaded.stale),
     ))
 }
 
-/// That of a journal's row has no name, and generation and piece 0.
+/// The checksum of a row. A journal row passes an empty name, and 0 for the generation and the
+/// piece.
 fn checksum(name: &[u8], generation: i64, piece: i64, bytes: &[u8]) -> u32 {
     let mut hasher =
         crc32fast::Hasher::new_with_initial(generation as u32 ^ (piece as u32).rotate_left(20));

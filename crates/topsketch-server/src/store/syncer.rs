@@ -1,4 +1,5 @@
-//! Takes commits to the disk, without holding up the next ones. One sync covers all before it.
+//! Flushes commits to the disk, without holding up the next ones. One sync covers every commit
+//! before it.
 
 use std::fs::File;
 use std::io;

@@ -72,7 +72,7 @@ pub enum Delivery<'a, E = Vec<Event>> {
     Events {
         #[serde(borrow)]
         groups: Vec<&'a Bytes>,
-        /// One after another.
+        /// The events' keys, concatenated.
         keys: &'a Bytes,
         /// A sequence of [`Event`].
         events: E,
@@ -84,7 +84,7 @@ pub enum Delivery<'a, E = Vec<Event>> {
 #[derive(Serialize, Deserialize)]
 pub struct Event {
     pub key_len: u32,
-    /// Its place among the groups.
+    /// The event's index in `groups`.
     pub group: u32,
     pub weight: u64,
     /// `None` is the time of arrival.

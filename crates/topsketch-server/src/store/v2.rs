@@ -23,7 +23,7 @@ pub enum Name {
     Key(u8, Arc<[u8]>),
     /// The [`Positions`] of a chart's edge.
     Positions(Arc<str>, String),
-    /// What a chart [`Refused`] of a slice.
+    /// The weight that a chart [`Refused`] in one slice.
     Refused(Arc<str>, i64),
     /// A key that a chart blocks in a group, or in all if the group is empty. Its object is one byte.
     Blocked(Arc<str>, Vec<u8>, Vec<u8>),

@@ -1,6 +1,6 @@
 // Requests to the server that served the page.
 
-export class Refusal extends Error {
+export class ServerError extends Error {
   /**
    * @param {number} status
    * @param {string} message
@@ -32,16 +32,20 @@ function keepDigits(_name, value, context) {
 /** @typedef {Record<string, string | number | boolean>} Query Empty values are left out. */
 
 /**
- * A proxy's refusal, or the server's of a very long URL, is not JSON.
+ * An error from a proxy, or from the server for a very long URL, is not JSON.
  * @param {Response} reply
  */
-async function refusal(reply) {
+async function errorFrom(reply) {
   const answer = await reply.json().catch(() => undefined);
-  return new Refusal(reply.status, answer?.error ?? `${reply.status} ${reply.statusText}`.trim());
+  return new ServerError(
+    reply.status,
+    answer?.error ?? `${reply.status} ${reply.statusText}`.trim(),
+  );
 }
 
 /**
- * Throws a `Refusal` if the server says no, and another error if it cannot be reached.
+ * Throws a `ServerError` if the server replies with an error, and another error if it cannot be
+ * reached.
  * @param {string} method
  * @param {string} path
  * @param {Query} [parameters]
@@ -59,7 +63,7 @@ export async function request(method, path, parameters = {}, { body, bearer, sec
     body,
     signal: AbortSignal.timeout(1000 * seconds),
   });
-  if (!reply.ok) throw await refusal(reply);
+  if (!reply.ok) throw await errorFrom(reply);
   return reply.status === 204 ? undefined : JSON.parse(await reply.text(), keepDigits);
 }
 
@@ -75,11 +79,12 @@ export function ask(path, parameters = {}, body = undefined) {
 }
 
 /**
- * A GET of what the server may work on for 30 seconds. That must not pass for a lost connection.
+ * A GET that the server may work on for 30 seconds. Its timeout is longer, so that it does not look
+ * like a lost connection.
  * @param {string} path
  * @param {Query} parameters
  */
-export function askPatiently(path, parameters) {
+export function askWithLongTimeout(path, parameters) {
   return request("GET", path, parameters, { bearer: token.get(), seconds: 35 });
 }
 

@@ -2,7 +2,7 @@
 
 /** @import { Count } from "./format.js" */
 
-/** @typedef {{needs_token: boolean, is_demo: boolean}} Site */
+/** @typedef {{needs_token: boolean, is_demo: boolean, csv_headings: Record<"top" | "rising", string[]>}} Site */
 /** @typedef {"write" | "read" | "public"} Access */
 /** @typedef {{charts: ChartInfo[], access: Access, used_bytes: number, max_bytes: number}} Server */
 

@@ -1,6 +1,7 @@
-// Something that the reader set off. Its failure stays on the page, whereas a refresh's passes.
+// Runs an action that the reader started. Its error stays on the page, whereas a refresh's is
+// cleared by the next one.
 
-import { Refusal } from "../common/api.js";
+import { ServerError } from "../common/api.js";
 import { find, refill } from "../common/dom.js";
 
 /**
@@ -14,7 +15,7 @@ export async function attempt(failure, action) {
     await action();
     dispatchEvent(new Event("acted"));
   } catch (error) {
-    const cause = error instanceof Refusal ? error.message : "the server cannot be reached";
+    const cause = error instanceof ServerError ? error.message : "the server cannot be reached";
     refill(notice, `${failure}: ${cause}.`).hidden = false;
     notice.scrollIntoView({ block: "nearest" });
   }

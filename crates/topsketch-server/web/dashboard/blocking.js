@@ -1,13 +1,13 @@
 // Blocking and unblocking keys, for a reader who may write.
 
-import { Refusal, request, token } from "../common/api.js";
+import { ServerError, request, token } from "../common/api.js";
 import { groupText } from "../common/countries.js";
 import { fill, find, make } from "../common/dom.js";
 import { identity, keyText } from "../common/keys.js";
 import { keyedRows } from "../common/rows.js";
 import { attempt } from "./action.js";
 import { choose } from "./choice.js";
-import { groupParameter, keyParameter } from "./question.js";
+import { groupParameter, keyParameter } from "./query.js";
 
 /** @import { Key, Scope } from "../common/types.js" */
 /** @import { Board } from "./load.js" */
@@ -76,6 +76,6 @@ export function showBlocking(board) {
   find("no-blocks").hidden = blocked.length > 0;
 
   find("block").hidden = !mayWrite || !found?.reading;
-  if (found && !(answer instanceof Refusal))
+  if (found && !(answer instanceof ServerError))
     find("block").onclick = () => confirm(board, found.key, answer);
 }

@@ -4,7 +4,7 @@ import { field, find } from "../common/dom.js";
 import { duration, seconds } from "../common/format.js";
 import { choose, chosen, linkTo } from "./choice.js";
 import { select } from "./options.js";
-import { USUAL_ROWS, keptSeconds, mostRows, reach, usualWindow } from "./question.js";
+import { USUAL_ROWS, keptSeconds, mostRows, reach, usualWindow } from "./query.js";
 
 /** @import { ChartInfo, Server } from "../common/types.js" */
 /** @import { Board } from "./load.js" */
@@ -37,7 +37,7 @@ export function showCharts(server) {
 }
 
 /** @param {Board} board */
-export function showControls({ server, chart, choice, question }) {
+export function showControls({ server, chart, choice, query }) {
   const isRising = choice.view === "rising";
   const usual = usualWindow(chart, choice.view);
   const windows = lengths(chart, isRising ? chart.window_seconds / 2 : keptSeconds(chart), usual);
@@ -46,7 +46,7 @@ export function showControls({ server, chart, choice, question }) {
   select("baseline", [["", "The rest"], ...baselines], choice.baseline);
   field("rank").value = choice.rank || "gain";
   const rows = ROWS.filter((k) => k <= mostRows(server.access)).map((k) => [String(k)]);
-  select("k", rows, String(question.parameters.k));
+  select("k", rows, String(query.parameters.k));
   find("board").classList.toggle("rising", isRising);
 }
 

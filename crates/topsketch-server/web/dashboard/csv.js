@@ -1,11 +1,10 @@
 // The list as the command line's CSV.
 
-import { askPatiently } from "../common/api.js";
+import { askWithLongTimeout } from "../common/api.js";
 import { make } from "../common/dom.js";
-import { viewNamed } from "./list.js";
-import { listQuestion } from "./question.js";
+import { listQuery } from "./query.js";
 
-/** @import { Access, Answer, ChartInfo } from "../common/types.js" */
+/** @import { Access, Answer, ChartInfo, Site } from "../common/types.js" */
 /** @import { Choice } from "./choice.js" */
 
 /**
@@ -44,15 +43,18 @@ function fileName(chart, answer) {
 }
 
 /**
- * It asks anew, since the list on the page may be a moment behind the choice.
+ * Fetches the list again, since the one on the page may be a moment behind the choice.
+ * @param {Site} site
  * @param {ChartInfo} chart
  * @param {Choice} choice
  * @param {Access} access
  */
-export async function download(chart, choice, access) {
-  const { path, parameters } = listQuestion(chart, choice, access);
-  const answer = await askPatiently(path, parameters);
-  const file = new Blob(lines(answer, viewNamed(choice.view).csvColumns), { type: "text/csv" });
+export async function download(site, chart, choice, access) {
+  const { path, parameters } = listQuery(chart, choice, access);
+  const answer = await askWithLongTimeout(path, parameters);
+  const { top, rising } = site.csv_headings;
+  const columns = choice.view === "rising" ? rising : [...top, "start", "end"];
+  const file = new Blob(lines(answer, columns), { type: "text/csv" });
   const link = make("a");
   link.href = URL.createObjectURL(file);
   link.download = fileName(chart, answer);

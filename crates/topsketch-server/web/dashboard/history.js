@@ -1,6 +1,6 @@
 // The card for one key: its count in the range, and its history.
 
-import { Refusal } from "../common/api.js";
+import { ServerError } from "../common/api.js";
 import { field, figureList, find, holdsSelection, make, refill } from "../common/dom.js";
 import { between, percent, period } from "../common/format.js";
 import { keyText } from "../common/keys.js";
@@ -20,10 +20,10 @@ export function keyInUse() {
   return card.matches(":hover, :focus-within") || holdsSelection(card) ? shown : undefined;
 }
 
-/** @param {KeyAnswer | Refusal | undefined} reading */
+/** @param {KeyAnswer | ServerError | undefined} reading */
 function remark(reading) {
   if (!reading) return "This key is too long for a URL, so its history cannot be asked for.";
-  if (reading instanceof Refusal)
+  if (reading instanceof ServerError)
     return reading.status === 404
       ? "This key is not available."
       : `The server says: ${reading.message}`;
@@ -48,7 +48,7 @@ export function showHistory({ chart, found }) {
   );
   refill(find("remark"), remark(reading) && make("p", "", remark(reading)), offers);
 
-  const isRead = reading !== undefined && !(reading instanceof Refusal);
+  const isRead = reading !== undefined && !(reading instanceof ServerError);
   find("counts").hidden = !isRead;
   if (!isRead) return;
   const share = percent(Number(reading.upper) / (Number(reading.total) || 1));

@@ -1,6 +1,6 @@
 // The list of keys, with its heading. A view says what they hold.
 
-import { Refusal } from "../common/api.js";
+import { ServerError } from "../common/api.js";
 import { groupText } from "../common/countries.js";
 import { find, holdsSelection, make, refill } from "../common/dom.js";
 import { count, plural } from "../common/format.js";
@@ -27,7 +27,6 @@ import { top } from "./top.js";
  * @property {(answer: Shown, chart: ChartInfo, k: number) => (string | false)[]} summary
  * @property {(answer: Shown) => string} unlisted
  * @property {(answer: Shown) => Column<Shown["rows"][number]>[]} columns Those after the key.
- * @property {string[]} csvColumns The command line's, before the group and the key.
  */
 
 /** With longer numbers than this, the columns do not fit side by side. */
@@ -39,7 +38,7 @@ const EMPTY_SIDE = "Nothing can rise here: the window or the baseline has no eve
  * @param {string} name
  * @returns {View<any>}
  */
-export function viewNamed(name) {
+function viewNamed(name) {
   return name === "rising" ? rising : top;
 }
 
@@ -89,10 +88,9 @@ function showRows(rows, columns, selected) {
  * @param {Board} board
  * @param {Answer} answer
  */
-function warnings({ server, chart, question }, answer) {
+function warnings({ server, chart, query }, answer) {
   return [
-    question.isTooEarly &&
-      "The range asked for is no longer kept, so this is the earliest that is.",
+    query.isTooEarly && "The range asked for is no longer kept, so this is the earliest that is.",
     answer.refused && `Up to ${count(answer.refused)} more were refused for lack of room.`,
     !answer.total &&
       chart.late &&
@@ -103,11 +101,11 @@ function warnings({ server, chart, question }, answer) {
 
 /** @param {Board} board */
 export function showList(board) {
-  const { site, chart, choice, question, answer, found } = board;
+  const { site, chart, choice, query, answer, found } = board;
   const view = viewNamed(choice.view);
-  const scope = answer instanceof Refusal ? { ...choice, group: choice.group || null } : answer;
+  const scope = answer instanceof ServerError ? { ...choice, group: choice.group || null } : answer;
   refill(find("title"), view.title, groupText(scope, site));
-  if (answer instanceof Refusal) {
+  if (answer instanceof ServerError) {
     refill(find("range"));
     refill(
       find("summary"),
@@ -116,7 +114,7 @@ export function showList(board) {
     return showRows([], []);
   }
   const sentences = [
-    ...view.summary(answer, chart, question.parameters.k),
+    ...view.summary(answer, chart, query.parameters.k),
     ...warnings(board, answer),
   ];
   refill(find("range"), view.range(answer, chart));

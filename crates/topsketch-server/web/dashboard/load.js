@@ -1,9 +1,10 @@
-// Asks for all that the board shows before any is drawn, so that its parts always belong together.
+// Fetches all that the board shows before any of it is drawn, so that its parts always belong
+// together.
 
-import { Refusal, ask, askPatiently } from "../common/api.js";
+import { ServerError, ask, askWithLongTimeout } from "../common/api.js";
 import { identity } from "../common/keys.js";
 import { fitsUrl } from "./choice.js";
-import { keyParameter, listQuestion, mostRows, rangeOf } from "./question.js";
+import { keyParameter, listQuery, mostRows, rangeOf } from "./query.js";
 import { similar } from "./suggestions.js";
 
 /** @import { Answer, ChartInfo, Group, Key, KeyAnswer, Scope, Server, Site } from "../common/types.js" */
@@ -20,11 +21,11 @@ const CANDIDATES_MS = 10_000;
 let candidates = { name: "", until: 0, rows: [] };
 
 /**
- * A refusal concerns one part of the page, unless it is of the token.
+ * An error from the server affects only one part of the page, unless it is about the token.
  * @param {unknown} error
  */
-function keepRefusal(error) {
-  if (error instanceof Refusal && error.status !== 401) return error;
+function keepServerError(error) {
+  if (error instanceof ServerError && error.status !== 401) return error;
   throw error;
 }
 
@@ -37,7 +38,9 @@ async function frequentKeys({ server, chart }, answer) {
   const parameters = { ...rangeOf(chart, answer), k };
   const name = JSON.stringify([chart.name, parameters]);
   if (name !== candidates.name || Date.now() > candidates.until) {
-    const top = await askPatiently(`v1/charts/${chart.name}/top`, parameters).catch(keepRefusal);
+    const top = await askWithLongTimeout(`v1/charts/${chart.name}/top`, parameters).catch(
+      keepServerError,
+    );
     candidates = { name, until: Date.now() + CANDIDATES_MS, rows: top.rows ?? [] };
   }
   return candidates.rows;
@@ -51,9 +54,11 @@ async function frequentKeys({ server, chart }, answer) {
 async function lookUp(setting, answer, key) {
   if (!fitsUrl(key)) return { key, reading: undefined, others: [] };
   const parameters = { ...rangeOf(setting.chart, answer), ...keyParameter(key) };
-  /** @type {KeyAnswer | Refusal} */
-  const reading = await ask(`v1/charts/${setting.chart.name}/query`, parameters).catch(keepRefusal);
-  const isUnseen = !(reading instanceof Refusal) && !reading.lower;
+  /** @type {KeyAnswer | ServerError} */
+  const reading = await ask(`v1/charts/${setting.chart.name}/query`, parameters).catch(
+    keepServerError,
+  );
+  const isUnseen = !(reading instanceof ServerError) && !reading.lower;
   const rows = isUnseen ? await frequentKeys(setting, answer) : [];
   const others = rows.filter((row) => identity(row) !== identity(key));
   return { key, reading, others: similar(key.key, others, (row) => [row.key]) };
@@ -65,20 +70,20 @@ async function lookUp(setting, answer, key) {
  */
 export async function load(setting, held) {
   const { server, chart, choice } = setting;
-  const question = listQuestion(chart, choice, server.access);
+  const query = listQuery(chart, choice, server.access);
   /** @param {string} name */
   const list = async (name) => (await ask(`v1/charts/${chart.name}/${name}`))[name];
-  /** @type {[Answer | Refusal, Group[], {edge: string, reported: string}[], (Key & Scope)[]]} */
+  /** @type {[Answer | ServerError, Group[], {edge: string, reported: string}[], (Key & Scope)[]]} */
   const [answer, groups, edges, blocked] = await Promise.all([
-    askPatiently(question.path, question.parameters).catch(keepRefusal),
+    askWithLongTimeout(query.path, query.parameters).catch(keepServerError),
     list("groups"),
     server.access === "public" ? [] : list("edges"),
     server.access === "write" ? list("blocked") : [],
   ]);
   let found;
-  if (!(answer instanceof Refusal)) {
+  if (!(answer instanceof ServerError)) {
     const key = choice.key || choice.key_hex ? choice : (held ?? answer.rows.at(0));
     found = key && (await lookUp(setting, answer, key));
   }
-  return { ...setting, question, answer, groups, edges, blocked, found };
+  return { ...setting, query, answer, groups, edges, blocked, found };
 }

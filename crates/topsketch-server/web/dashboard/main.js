@@ -1,6 +1,6 @@
 // The dashboard asks the server every second, and whenever the reader chooses or does something.
 
-import { Refusal, ask, oneAtATime, token } from "../common/api.js";
+import { ServerError, ask, oneAtATime, token } from "../common/api.js";
 import { find, showProblem } from "../common/dom.js";
 import { attempt } from "./action.js";
 import { showBlocking } from "./blocking.js";
@@ -46,7 +46,7 @@ function askForCharts() {
   // A server with no token lets everyone write, and does not say so.
   const server = ask("v1/charts").then((list) => ({ access: "write", ...list }));
   return server.catch((error) => {
-    if (!(isAnonymous && error instanceof Refusal && error.status === 401)) throw error;
+    if (!(isAnonymous && error instanceof ServerError && error.status === 401)) throw error;
   });
 }
 
@@ -84,7 +84,7 @@ async function draw() {
   find("download").onclick = () => {
     chooseGroup();
     const wanted = server.charts.find(({ name }) => name === chosen().chart) ?? chart;
-    attempt("Nothing was downloaded", () => download(wanted, chosen(), server.access));
+    attempt("Nothing was downloaded", () => download(site, wanted, chosen(), server.access));
   };
 }
 
@@ -94,8 +94,8 @@ const refresh = oneAtATime(async () => {
     showProblem((await draw()) ?? "");
     showLink(true);
   } catch (error) {
-    showLink(error instanceof Refusal);
-    if (!(error instanceof Refusal)) return;
+    showLink(error instanceof ServerError);
+    if (!(error instanceof ServerError)) return;
     if (error.status !== 401) {
       find("answers").hidden = true;
       showProblem(`The server says: ${error.message}`);

@@ -88,14 +88,4 @@ export const rising = {
   },
 
   columns,
-
-  csvColumns: [
-    "rise_lower",
-    "rise_upper",
-    "lower",
-    "upper",
-    "baseline_lower",
-    "baseline_upper",
-    "certain",
-  ],
 };

@@ -3,7 +3,7 @@
 import { field, find, refill } from "../common/dom.js";
 import { moment } from "../common/format.js";
 import { choose } from "./choice.js";
-import { reach, timeText } from "./question.js";
+import { reach, timeText } from "./query.js";
 
 /** @import { Board } from "./load.js" */
 
@@ -31,10 +31,10 @@ function moveTo(slices) {
 }
 
 /** @param {Board} board */
-export function showTimeline({ chart, choice, question, answer }) {
+export function showTimeline({ chart, choice, query, answer }) {
   if (isDragged) return;
   shown = { ...reach(chart, choice), every: chart.every_seconds };
-  const end = choice.end && ("end" in answer ? answer.end : question.parameters.end);
+  const end = choice.end && ("end" in answer ? answer.end : query.parameters.end);
   const hasPast = shown.earliest < shown.latest;
   slider.min = String(Math.ceil((shown.earliest - shown.latest) / shown.every));
   slider.valueAsNumber = (Date.parse(end) / 1000 - shown.latest) / shown.every || 0;

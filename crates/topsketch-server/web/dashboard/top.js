@@ -72,6 +72,4 @@ export const top = {
     },
     { name: "Proved range", classes: "picture", cell: (row) => bar(row, answer) },
   ],
-
-  csvColumns: ["count", "lower", "upper", "certain", "start", "end"],
 };

@@ -1,6 +1,6 @@
 // The widget for other sites. It never sends a token, so it can show only what anyone may read.
 
-import { Refusal, oneAtATime, request } from "../common/api.js";
+import { ServerError, oneAtATime, request } from "../common/api.js";
 import { groupText } from "../common/countries.js";
 import { find, make, refill } from "../common/dom.js";
 import { atLeast, period } from "../common/format.js";
@@ -60,7 +60,7 @@ async function draw() {
 
 const refresh = oneAtATime(() =>
   draw().catch((error) => {
-    if (!(error instanceof Refusal)) showInstead("The chart cannot be reached; trying again.");
+    if (!(error instanceof ServerError)) showInstead("The chart cannot be reached; trying again.");
     else showInstead([401, 404].includes(error.status) ? NOT_PUBLIC : error.message);
   }),
 );

@@ -1,6 +1,6 @@
 // The size of a Count-Min for an error and a chance.
 
-import { Refusal, ask } from "../common/api.js";
+import { ServerError, ask } from "../common/api.js";
 import { field, figureList, fill, find } from "../common/dom.js";
 import { count } from "../common/format.js";
 
@@ -28,7 +28,7 @@ export async function loadSize() {
   try {
     return await ask("explorer/size", { epsilon, delta });
   } catch (error) {
-    if (error instanceof Refusal && error.status === 400) return error.message;
+    if (error instanceof ServerError && error.status === 400) return error.message;
     throw error;
   }
 }

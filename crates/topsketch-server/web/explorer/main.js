@@ -1,4 +1,4 @@
-// Ties the controls to the cards. Each change is a question to the server, where the library answers it.
+// Ties the controls to the cards. Each change is a request to the server, where the library answers it.
 
 import { ask } from "../common/api.js";
 import { field, find, showProblem } from "../common/dom.js";
@@ -107,7 +107,7 @@ document.oninput = () => {
   labelSliders();
   if (!text) return;
   remember(text);
-  // The reader has gone on with this text, and the refusal of another would cover the cards.
+  // The reader has gone on with this text, and an error about another would cover the cards.
   showProblem("");
 };
 find("calculator").oninput = refreshSize;

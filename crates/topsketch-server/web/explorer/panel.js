@@ -1,6 +1,6 @@
 // Cards whose numbers come from the server. They agree with the controls, or say that they do not.
 
-import { Refusal, oneAtATime } from "../common/api.js";
+import { ServerError, oneAtATime } from "../common/api.js";
 import { fill, find, make } from "../common/dom.js";
 
 /** @type {Set<() => void>} */
@@ -8,7 +8,7 @@ const failed = new Set();
 
 /** @param {unknown} error */
 export function cause(error) {
-  return error instanceof Refusal
+  return error instanceof ServerError
     ? `${error.message[0].toUpperCase()}${error.message.slice(1)}.`
     : "The server cannot be reached. Is the demo still running?";
 }

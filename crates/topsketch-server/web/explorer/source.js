@@ -1,6 +1,6 @@
 // The choice of a text: the simulated plays, or one that is pasted, chosen or dropped.
 
-import { Refusal, ask } from "../common/api.js";
+import { ServerError, ask } from "../common/api.js";
 import { field, fill, find, keyText, showProblem } from "../common/dom.js";
 import { count, plural } from "../common/format.js";
 import { decode } from "./decode.js";
@@ -19,7 +19,7 @@ const TEXTS = "explorer/texts";
 const PLAYS = "plays";
 const MAX_BYTES = 16 << 20;
 
-class Undecodable extends Refusal {}
+class Undecodable extends ServerError {}
 
 /** @param {Text} text */
 export function pathOf(text) {
@@ -28,7 +28,7 @@ export function pathOf(text) {
 
 /** @param {Blob} blob */
 function checkSize(blob) {
-  if (blob.size > MAX_BYTES) throw new Refusal(413, "the explorer takes up to 16 MiB of text");
+  if (blob.size > MAX_BYTES) throw new ServerError(413, "the explorer takes up to 16 MiB of text");
   return blob;
 }
 
@@ -49,7 +49,7 @@ async function uploadFile(file, encoding) {
   const bytes = await checkSize(file)
     .arrayBuffer()
     .catch(() => {
-      throw new Refusal(400, "that cannot be read. Choose one text file, not a folder");
+      throw new ServerError(400, "that cannot be read. Choose one text file, not a folder");
     });
   const content = decode(new Uint8Array(bytes), encoding);
   if (content === undefined)

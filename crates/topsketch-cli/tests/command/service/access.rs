@@ -121,14 +121,14 @@ fn every_route_needs_what_the_table_says() {
                 ("POST", path) if path.ends_with("sketches") => &bundle[..],
                 _ => b"",
             };
-            for (token, has, refusal) in [
+            for (token, has, error) in [
                 (None, anonymous, 401),
                 (Some("reader"), ReadToken, 403),
                 (Some("writer"), WriteToken, 0),
             ] {
                 let status = status(&server, &route, token, body);
                 let is_right =
-                    if has >= need { (200..300).contains(&status) } else { status == refusal };
+                    if has >= need { (200..300).contains(&status) } else { status == error };
                 assert!(is_right, "{route} with {token:?} gives {status}");
             }
             if need > Nothing {
@@ -155,7 +155,7 @@ fn every_redis_command_needs_what_the_table_says() {
     for (need, commands) in COMMANDS {
         for command in commands.split(',').map(str::trim) {
             names.insert(command.split(' ').next());
-            for (token, has, refusal) in [
+            for (token, has, error) in [
                 (None, Nothing, "-NOAUTH"),
                 (Some("reader"), ReadToken, "-NOPERM"),
                 (Some("writer"), WriteToken, ""),
@@ -167,7 +167,7 @@ fn every_redis_command_needs_what_the_table_says() {
                     .iter()
                     .any(|start| reply.starts_with(start));
                 assert!(
-                    if has >= need { !is_refused } else { reply.starts_with(refusal) },
+                    if has >= need { !is_refused } else { reply.starts_with(error) },
                     "{command} with {token:?}: {reply}"
                 );
             }

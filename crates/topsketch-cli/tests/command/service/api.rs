@@ -159,7 +159,7 @@ fn any_part_of_the_window_can_be_asked_for() {
         json!([62, 62, 62, [0, 2, 60]])
     );
 
-    for (question, cause) in [
+    for (query, cause) in [
         ("top?window=8d", "at most 7d"),
         ("top?window=36h", "whole slices"),
         ("top?end=2d", "outside what is kept"),
@@ -167,12 +167,12 @@ fn any_part_of_the_window_can_be_asked_for() {
         ("top?k=0", "k must be"),
         ("top?k=1099511627776", "k must be"),
         ("top?k=3&above=1", "not both"),
-        ("top?grop=DE", "unknown field `grop`"),
+        ("top?grop=DE", "unknown field `grop`; this route takes group, group_hex, window, end, k"),
         ("top?group=DE&group=US", "twice"),
         ("query?key=%ff", "key_hex"),
         ("query", "give a key"),
     ] {
-        server.send("GET", &format!("c/{question}"), "").refuses(400, cause);
+        server.send("GET", &format!("c/{query}"), "").refuses(400, cause);
     }
 }
 

@@ -26,7 +26,7 @@ fn patch_changes_what_it_names_and_put_compares_what_it_names() {
     patch(r#"{"window":"3w"}"#).refuses(400, "keep must be at least the window of 21d");
     patch(r#"{"keeps":null}"#).refuses(400, "unknown field `keeps`");
     patch(r#"{"public":"yes"}"#).refuses(400, "expected a boolean");
-    patch("").refuses(400, "settings read like");
+    patch("").refuses(400, "settings must be JSON");
     server.send("PATCH", "missing", "{}").refuses(404, "no chart");
 
     let check = |server: &Server| {

@@ -1,4 +1,4 @@
-//! Slow questions, streams and slow readers hold up nobody else.
+//! Slow queries, streams and slow readers hold up nobody else.
 
 use std::io::Read;
 
@@ -12,7 +12,7 @@ fn get(server: &Server, path: &str) -> std::net::TcpStream {
 }
 
 #[test]
-fn slow_questions_stop_with_their_clients_and_leave_turns_for_quick_ones() {
+fn slow_queries_stop_with_their_clients_and_leave_room_for_quick_ones() {
     let (server, folder) = (Server::with_chart("", r#"{"window":"1d"}"#), Folder::new());
     let plays = "topsketch simulate --events 700000 --skew 0 --start 23h --duration 23h";
     folder.run(&format!("{plays} | {}", server.push("-f track --time time"))).quiet();
@@ -21,9 +21,9 @@ fn slow_questions_stop_with_their_clients_and_leave_turns_for_quick_ones() {
         Vec::from_iter((0..20).map(|at| get(&server, &format!("c/top?k={}", 70_000 - at))));
     assert_eq!(server.get("small/top")["total"], 0);
     slow[19].set_nonblocking(true).unwrap();
-    assert!(slow[19].read(&mut [0]).is_err(), "the slow questions were answered first");
+    assert!(slow[19].read(&mut [0]).is_err(), "the slow queries were answered first");
     drop(slow);
-    // This is a slow question too, which would pass its deadline if it had to wait for the others.
+    // This is a slow query too, which would pass its deadline if it had to wait for the others.
     assert_eq!(server.get("c/top?k=500")["total"], 700_000);
 }
 

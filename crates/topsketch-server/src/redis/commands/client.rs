@@ -8,20 +8,20 @@ use crate::error::Reason;
 use crate::redis::numbers::integer;
 use crate::redis::replies::Outcome;
 use crate::redis::request::Words;
-use crate::redis::session::{Session, Turn};
+use crate::redis::session::{Context, Session};
 
-pub fn ping(turn: &mut Turn, words: Words) -> Outcome {
+pub fn ping(context: &mut Context, words: Words) -> Outcome {
     match words.len() {
-        0 => turn.out.simple("PONG"),
-        1 => turn.out.bulk(&words[0]),
+        0 => context.out.simple("PONG"),
+        1 => context.out.bulk(&words[0]),
         _ => return Err(wrong_arguments("ping")),
     }
     Ok(())
 }
 
-pub fn hello(turn: &mut Turn, words: Words) -> Outcome {
+pub fn hello(context: &mut Context, words: Words) -> Outcome {
     let is_resp3 = match words.get(0).map(integer) {
-        None => turn.out.is_resp3,
+        None => context.out.is_resp3,
         Some(Some(version @ (2 | 3))) => version == 3,
         Some(Some(_)) => return Err("NOPROTO unsupported protocol version".into()),
         Some(None) => return Err("ERR Protocol version is not an integer or out of range".into()),
@@ -30,51 +30,53 @@ pub fn hello(turn: &mut Turn, words: Words) -> Outcome {
     while let Some(option) = options.get(0) {
         match options.len() {
             3.. if is(option, "auth") => {
-                check_password(turn, &options[2])?;
+                check_password(context, &options[2])?;
                 options = options.skip(3);
             }
             2.. if is(option, "setname") => (name, options) = (options.get(1), options.skip(2)),
             _ => return Err("ERR Syntax error in HELLO option".into()),
         }
     }
-    if !turn.session.is_authenticated() {
+    if !context.session.is_authenticated() {
         return Err("NOAUTH HELLO must be called with the client already authenticated, or with the option AUTH <user> <token>".into());
     }
-    name.into_iter().try_for_each(|name| set_name(turn.session, name))?;
-    turn.out.is_resp3 = is_resp3;
-    turn.out.json(&json!({
+    if let Some(name) = name {
+        set_name(context.session, name)?;
+    }
+    context.out.is_resp3 = is_resp3;
+    context.out.json(&json!({
         "server": "redis", "version": REDIS_VERSION, "proto": if is_resp3 { 3 } else { 2 },
-        "id": turn.session.id, "mode": "standalone", "role": "master", "modules": modules(),
+        "id": context.session.id, "mode": "standalone", "role": "master", "modules": modules(),
     }));
     Ok(())
 }
 
-/// The token alone says what a client may do, so a user's name is passed over.
-pub fn authenticate(turn: &mut Turn, words: Words) -> Outcome {
+/// The token alone decides what a client may do, so a user name is ignored.
+pub fn authenticate(context: &mut Context, words: Words) -> Outcome {
     match words.len() {
-        1 if turn.service.config.token.is_none() => {
+        1 if context.service.config.token.is_none() => {
             Err("ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?".into())
         }
-        1 | 2 => check_password(turn, &words[words.len() - 1]).and_then(|()| turn.out.ok()),
+        1 | 2 => check_password(context, &words[words.len() - 1]).and_then(|()| context.out.ok()),
         _ => Err(SYNTAX.into()),
     }
 }
 
-fn check_password(turn: &mut Turn, password: &[u8]) -> Outcome {
-    let Some(access) = turn.service.config.access(password) else {
-        turn.service.metrics.refuse(&Reason::Unauthorized.because("a wrong AUTH"));
+fn check_password(context: &mut Context, password: &[u8]) -> Outcome {
+    let Some(access) = context.service.config.access(password) else {
+        context.service.metrics.refuse(&Reason::Unauthorized.because("a wrong AUTH"));
         return Err("WRONGPASS invalid username-password pair or user is disabled.".into());
     };
-    turn.session.access = access;
+    context.session.access = access;
     Ok(())
 }
 
-pub fn select(turn: &mut Turn, words: Words) -> Outcome {
-    turn.session.database = database::index(&words[0])?;
-    turn.out.ok()
+pub fn select(context: &mut Context, words: Words) -> Outcome {
+    context.session.database = database::index(&words[0])?;
+    context.out.ok()
 }
 
-pub fn client(turn: &mut Turn, words: Words) -> Outcome {
+pub fn client(context: &mut Context, words: Words) -> Outcome {
     let known = [("setinfo", 3), ("setname", 2), ("getname", 1), ("id", 1)];
     match known.into_iter().find(|(name, _)| is(&words[0], name)) {
         None => return Err(unknown_subcommand("CLIENT", &words[0])),
@@ -82,12 +84,12 @@ pub fn client(turn: &mut Turn, words: Words) -> Outcome {
             return Err(wrong_arguments(&format!("client|{name}")));
         }
         Some(("setname", _)) => {
-            return set_name(turn.session, &words[1]).and_then(|()| turn.out.ok());
+            return set_name(context.session, &words[1]).and_then(|()| context.out.ok());
         }
-        Some(("getname", _)) => turn.out.bulk_or_null(turn.session.name.as_ref()),
-        Some(("id", _)) => turn.out.integer(turn.session.id),
+        Some(("getname", _)) => context.out.bulk_or_null(context.session.name.as_ref()),
+        Some(("id", _)) => context.out.integer(context.session.id),
         // A library's name and version show only in lists of clients, and there are none here.
-        Some(_) => turn.out.simple("OK"),
+        Some(_) => context.out.simple("OK"),
     }
     Ok(())
 }
@@ -102,14 +104,14 @@ fn set_name(session: &mut Session, name: &[u8]) -> Outcome {
     Ok(())
 }
 
-pub fn reset(turn: &mut Turn, _: Words) -> Outcome {
-    *turn.session = Session::new(turn.session.id, turn.service);
-    turn.out.is_resp3 = false;
-    turn.out.simple("RESET");
+pub fn reset(context: &mut Context, _: Words) -> Outcome {
+    *context.session = Session::new(context.session.id, context.service);
+    context.out.is_resp3 = false;
+    context.out.simple("RESET");
     Ok(())
 }
 
-pub fn quit(turn: &mut Turn, _: Words) -> Outcome {
-    turn.session.is_closing = true;
-    turn.out.ok()
+pub fn quit(context: &mut Context, _: Words) -> Outcome {
+    context.session.is_closing = true;
+    context.out.ok()
 }

@@ -20,8 +20,8 @@ fn find<'a>(database: &'a Database, key: &[u8]) -> Outcome<&'a CountMin> {
 
 pub fn with_dimensions(database: &mut Database, words: Words, out: &mut Replies) -> Outcome {
     create(database, &words[0], out, || {
-        let size = |at: usize, fault| {
-            integer(&words[at]).filter(|&size| size >= 1).map(i64::cast_unsigned).ok_or(fault)
+        let size = |at: usize, message| {
+            integer(&words[at]).filter(|&size| size >= 1).map(i64::cast_unsigned).ok_or(message)
         };
         Ok((size(1, "CMS: invalid width")?, size(2, "CMS: invalid depth")?))
     })
@@ -29,8 +29,8 @@ pub fn with_dimensions(database: &mut Database, words: Words, out: &mut Replies)
 
 pub fn with_error(database: &mut Database, words: Words, out: &mut Replies) -> Outcome {
     create(database, &words[0], out, || {
-        let fraction = |at: usize, fault| {
-            float(&words[at]).filter(|&value| value > 0.0 && value < 1.0).ok_or(fault)
+        let fraction = |at: usize, message| {
+            float(&words[at]).filter(|&value| value > 0.0 && value < 1.0).ok_or(message)
         };
         let error = fraction(1, "CMS: invalid overestimation value")?;
         let chance = fraction(2, "CMS: invalid prob value")? as f32;

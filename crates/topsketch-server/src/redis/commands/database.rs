@@ -16,13 +16,13 @@ pub struct Database<'a> {
     pub dirty: &'a mut Dirty,
     pub index: u8,
     pub now: i64,
-    /// What all keys may take.
+    /// The most memory that all keys may use.
     pub cap: usize,
     /// The request's work so far. A replay has no limit on it.
     pub work: Option<&'a mut u64>,
 }
 
-/// Refuses work that would hold up every other client.
+/// Adds to a request's work, and fails if that would hold up every other client for too long.
 #[inline]
 pub fn charge(work: Option<&mut u64>, more: u64) -> Outcome {
     let Some(work) = work else { return Ok(()) };

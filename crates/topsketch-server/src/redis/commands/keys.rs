@@ -47,10 +47,9 @@ fn move_key(database: &mut Database, words: Words, replaces: bool) -> Outcome<bo
     if to.len().saturating_sub(from.len()) > database.room() {
         return Err(NO_MEMORY.into());
     }
-    database
-        .remove(from)
-        .into_iter()
-        .for_each(|entry| database.insert(to, entry.value, entry.expires));
+    if let Some(entry) = database.remove(from) {
+        database.insert(to, entry.value, entry.expires);
+    }
     Ok(true)
 }
 
@@ -74,9 +73,9 @@ pub fn copy(database: &mut Database, words: Words, out: &mut Replies) -> Outcome
     }
     let copy = source.map(|entry| (entry.value.clone(), entry.expires));
     out.integer(u8::from(copy.is_some()));
-    copy.into_iter().for_each(|(value, expires)| {
-        database.keys.insert(target, to, value, expires, database.dirty)
-    });
+    if let Some((value, expires)) = copy {
+        database.keys.insert(target, to, value, expires, database.dirty);
+    }
     Ok(())
 }
 
@@ -121,7 +120,7 @@ pub fn scan(database: &mut Database, words: Words, out: &mut Replies) -> Outcome
     Ok(())
 }
 
-/// Those of `count` keys from `cursor` that match.
+/// Visits `count` keys from `cursor`, and writes those that match.
 fn write_keys(
     database: &mut Database,
     cursor: u64,
@@ -173,7 +172,7 @@ fn clear(
     out.ok()
 }
 
-/// Clients' test suites use it to make a key of another type.
+/// `SET` exists because clients' test suites use it to make a key of another type.
 pub fn set(database: &mut Database, words: Words, out: &mut Replies) -> Outcome {
     if words.len() > 2 {
         return Err(SYNTAX.into());
@@ -195,10 +194,10 @@ pub fn restore(database: &mut Database, words: Words, out: &mut Replies) -> Outc
     let (key, mut options) = (&words[0], words.skip(3).iter());
     let (mut replaces, mut is_absolute, mut has_hint) = (false, false, false);
     while let Some(option) = options.next() {
-        let mut hint = |most, fault: &'static str| {
+        let mut hint = |most, error: &'static str| {
             let value =
                 options.next().filter(|_| !std::mem::replace(&mut has_hint, true)).ok_or(SYNTAX)?;
-            (0..=most).contains(&integer(value).ok_or(NOT_AN_INTEGER)?).then_some(()).ok_or(fault)
+            (0..=most).contains(&integer(value).ok_or(NOT_AN_INTEGER)?).then_some(()).ok_or(error)
         };
         match option {
             _ if is(option, "replace") => replaces = true,
@@ -223,7 +222,7 @@ pub fn restore(database: &mut Database, words: Words, out: &mut Replies) -> Outc
     };
     database.charge(words[2].len())?;
     let room = database.room_for(database.index, key).ok_or(NO_MEMORY)?;
-    let value = dump::read(&words[2], room).map_err(|fault| fault.to_string())?;
+    let value = dump::read(&words[2], room).map_err(|error| error.to_string())?;
     database.charge(2 * value.bytes())?;
     database.insert(key, value, expires);
     database.keys.expire(database.now, database.dirty);

@@ -1,4 +1,4 @@
-//! The table of commands: one module a family.
+//! The table of commands. Each family of commands has its own module.
 
 mod adds;
 mod chart;
@@ -12,22 +12,23 @@ mod server;
 mod top_k;
 mod transaction;
 
-pub use adds::Adds;
+pub use adds::PendingEvents;
 pub use database::Database;
 
 use super::replies::{Error, Outcome, Replies};
 use super::request::{Limits, Parser, Words};
-use super::session::Turn;
+use super::session::Context;
 use crate::keys::Keyspace;
 use crate::store::Dirty;
 
 #[derive(Clone, Copy)]
 pub enum Run {
-    /// It sees only the keys and the time, so the journal can replay it.
+    /// The command sees only the keys and the time, so the journal can replay it.
     Keys(fn(&mut Database, Words, &mut Replies) -> Outcome),
-    Turn(fn(&mut Turn, Words) -> Outcome),
-    /// It joins the events that wait to be counted together.
-    Adding(fn(&mut Turn, Words) -> Outcome),
+    /// The command uses the client's session or the stored charts.
+    Session(fn(&mut Context, Words) -> Outcome),
+    /// The command adds an event to those that wait to be counted together.
+    Adding(fn(&mut Context, Words) -> Outcome),
 }
 
 pub struct Command {
@@ -36,9 +37,9 @@ pub struct Command {
     arguments: (usize, usize),
     pub run: Run,
     pub writes: bool,
-    /// It needs no token.
+    /// Whether the command needs no token.
     pub is_open: bool,
-    /// It is never queued in a transaction.
+    /// Whether the command runs at once, even inside a transaction.
     pub is_immediate: bool,
 }
 
@@ -69,9 +70,9 @@ impl Command {
     }
 }
 
-/// It is searched in order, so the busiest come first.
+/// The table is searched in order, so the busiest commands come first.
 static COMMANDS: &[Command] = {
-    use Run::{Adding, Keys, Turn};
+    use Run::{Adding, Keys, Session};
     &[
         Command::new("cms.incrby", 3, ANY, Keys(count_min::add)).writing(),
         Command::new("topk.add", 2, ANY, Keys(top_k::add)).writing(),
@@ -88,12 +89,12 @@ static COMMANDS: &[Command] = {
         Command::new("cms.initbyprob", 3, 3, Keys(count_min::with_error)).writing(),
         Command::new("cms.merge", 3, ANY, Keys(count_min::merge)).writing(),
         Command::new("cms.info", 1, 1, Keys(count_min::info)),
-        Command::new("chart.create", 1, 13, Turn(chart::create)).writing(),
-        Command::new("chart.delete", 1, 1, Turn(chart::delete)).writing(),
-        Command::new("chart.top", 1, 9, Turn(chart::top)),
-        Command::new("chart.rising", 1, 15, Turn(chart::rising)),
-        Command::new("chart.query", 2, 8, Turn(chart::query)),
-        Command::new("chart.info", 1, 1, Turn(chart::info)),
+        Command::new("chart.create", 1, 13, Session(chart::create)).writing(),
+        Command::new("chart.delete", 1, 1, Session(chart::delete)).writing(),
+        Command::new("chart.top", 1, 9, Session(chart::top)),
+        Command::new("chart.rising", 1, 15, Session(chart::rising)),
+        Command::new("chart.query", 2, 8, Session(chart::query)),
+        Command::new("chart.info", 1, 1, Session(chart::info)),
         Command::new("del", 1, ANY, Keys(keys::delete)).writing(),
         Command::new("unlink", 1, ANY, Keys(keys::delete)).writing(),
         Command::new("exists", 1, ANY, Keys(keys::exists)),
@@ -118,29 +119,29 @@ static COMMANDS: &[Command] = {
         Command::new("expiretime", 1, 1, Keys(expiry::get::<1000, true>)),
         Command::new("pexpiretime", 1, 1, Keys(expiry::get::<1, true>)),
         Command::new("persist", 1, 1, Keys(expiry::persist)).writing(),
-        Command::new("multi", 0, 0, Turn(transaction::begin)).immediate(),
-        Command::new("exec", 0, 0, Turn(transaction::execute)).immediate(),
-        Command::new("discard", 0, 0, Turn(transaction::discard)).immediate(),
-        Command::new("watch", 1, ANY, Turn(transaction::watch)).immediate(),
-        Command::new("unwatch", 0, 0, Turn(transaction::unwatch)),
-        Command::new("ping", 0, ANY, Turn(client::ping)),
-        Command::new("echo", 1, 1, Turn(client::ping)),
-        Command::new("hello", 0, ANY, Turn(client::hello)).open(),
-        Command::new("auth", 1, ANY, Turn(client::authenticate)).open(),
-        Command::new("select", 1, 1, Turn(client::select)),
-        Command::new("client", 1, ANY, Turn(client::client)),
-        Command::new("reset", 0, 0, Turn(client::reset)).open().immediate(),
-        Command::new("quit", 0, ANY, Turn(client::quit)).open().immediate(),
-        Command::new("info", 0, ANY, Turn(server::info)),
-        Command::new("config", 1, ANY, Turn(server::config)),
-        Command::new("command", 0, ANY, Turn(server::command)),
-        Command::new("module", 1, ANY, Turn(server::module)),
+        Command::new("multi", 0, 0, Session(transaction::begin)).immediate(),
+        Command::new("exec", 0, 0, Session(transaction::execute)).immediate(),
+        Command::new("discard", 0, 0, Session(transaction::discard)).immediate(),
+        Command::new("watch", 1, ANY, Session(transaction::watch)).immediate(),
+        Command::new("unwatch", 0, 0, Session(transaction::unwatch)),
+        Command::new("ping", 0, ANY, Session(client::ping)),
+        Command::new("echo", 1, 1, Session(client::ping)),
+        Command::new("hello", 0, ANY, Session(client::hello)).open(),
+        Command::new("auth", 1, ANY, Session(client::authenticate)).open(),
+        Command::new("select", 1, 1, Session(client::select)),
+        Command::new("client", 1, ANY, Session(client::client)),
+        Command::new("reset", 0, 0, Session(client::reset)).open().immediate(),
+        Command::new("quit", 0, ANY, Session(client::quit)).open().immediate(),
+        Command::new("info", 0, ANY, Session(server::info)),
+        Command::new("config", 1, ANY, Session(server::config)),
+        Command::new("command", 0, ANY, Session(server::command)),
+        Command::new("module", 1, ANY, Session(server::module)),
         Command::new("memory", 1, ANY, Keys(server::memory)),
-        Command::new("debug", 1, ANY, Turn(server::debug)).writing(),
+        Command::new("debug", 1, ANY, Session(server::debug)).writing(),
     ]
 };
 
-/// The command that `words` name, if they are enough for it.
+/// The command that `words` name, if it takes that many arguments.
 #[inline]
 pub fn find(words: Words) -> Outcome<&'static Command> {
     let name = &words[0];
@@ -210,10 +211,10 @@ pub fn replay(
     while let Some(request) = parser.next(requests, Limits::USUAL).map_err(anyhow::Error::msg)? {
         let replayed = find(request.words).and_then(|command| match command.run {
             Run::Keys(run) => run(&mut database, request.words.skip(1), &mut out),
-            _ => Err("it is no command on keys".into()),
+            _ => Err("it is not a command on keys".into()),
         });
         replayed.map_err(|Error(text)| {
-            anyhow::anyhow!("a command fails: {}", String::from_utf8_lossy(&text))
+            anyhow::anyhow!("a command in the journal fails: {}", String::from_utf8_lossy(&text))
         })?;
         requests = &requests[request.raw.len()..];
         out.bytes.clear();

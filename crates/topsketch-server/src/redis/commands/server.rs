@@ -7,10 +7,11 @@ use super::{COMMANDS, Database, is, pattern, unknown_subcommand, wrong_arguments
 use crate::keys::{DATABASES, Keyspace};
 use crate::redis::replies::{Outcome, Replies};
 use crate::redis::request::Words;
-use crate::redis::session::Turn;
+use crate::redis::session::Context;
 use crate::writer::Writer;
 
-/// The Redis, and the version of its module, whose replies these are. Clients choose features by them.
+/// The versions of Redis and of its module that this server imitates. Clients choose features by
+/// them.
 pub const REDIS_VERSION: &str = "8.8.0";
 const MODULE_VERSION: u32 = 80800;
 
@@ -18,10 +19,10 @@ pub fn modules() -> Value {
     json!([{ "name": "bf", "ver": MODULE_VERSION, "path": "", "args": [] }])
 }
 
-pub fn info(turn: &mut Turn, words: Words) -> Outcome {
-    let (service, keys) = (turn.service, &turn.writer.keys);
+pub fn info(context: &mut Context, words: Words) -> Outcome {
+    let (service, keys) = (context.service, &context.writer.keys);
     let used = (0..DATABASES as u8).filter(|&index| keys.len(index) > 0);
-    charge(Some(&mut turn.work), used.clone().map(|index| 16 * keys.len(index) as u64).sum())?;
+    charge(Some(&mut context.work), used.clone().map(|index| 16 * keys.len(index) as u64).sum())?;
     let databases = used.map(|index| {
         format!("db{index}:keys={},expires={},avg_ttl=0\n", keys.len(index), keys.expiring(index))
     });
@@ -62,14 +63,14 @@ pub fn info(turn: &mut Turn, words: Words) -> Outcome {
     let wants_all = words.len() == 0 || ["all", "everything", "default"].into_iter().any(asks_for);
     let wanted = sections.iter().filter(|(name, _)| wants_all || asks_for(name));
     let text: Vec<_> = wanted.map(|(name, lines)| format!("# {name}\n{lines}")).collect();
-    turn.out.verbatim(&text.join("\n").replace('\n', "\r\n"));
+    context.out.verbatim(&text.join("\n").replace('\n', "\r\n"));
     Ok(())
 }
 
-pub fn config(turn: &mut Turn, words: Words) -> Outcome {
+pub fn config(context: &mut Context, words: Words) -> Outcome {
     check_subcommand("CONFIG", words, "get", 2..=17)?;
-    charge(Some(&mut turn.work), 1000 * words.byte_len().min(1 << 16) as u64)?;
-    let config = &turn.service.config;
+    charge(Some(&mut context.work), 1000 * words.byte_len().min(1 << 16) as u64)?;
+    let config = &context.service.config;
     let mut settings = json!({
         "save": "",
         "appendonly": if config.data.is_some() { "yes" } else { "no" },
@@ -84,23 +85,23 @@ pub fn config(turn: &mut Turn, words: Words) -> Outcome {
     if let Value::Object(settings) = &mut settings {
         settings.retain(|name, _| patterns.iter().any(|pattern| pattern.is_match(name.as_bytes())));
     }
-    turn.out.json(&settings);
+    context.out.json(&settings);
     Ok(())
 }
 
-/// No command describes itself, which tools take in their stride.
-pub fn command(turn: &mut Turn, words: Words) -> Outcome {
+/// `COMMAND` describes no commands. Clients and their tools accept an empty list.
+pub fn command(context: &mut Context, words: Words) -> Outcome {
     match words.get(0) {
-        None => turn.out.array(0),
-        Some(word) if is(word, "docs") => turn.out.map(0),
-        Some(word) if is(word, "count") => turn.out.integer(COMMANDS.len()),
+        None => context.out.array(0),
+        Some(word) if is(word, "docs") => context.out.map(0),
+        Some(word) if is(word, "count") => context.out.integer(COMMANDS.len()),
         Some(word) => return Err(unknown_subcommand("COMMAND", word)),
     }
     Ok(())
 }
 
-pub fn module(turn: &mut Turn, words: Words) -> Outcome {
-    check_subcommand("MODULE", words, "list", 1..=1).map(|()| turn.out.json(&modules()))
+pub fn module(context: &mut Context, words: Words) -> Outcome {
+    check_subcommand("MODULE", words, "list", 1..=1).map(|()| context.out.json(&modules()))
 }
 
 pub fn memory(database: &mut Database, words: Words, out: &mut Replies) -> Outcome {
@@ -111,11 +112,11 @@ pub fn memory(database: &mut Database, words: Words, out: &mut Replies) -> Outco
     Ok(())
 }
 
-/// `DEBUG RELOAD` takes every key through its stored form.
-pub fn debug(turn: &mut Turn, words: Words) -> Outcome {
+/// `DEBUG RELOAD` saves and restores every key.
+pub fn debug(context: &mut Context, words: Words) -> Outcome {
     check_subcommand("DEBUG", words, "reload", 1..=4)?;
-    let Writer { keys, dirty, .. } = turn.writer;
-    charge(Some(&mut turn.work), 8 * keys.used() as u64)?;
+    let Writer { keys, dirty, .. } = context.writer;
+    charge(Some(&mut context.work), 8 * keys.used() as u64)?;
     for index in 0..DATABASES as u8 {
         for key in keys.scan(index, 0).map(|(_, key)| key.clone()).collect::<Vec<_>>() {
             let mut stored = Vec::new();
@@ -125,7 +126,7 @@ pub fn debug(turn: &mut Turn, words: Words) -> Outcome {
             keys.restore(index, &key, &stored, dirty).map_err(|error| format!("ERR {error}"))?;
         }
     }
-    turn.out.ok()
+    context.out.ok()
 }
 
 fn check_subcommand(

@@ -36,13 +36,13 @@ pub fn reserve(database: &mut Database, words: Words, out: &mut Replies) -> Outc
     if database.get(&words[0]).is_some() {
         return Err("TopK: key already exists".into());
     }
-    let size = |at, default: u64, fault| {
+    let size = |at, default: u64, message| {
         let given = |word| {
             integer(word)
                 .filter(|size| (1..=u32::MAX.into()).contains(size))
                 .map(i64::cast_unsigned)
         };
-        words.get(at).map_or(Some(default), given).ok_or(fault)
+        words.get(at).map_or(Some(default), given).ok_or(message)
     };
     let k = size(1, 0, "TopK: invalid k")?;
     // Redis's width of 8, whatever `k`, misses much of any longer list.
@@ -68,7 +68,8 @@ pub fn reserve(database: &mut Database, words: Words, out: &mut Replies) -> Outc
     out.ok()
 }
 
-/// Lets `add` at the top-K once it is known that the items fit, should all of them be listed.
+/// Calls `add` on the top-K, after checking that the items would fit even if all of them were
+/// listed.
 #[inline]
 fn update(
     database: &mut Database,
@@ -94,7 +95,7 @@ pub fn add(database: &mut Database, words: Words, out: &mut Replies) -> Outcome 
     })
 }
 
-/// The pairs before a bad weight count. It and each one after it get an error.
+/// The pairs before a bad weight are counted. That pair and each one after it get an error.
 pub fn add_weighted(database: &mut Database, words: Words, out: &mut Replies) -> Outcome {
     if words.len().is_multiple_of(2) {
         return Err(wrong_arguments("topk.incrby"));
@@ -154,7 +155,9 @@ pub fn list(database: &mut Database, words: Words, out: &mut Replies) -> Outcome
     out.array(list.len() * words.len());
     for (item, count) in list {
         out.bulk(item);
-        words.get(1).inspect(|_| out.integer(count));
+        if words.len() == 2 {
+            out.integer(count);
+        }
     }
     Ok(())
 }

@@ -18,19 +18,20 @@ use crate::error::{RequestError, Result, invalid};
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, expecting = r#"an event such as {"key":"Night Drive"}"#)]
 pub struct Event<'a> {
-    /// Text of at most 1 MiB, or an integer.
+    /// The key: text of at most 1 MiB, or an integer.
     #[serde(borrow)]
     #[schema(value_type = TextOrInteger)]
     key: Text<'a>,
-    /// Text of at most 1,024 bytes, or an integer.
+    /// The group: text of at most 1,024 bytes, or an integer.
     #[serde(borrow)]
     #[schema(value_type = Option<TextOrInteger>)]
     group: Option<Text<'a>>,
-    /// 1 by default.
+    /// How much the event adds to its key's count. The default is 1.
     #[serde(borrow)]
     #[schema(value_type = Option<u64>)]
     weight: Option<&'a RawValue>,
-    /// RFC 3339, or Unix seconds as a number. The default is the time of arrival.
+    /// The event's time, in RFC 3339 or as a number of Unix seconds. The default is the time of
+    /// arrival.
     #[serde(borrow)]
     #[schema(value_type = Option<TextOrNumber>)]
     time: Option<&'a RawValue>,
@@ -58,13 +59,13 @@ enum TextOrInteger {
 pub struct EventParameters {
     /// The JSON path of the key, such as `request.path|route`. Once any field is named, the others are ignored.
     key: Option<String>,
-    /// That of the group. An event that lacks it has no group.
+    /// The JSON path of the group. An event that lacks it has no group.
     group: Option<String>,
-    /// That of the weight.
+    /// The JSON path of the weight.
     weight: Option<String>,
-    /// That of the time.
+    /// The JSON path of the time.
     time: Option<String>,
-    /// With `skip`, bad events are left out, and the others count.
+    /// With `skip`, bad events are left out, and the others are counted.
     on_error: Option<String>,
 }
 
@@ -139,7 +140,7 @@ impl EventParameters {
         })?;
         if !is_whole {
             return Err(invalid(format!(
-                "the body is cut short or broken after event {number}. To skip a broken event it needs line ends, which curl keeps only with --data-binary"
+                "the body is cut short or broken after event {number}. To skip a broken event, the body needs line ends, which curl keeps only with --data-binary"
             )));
         }
         // Without `key`, `?group=DE` is more likely a mistake for a group's name than a field that happens to be absent.
@@ -173,7 +174,7 @@ fn parse_whole(text: &str) -> Result<Batch> {
 struct Events<'a> {
     batch: Batch,
     times: TimeReader<'a>,
-    /// The server's time, if events from the future are to be found here.
+    /// The server's time, if each event is to be checked here for a time in the future.
     now: Option<i64>,
 }
 

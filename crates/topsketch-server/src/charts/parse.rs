@@ -1,4 +1,4 @@
-//! The values that clients write, which mean the same on every port.
+//! Parses the parameters that HTTP and the Redis port share.
 
 use anyhow::Context;
 use topsketch_engine::rising::Threshold;
@@ -8,7 +8,8 @@ use topsketch_engine::time::{TimeReader, Times};
 use topsketch_engine::units::parse_duration;
 use topsketch_engine::{Limit, MAX_ROWS, RisingQuery};
 
-use super::{Comparison, Range};
+use super::Range;
+use super::query::RisingKeys;
 use crate::error::{Result, invalid};
 
 impl Range {
@@ -34,7 +35,7 @@ impl Range {
     }
 }
 
-impl Comparison {
+impl RisingKeys {
     pub fn parse([k, above, rank, baseline]: [Option<String>; 4]) -> Result<Self> {
         let k = k.map(|k| parse_limit(Some(&k), None)).transpose()?.map(Limit::rows);
         let above = parse_optional("above", above.as_deref(), Threshold::parse)?;
@@ -43,6 +44,7 @@ impl Comparison {
             query: RisingQuery::new(k, above, rank, Spelling::Keywords)?,
             baseline: parse_optional("baseline", baseline.as_deref(), parse_duration)?,
             has_sparklines: false,
+            allows_empty_side: false,
         })
     }
 }

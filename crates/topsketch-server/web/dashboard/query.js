@@ -77,7 +77,7 @@ export function timeText(time) {
  * @param {Choice} choice
  * @param {Access} access
  */
-export function listQuestion(chart, choice, access) {
+export function listQuery(chart, choice, access) {
   const { earliest } = reach(chart, choice);
   const isTooEarly = Date.parse(choice.end) / 1000 < earliest;
   const isRising = choice.view === "rising";
