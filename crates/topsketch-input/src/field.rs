@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use topsketch_engine::spec::usage;
 use topsketch_engine::text::quoted;
 
-use crate::functions::{FUNCTIONS, Function};
+use crate::functions::{self, Function};
 use crate::number::Separators;
 
 /// A function's name, and what is in its parentheses.
@@ -29,11 +29,8 @@ impl<'a> Field<'a> {
 
     pub fn functions(&self, separators: Separators) -> Result<Vec<Function>> {
         let make = |&(name, argument): &Call| {
-            let (_, make) = FUNCTIONS
-                .iter()
-                .find(|(known, _)| name.eq_ignore_ascii_case(known))
-                .expect("it was parsed");
-            make(argument, separators)
+            let function = functions::find(name).expect("only known functions are parsed");
+            (function.make)(argument, separators)
                 .with_context(|| format!("the function {name} of {}", quoted(self.name)))
                 .map_err(usage)
         };
@@ -57,7 +54,7 @@ pub fn first_call(text: &str) -> Option<(Call<'_>, usize)> {
     let rest = text.trim_start().strip_prefix('|')?.trim_start();
     let (name, rest) =
         rest.split_at(rest.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(rest.len()));
-    FUNCTIONS.iter().find(|(known, _)| name.eq_ignore_ascii_case(known))?;
+    functions::find(name)?;
     let close = if rest.starts_with('(') { Some(closing(rest)?) } else { None };
     let len = text.len() - rest.len() + close.map_or(0, |close| close + 1);
     Some(((name, close.map(|close| &rest[1..close])), len))

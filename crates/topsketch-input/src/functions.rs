@@ -15,17 +15,35 @@ pub type Function = Box<dyn Fn(&[u8], &mut Vec<u8>) + Send + Sync>;
 /// Makes a function from what is in its parentheses, if it has any.
 type Maker = fn(Option<&str>, Separators) -> Result<Function>;
 
-pub const FUNCTIONS: [(&str, Maker); 9] = [
-    ("net", |prefixes, _| net(prefixes)),
-    ("route", |none, _| plain(none, route)),
-    ("dir", |depth, _| dir(depth)),
-    ("host", |none, _| plain(none, host)),
-    ("lower", |none, _| plain(none, lower)),
-    ("trim", |none, _| plain(none, |text, out| out.extend_from_slice(text.trim()))),
-    ("fold", |none, _| plain(none, fold)),
-    ("match", |regex, _| capture(regex)),
-    ("scale", scale),
+pub struct Definition {
+    pub name: &'static str,
+    /// How to call the function and what it gives, for `--help`.
+    help: [&'static str; 2],
+    pub make: Maker,
+}
+
+#[rustfmt::skip]
+pub const FUNCTIONS: &[Definition] = &[
+    Definition { name: "net", help: ["net, net(V4,V6)", "an IP address's network, by default /24 for IPv4 and /64 for IPv6"], make: |prefixes, _| net(prefixes) },
+    Definition { name: "route", help: ["route", "a URL without its query, and with :id for numbers and IDs"], make: |none, _| plain(none, route) },
+    Definition { name: "dir", help: ["dir(N)", "the first N segments of a path"], make: |depth, _| dir(depth) },
+    Definition { name: "host", help: ["host", "a URL's host name"], make: |none, _| plain(none, host) },
+    Definition { name: "lower", help: ["lower", "the value in lower case"], make: |none, _| plain(none, lower) },
+    Definition { name: "trim", help: ["trim", "the value without spaces at its ends"], make: |none, _| plain(none, |text, out| out.extend_from_slice(text.trim())) },
+    Definition { name: "fold", help: ["fold", "the value in lower case, with Unicode and spaces normalised"], make: |none, _| plain(none, fold) },
+    Definition { name: "match", help: ["match(REGEX)", "the first capture group of a regular expression"], make: |regex, _| capture(regex) },
+    Definition { name: "scale", help: ["scale(N)", "a number multiplied by N, and rounded to a whole number"], make: scale },
 ];
+
+/// The function with this name, in any case.
+pub fn find(name: &str) -> Option<&'static Definition> {
+    FUNCTIONS.iter().find(|function| function.name.eq_ignore_ascii_case(name))
+}
+
+/// A line of help for each function.
+pub fn function_help() -> impl Iterator<Item = String> {
+    FUNCTIONS.iter().map(|Definition { help: [call, result], .. }| format!("{call:17}{result}"))
+}
 
 fn plain(
     argument: Option<&str>,

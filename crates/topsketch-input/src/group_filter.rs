@@ -1,12 +1,12 @@
 //! Conditions on the groups of saved summaries.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use topsketch_engine::any::selection::group_fields;
-use topsketch_engine::text::{listed, quoted, split_key};
+use topsketch_engine::text::{quoted, split_key};
 use topsketch_engine::time::Times;
 
 use crate::filter::Filter;
-use crate::names::{find_name, position};
+use crate::names::{find_column, no_such_column, position};
 use crate::number::Separators;
 use crate::options::Options;
 
@@ -56,8 +56,5 @@ fn place(field: &str, names: &[String]) -> Result<usize> {
             format!("its groups' fields have no names; for {} give a number from 1", quoted(field))
         });
     }
-    match find_name(field, names)?.or(position(field).filter(|&at| at < names.len())) {
-        Some(at) => Ok(at),
-        None => bail!("there is no column {}; the columns are {}", quoted(field), listed(names)),
-    }
+    find_column(field, names)?.with_context(|| no_such_column(field, names))
 }

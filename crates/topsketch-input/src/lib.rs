@@ -46,6 +46,8 @@ pub use folder::files_at;
 pub use follow::{Bookmark, first_bookmark, follow, is_rotated};
 #[cfg(feature = "parquet")]
 pub use formats::SummaryFile;
+pub use formats::log_format_names;
+pub use functions::function_help;
 pub use group_filter::GroupFilter;
 pub use json::body::{JsonField, for_each_record};
 pub use number::parse_weight;

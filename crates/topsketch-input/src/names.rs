@@ -1,7 +1,7 @@
 //! Finds the fields that users name.
 
 use anyhow::Result;
-use topsketch_engine::text::quoted;
+use topsketch_engine::text::{listed, quoted};
 
 /// The index of a field that is given as a number from 1.
 pub fn position(field: &str) -> Option<usize> {
@@ -29,6 +29,16 @@ pub fn find_name(field: &str, names: &[String]) -> Result<Option<usize>> {
     Ok(found.first().copied())
 }
 
+/// Finds a column by its name, or else by its number from 1.
+pub fn find_column(field: &str, names: &[String]) -> Result<Option<usize>> {
+    Ok(find_name(field, names)?.or(position(field).filter(|&at| at < names.len())))
+}
+
+/// The message for a `field` that is none of the columns `names`.
+pub fn no_such_column(field: &str, names: &[String]) -> String {
+    format!("there is no column {}; the columns are {}", quoted(field), listed(names))
+}
+
 /// What to call the column at index `at`: its name, or its number if the name is blank or could mean
 /// another column.
 pub fn clear_name(at: usize, names: &[String]) -> String {
@@ -49,6 +59,12 @@ pub enum Step {
 pub fn first_step(path: &str) -> Option<(Step, &str)> {
     let (inside, rest) = path.strip_prefix('[')?.split_once(']')?;
     Some((if inside.is_empty() { Step::Each } else { Step::At(inside.parse().ok()?) }, rest))
+}
+
+/// Whether `path` has a step such as `[-1]`.
+pub fn has_negative_index(path: &str) -> bool {
+    let is_index = |rest: &str| rest.split_once(']').is_some_and(|(at, _)| position(at).is_some());
+    path.split("[-").skip(1).any(is_index)
 }
 
 /// The rest of `path`, if it starts with the member `name`, with or without a dot.

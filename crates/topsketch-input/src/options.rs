@@ -7,12 +7,13 @@ use anyhow::{Context, Result, bail, ensure};
 use encoding_rs::Encoding;
 use regex::bytes::Regex;
 use topsketch_engine::spec::usage;
-use topsketch_engine::text::listed;
+
 use topsketch_engine::time::Times;
 
 use crate::field::Field;
 use crate::filter::Filter;
 
+/// Each has a row in the table `FORMATS` of the module `formats`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Lines,
@@ -22,27 +23,6 @@ pub enum Format {
     Log,
     Parquet,
     Pcap,
-}
-
-impl Format {
-    /// Each format's names, its usual one first.
-    pub const NAMES: &[(&[&str], Option<Self>)] = &[
-        (&["auto"], None),
-        (&["lines"], Some(Self::Lines)),
-        (&["csv"], Some(Self::Csv)),
-        (&["tsv"], Some(Self::Tsv)),
-        (&["json", "jsonl"], Some(Self::Json)),
-        (&["log"], Some(Self::Log)),
-        (&["parquet"], Some(Self::Parquet)),
-        (&["pcap", "pcapng"], Some(Self::Pcap)),
-    ];
-
-    /// `None` for `auto`.
-    pub fn parse(name: &str) -> Result<Option<Self>> {
-        let found = Self::NAMES.iter().find(|(names, _)| names.contains(&&name.to_lowercase()[..]));
-        let known = || listed(Self::NAMES.iter().map(|(names, _)| names[0]));
-        Ok(found.with_context(|| format!("the formats are {}", known()))?.1)
-    }
 }
 
 #[derive(Clone, Debug)]

@@ -29,6 +29,8 @@ pub enum RecordError {
     Malformed(String),
     /// Its weight is not whole. It is malformed, and if most are, that is an error.
     Fractional(String),
+    /// A field holds a JSON object or array. The record is skipped as a malformed one is.
+    NotSingleValue(String),
     /// The expression that picks the key finds none.
     Unmatched,
     /// It repeats the header of its table.
@@ -81,8 +83,12 @@ pub struct Report {
     /// Sound records with no match, no word or a weight of 0.
     pub keyless: u64,
     pub malformed: Skipped,
+    /// How many of the `malformed` records are valid JSON, with an object or an array as a field.
+    pub not_single_values: u64,
     /// Records in which a needed field is empty, null or missing.
     pub empty: Skipped,
+    /// How many of the `empty` records were elements of a list, as `tags[]` gives them.
+    pub empty_elements: u64,
     /// Those of the keyless records that had no match, and rows that repeated a header.
     pub unmatched: Skipped,
     pub headers: Skipped,
@@ -119,7 +125,9 @@ impl Report {
         self.filtered += other.filtered;
         self.keyless += other.keyless;
         self.malformed.absorb(other.malformed);
+        self.not_single_values += other.not_single_values;
         self.empty.absorb(other.empty);
+        self.empty_elements += other.empty_elements;
         self.unmatched.absorb(other.unmatched);
         self.headers.absorb(other.headers);
         if let Some((first, last)) = other.ruled_out {

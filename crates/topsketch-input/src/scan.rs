@@ -8,6 +8,7 @@ use topsketch_engine::text::{grouped, listed, quoted};
 use crate::formats;
 use crate::functions::FUNCTIONS;
 use crate::missing::Missing;
+use crate::names::has_negative_index;
 use crate::options::Options;
 use crate::parallel::Request;
 use crate::progress::Progress;
@@ -36,7 +37,7 @@ pub fn scan<S: Sink>(
         sinks.iter().try_for_each(|sink| sink.begin(source))?;
         let mut part =
             formats::read(&Request { index, source, options, sinks, progress }, &mut missing)
-                .map_err(|error| with_functions(error, options))?;
+                .map_err(|error| with_field_hint(error, options))?;
         part.cut = part
             .cut
             .into_iter()
@@ -61,7 +62,8 @@ pub fn scan<S: Sink>(
             outcome => outcome?,
         }
     }
-    match check_something_was_read(&report, missing).map_err(|error| with_functions(error, options))
+    match check_something_was_read(&report, missing)
+        .map_err(|error| with_field_hint(error, options))
     {
         Err(error) if is_part => Ok(Report { suspicion: Some(error), ..report }),
         outcome => outcome.map(|()| report),
@@ -100,16 +102,20 @@ fn check_weights(report: &Report, options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// An unknown function makes the whole of `ip|nett` a field's name. An error about such a name lists the
-/// functions too.
-fn with_functions(error: Error, options: &Options) -> Error {
+/// An unknown function or a negative index makes all of `ip|nett` or `tags[-1]` a field's name. This
+/// adds the likely cause to an error about such a name.
+fn with_field_hint(error: Error, options: &Options) -> Error {
     let message = format!("{error:#}");
-    let is_unknown = |name: &str| name.contains('|') && message.contains(&quoted(name));
-    if !options.field_names().any(is_unknown) {
-        return error;
+    let is_in_message = |name: &&str| message.contains(&quoted(name));
+    if options.field_names().filter(is_in_message).any(|name| name.contains('|')) {
+        let functions = listed(FUNCTIONS.iter().map(|function| function.name));
+        return anyhow!("{message}. The functions that may follow a | are {functions}");
     }
-    anyhow!(
-        "{message}. The functions that may follow a | are {}",
-        listed(FUNCTIONS.map(|(name, _)| name))
-    )
+    let names = options.field_names().chain(options.named_fields());
+    if names.filter(is_in_message).any(has_negative_index) {
+        return anyhow!(
+            "{message}. Negative indexes are not supported; count from the start of the list, where [0] is the first element"
+        );
+    }
+    error
 }

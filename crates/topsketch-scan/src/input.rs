@@ -68,15 +68,19 @@ impl Input {
 pub fn remarks(report: &Report, spelling: Spelling) -> Vec<String> {
     let mut remarks = report.notes.clone();
     if let Some(first) = report.malformed.first() {
-        remarks.push(format!(
-            "skipped {}; the first at {first}",
-            plural(report.malformed.count, "malformed record")
-        ));
+        let skipped = counts([
+            (report.malformed.count - report.not_single_values, "malformed record", ""),
+            (report.not_single_values, "record", " in which the field is an object or an array"),
+        ]);
+        remarks.push(format!("skipped {skipped}; the first at {first}"));
     }
     if let Some(first) = report.empty.first() {
+        let left_out = counts([
+            (report.empty_elements, "list element", ""),
+            (report.empty.count - report.empty_elements, "record", ""),
+        ]);
         remarks.push(format!(
-            "left out {} with an empty or missing field; the first at {first}",
-            plural(report.empty.count, "record")
+            "left out {left_out} with an empty or missing field; the first at {first}"
         ));
     }
     if let Some(first) = report.headers.first() {
@@ -105,4 +109,10 @@ pub fn remarks(report: &Report, spelling: Spelling) -> Vec<String> {
         ));
     }
     remarks
+}
+
+/// Writes each count that is not 0 with its noun and the words after that, joined by "and".
+fn counts(kinds: [(u64, &str, &str); 2]) -> String {
+    let present = kinds.into_iter().filter(|&(count, ..)| count > 0);
+    Vec::from_iter(present.map(|(count, noun, rest)| plural(count, noun) + rest)).join(" and ")
 }

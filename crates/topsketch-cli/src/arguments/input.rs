@@ -9,108 +9,105 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use encoding_rs::Encoding;
 use jiff::tz::TimeZone;
 use regex::bytes::Regex;
+use topsketch_engine::text::listed;
 use topsketch_engine::time::Times;
 use topsketch_input::{
-    Format, Options, parse_character, parse_delimiter, parse_encoding, parse_threads,
+    Format, Options, function_help, log_format_names, parse_character, parse_delimiter,
+    parse_encoding, parse_threads,
 };
 use topsketch_scan::Input;
 
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
 pub struct InputArguments {
-    /// Files or folders to read, plain or in gzip, zstd, bzip2 or xz. With none, or -, standard input
+    /// Files or folders to read, plain or compressed with gzip, zstd, bzip2 or xz. With none, or
+    /// with -, standard input is read
     #[arg(value_name = "FILE", help_heading = None)]
     files: Vec<PathBuf>,
 
-    /// The key's field. Repeat it for a compound key. Without it, the key is the line
-    ///
-    /// A column's name or its number from 1, or a JSON path such as repo.name. In plain text or a
-    /// log, a number picks a field between blanks.
-    ///
-    /// There, 0 is the whole line and -1 the last field. In JSON and Parquet, tags[0] is one element of
-    /// an array, and tags[] gives an event for each.
-    ///
-    /// Functions may follow any field, as in 'ip|net': net, net(V4,V6), route, dir(N), host, lower, trim,
-    /// fold, match(REGEX) and scale(N).
-    ///
-    /// A log has ip, forwarded, time, method, url, path, query, status, bytes, referer and agent.
-    ///
-    /// A packet has src, dst, sport, dport, proto, flow, bytes and time.
-    #[arg(short, long = "field", value_name = "F", allow_hyphen_values = true)]
+    /// The field to count, such as path. Repeat it to count combinations of fields. Without it,
+    /// whole lines are counted
+    #[arg(short, long = "field", value_name = "F", allow_hyphen_values = true, long_help = field_help())]
     fields: Vec<String>,
 
-    /// Count the words of the line or field, in lower case
+    /// Count each word of the line or field, in lower case
     #[arg(long)]
     words: bool,
 
-    /// The key is the first capture of this regular expression, in the field or the line
+    /// Take as the key the first capture group of this regular expression, such as 'user=(\w+)', in
+    /// the field or the line
     #[arg(long = "match", value_name = "REGEX", allow_hyphen_values = true)]
     capture: Option<Regex>,
 
-    /// The field with each event's weight, a whole number
+    /// Add up this field, such as bytes, instead of counting each event as 1. Its values must be
+    /// whole numbers
     #[arg(long, value_name = "F", allow_hyphen_values = true)]
     weight: Option<String>,
 
-    /// Keep only events that pass, as in 'status>=400'. Repeats must all hold
+    /// Count only the events that pass this condition, such as 'status>=400'. If you repeat it, all
+    /// conditions must hold
     ///
     /// The operators are = != < <= > >=, and ~ !~ for a regular expression.
     ///
-    /// Addresses compare as such, and = or != with a network such as 10.0.0.0/8 tests membership.
+    /// Numbers, times and IP addresses are compared by value. With a network, as in
+    /// 'ip=10.0.0.0/8', = and != test whether the address is in it.
     #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
     conditions: Vec<String>,
 
-    /// The field with each event's time. Logs and packets have their own; otherwise it is the time of arrival
+    /// The field with each event's time. Without it, logs and packets use their own times, and
+    /// other events get the time at which they are read
     #[arg(long, value_name = "F", allow_hyphen_values = true)]
     time: Option<String>,
 
-    /// How times are written, as for strptime: '%d/%m/%Y %H:%M'
+    /// The format of the times, as for strptime, such as '%d/%m/%Y %H:%M'
     #[arg(long, value_name = "FORMAT")]
     time_format: Option<String>,
 
-    /// The zone of times that name none, and of --per
+    /// The time zone for --per and for times that are written without one, such as Europe/Berlin
     #[arg(long, value_name = "ZONE", default_value = "UTC", value_parser = Times::parse_zone, allow_hyphen_values = true)]
     tz: TimeZone,
 
-    /// Keep events from this time on. A duration such as 15m counts back from now
+    /// Count only the events from this time on, such as 2026-03-01T10:00:00Z. A duration such as
+    /// 15m means that long ago
     #[arg(long, value_name = "T")]
     since: Option<String>,
 
-    /// Keep events before this time
+    /// Count only the events before this time, which is written as for --since
     #[arg(long, value_name = "T")]
     until: Option<String>,
 
-    /// auto goes by the first bytes, then the name, then the first lines
+    /// The input's format. auto detects it from the first bytes, then the file's name, then the
+    /// first lines
     #[arg(long, ignore_case = true, default_value = "auto", value_parser = formats())]
     format: String,
 
-    /// How an access log is written: an nginx log_format or Apache LogFormat string
-    ///
-    /// Its variables are fields, and so are the usual names such as ip and path. These are built in and
-    /// found by themselves: combined, alb, elb, s3, haproxy, haproxy-tcp, envoy, istio and traefik.
-    #[arg(long, value_name = "FORMAT", allow_hyphen_values = true)]
+    /// The format of an access log: an nginx log_format string, an Apache LogFormat string, or the
+    /// name of a built-in format
+    #[arg(long, value_name = "FORMAT", allow_hyphen_values = true, long_help = log_format_help())]
     log_format: Option<String>,
 
-    /// The records are the elements of the JSON array at this path
+    /// Read the elements of the JSON array at this path as the records, such as data.items
     #[arg(long, value_name = "PATH")]
     records: Option<String>,
 
-    /// The character between columns, instead of finding it. Write a tab as \t or tab
+    /// The character between the columns of CSV. By default it is detected. Write a tab as \t or
+    /// tab
     #[arg(long, value_name = "C", value_parser = parse_delimiter)]
     delimiter: Option<u8>,
 
-    /// The first row of a table is data
+    /// Read the first row of CSV or TSV as data. Columns are then named by their number, from 1
     #[arg(long)]
     no_header: bool,
 
-    /// In a table, this character takes the next one literally, as a backslash does in MySQL's exports
+    /// The escape character of CSV or TSV, such as the backslash in MySQL's exports
     #[arg(long, value_name = "C", value_parser = parse_character)]
     escape: Option<u8>,
 
-    /// In a table, a quote is an ordinary character
+    /// Treat quotes in CSV or TSV as ordinary characters
     #[arg(long)]
     no_quotes: bool,
 
-    /// In a table, pass over the lines that start with this character
+    /// Skip the lines of CSV or TSV that start with this character, such as '#'
     #[arg(long, value_name = "C", value_parser = parse_character)]
     comment: Option<u8>,
 
@@ -118,11 +115,11 @@ pub struct InputArguments {
     #[arg(long, value_name = "NAME", value_parser = parse_encoding)]
     encoding: Option<&'static Encoding>,
 
-    /// Stop at a malformed record, instead of skipping it
+    /// Fail at the first malformed record, instead of skipping it
     #[arg(long)]
     strict: bool,
 
-    /// Threads that parse and count [default: one a core, at most 8]
+    /// The number of threads that parse and count [default: one for each core, at most 8]
     #[arg(long, value_name = "N", value_parser = parse_threads)]
     threads: Option<NonZeroUsize>,
 }
@@ -162,7 +159,33 @@ impl InputArguments {
 }
 
 fn formats() -> PossibleValuesParser {
-    let value =
-        |(names, _): &(&[&'static str], _)| PossibleValue::new(names[0]).aliases(&names[1..]);
-    PossibleValuesParser::new(Format::NAMES.iter().map(value))
+    let value = |names: &'static [&'static str]| PossibleValue::new(names[0]).aliases(&names[1..]);
+    PossibleValuesParser::new(Format::names().map(value))
+}
+
+fn field_help() -> String {
+    let functions = Vec::from_iter(function_help().map(|line| format!("  {line}"))).join("\n");
+    format!(
+        "The field to count, such as path. Repeat it to count combinations of fields. Without it, \
+         whole lines are counted\n\n\
+         Give a column's name, its number from 1, or a JSON path such as repo.name. In JSON and \
+         Parquet, tags[0] is the first element of a list, and tags[] counts each element.\n\n\
+         In plain text and logs, a number picks one of the fields between spaces, as in awk: 1 is \
+         the first, -1 the last, and 0 the whole line.\n\n\
+         An access log has the fields ip, forwarded, time, method, url, path, query, status, \
+         bytes, referer and agent. A packet has src, dst, sport, dport, proto, flow, bytes and \
+         time.\n\n\
+         Functions after a field change its value, as in 'ip|net' or 'path|dir(2)|lower':\n\
+         {functions}"
+    )
+}
+
+fn log_format_help() -> String {
+    format!(
+        "The format of an access log: an nginx log_format string, an Apache LogFormat string, or \
+         the name of a built-in format\n\n\
+         Each variable of the string becomes a field, beside the standard names such as ip and \
+         path. These formats are built in, and are detected without this option: {}.",
+        listed(log_format_names())
+    )
 }

@@ -63,6 +63,36 @@ fn each_element_is_an_event() {
 }
 
 #[test]
+fn empty_elements_are_counted_apart_from_records() {
+    let list = r#"{"tags": ["a", null, ""]}"#;
+    top("a.json", list, "-f 'tags[]'").ends(0, "left out 2 list elements with an empty");
+    top("a.json", &format!("{list}\n{{}}\n"), "-f 'tags[]'")
+        .ends(0, "left out 2 list elements and 1 record with an empty");
+    top("a.json", &format!("{list}\n{{\"tags\": [null]}}\n"), "-f 'tags[0]'")
+        .ends(0, "left out 1 record with an empty");
+}
+
+#[test]
+fn a_negative_index_is_explained() {
+    let says = "Negative indexes are not supported";
+    top("a.json", r#"{"tags": ["a"]}"#, "-f 'tags[-1]'").ends(1, says);
+    top("a.csv", "id,tags\n1,[2]\n", "-f 'tags[-1]|lower'").ends(1, says);
+    assert_eq!(top("a.json", r#"{"tags[-1]": "a"}"#, "-f 'tags[-1]'").quiet().exact(), "1 a");
+}
+
+#[test]
+fn an_object_as_a_field_suggests_a_member_and_is_not_called_malformed() {
+    let records = "{\"s\": \"a\"}\n{\"s\": {\"tags\": [], \"city\": \"b\"}}\n";
+    let run = top("a.json", records, "-f s").ends(0, "as in \"s.city\"");
+    let run = run.ends(0, "skipped 1 record in which the field is an object or an array");
+    assert!(!run.err.contains("malformed"), "{run:?}");
+    top("a.json", &format!("{records}nonsense\n"), "-f s")
+        .ends(0, "skipped 1 malformed record and 1 record in which");
+    top("a.json", records, "-f s --strict").ends(1, "line 2");
+    top("a.json", r#"{"s": {}}"#, "-f s").ends(1, "is an empty object");
+}
+
+#[test]
 fn records_are_streamed_out_of_a_document_of_any_size() {
     let rows = r#"{"k": "a]\"", "rows": [{"k": "inner"}]},"#.repeat(450_000);
     let document = format!(

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use arrow_array::builder::{ListBuilder, MapBuilder, StringBuilder};
 use arrow_array::{
-    ArrayRef, Float64Array, Int32Array, RecordBatch, StringArray, TimestampMicrosecondArray,
+    ArrayRef, Float64Array, Int32Array, RecordBatch, StringArray, StructArray,
+    TimestampMicrosecondArray,
 };
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
@@ -122,5 +123,31 @@ fn paths_go_into_lists_and_maps() {
     let each = folder.run("topsketch top a -f 'tags[]' -f headers.x.host --weight n");
     assert_eq!(each.ends(0, "row 1: field").exact(), "1000 b south, 1 a north, 1 b north");
     assert_eq!(folder.run("topsketch top a -f 'tags[0]'").exact(), "1 a, 1 b");
-    folder.run("topsketch top a -f tags").ends(1, "[] after a list");
+    folder.run("topsketch top a -f 'tags[]'").ends(0, "left out 1 list element with");
+    folder
+        .run("topsketch top a -f tags")
+        .ends(1, r#"is a list, not a single value; "tags[]" gives each"#);
+    folder
+        .run("topsketch top a -f headers")
+        .ends(1, r#"is a map, not a single value; "headers.KEY""#);
+    folder.run("topsketch top a -f 'tags[-1]'").ends(1, "Negative indexes are not supported");
+}
+
+#[test]
+fn naming_a_struct_lists_its_members() {
+    let name: ArrayRef = Arc::new(StringArray::from(vec!["a"]));
+    let mut tags = ListBuilder::new(StringBuilder::new());
+    tags.append_value([Some("b")]);
+    let with_name = |member, values: ArrayRef| -> ArrayRef {
+        Arc::new(StructArray::try_from(vec![("name", name.clone()), (member, values)]).unwrap())
+    };
+    let columns = vec![
+        ("user", with_name("city", name.clone())),
+        ("post", with_name("tags", Arc::new(tags.finish()))),
+    ];
+    let folder = Folder::with("a", file(columns, true));
+    folder.run("topsketch top a -f user").ends(1, "one of its members: user.name, user.city");
+    folder.run("topsketch top a -f post").ends(1, "one of its members: post.name, post.tags");
+    folder.run("topsketch top a -f post.tag").ends(1, r#"the members of "post" are name, tags"#);
+    folder.run("topsketch top a -f use").ends(1, "there is no column");
 }

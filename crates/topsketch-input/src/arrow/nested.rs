@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, make_array};
+use arrow_array::{Array, ArrayRef, MapArray, make_array};
 use arrow_data::transform::MutableArrayData;
 use arrow_schema::DataType;
 use topsketch_engine::text::{listed, quoted};
@@ -32,14 +32,19 @@ pub fn find(mut array: ArrayRef, root: &str, field: &str, takes_nested: bool) ->
         }
         let valid = |row: &usize| array.is_valid(*row);
         let (inner, indices): (_, Vec<Option<u32>>) = match (array.data_type(), first_step(path)) {
+            (DataType::Struct(fields), _) if path.is_empty() => {
+                let members = fields.iter().map(|member| format!("{field}.{}", member.name()));
+                bail!(name_a_member(field, members))
+            }
             (DataType::Struct(fields), _) => {
                 let named = fields.iter().enumerate().filter_map(|(at, inner)| {
                     Some((at, after_name(path, inner.name().as_bytes())?))
                 });
                 let known = || {
                     format!(
-                        "{}; at that point the fields are {}",
+                        "{}; the members of {} are {}",
                         unknown(),
+                        quoted(&field[..field.len() - path.len()]),
                         listed(fields.iter().map(|inner| inner.name()))
                     )
                 };
@@ -97,10 +102,11 @@ pub fn find(mut array: ArrayRef, root: &str, field: &str, takes_nested: bool) ->
                                 .collect(),
                         )
                     }
-                    _ => bail!(
-                        "column {} is in a list or a map, and has no single value; [] after a list gives each element, [0] the first, and .name after a map one value",
-                        quoted(field)
-                    ),
+                    (_, map) if path.is_empty() => bail!(name_an_element(field, map)),
+                    (_, map) => {
+                        let column = &field[..field.len() - path.len()];
+                        bail!("{}; {}", unknown(), name_an_element(column, map))
+                    }
                 }
             }
             _ if path.is_empty() => return Ok((array, rows)),
@@ -108,6 +114,29 @@ pub fn find(mut array: ArrayRef, root: &str, field: &str, takes_nested: bool) ->
         };
         array = take(&inner, &indices)?;
     }
+}
+
+/// The message for a `field` that ends at a struct. `members` are the fields that go on into it.
+pub fn name_a_member(field: &str, members: impl Iterator<Item = String>) -> String {
+    let (field, members) = (quoted(field), listed(members));
+    format!("column {field} is a struct, not a single value; name one of its members: {members}")
+}
+
+/// The advice for the list or `map` at the path `column`.
+fn name_an_element(column: &str, map: Option<&MapArray>) -> String {
+    let longer = |end: &str| quoted(format!("{column}{end}"));
+    let (kind, advice) = match map {
+        Some(map) => {
+            let (one, keys) =
+                (longer(".KEY"), longer(&format!("[].{}", map.entries_fields().0.name())));
+            ("map", format!("{one} gives the value of one key, and {keys} gives each key"))
+        }
+        None => (
+            "list",
+            format!("{} gives each element, and {} the first", longer("[]"), longer("[0]")),
+        ),
+    };
+    format!("column {} is a {kind}, not a single value; {advice}", quoted(column))
 }
 
 /// The columns with one value for each element, if any has elements, and then the row of each.

@@ -5,44 +5,34 @@ use bstr::ByteSlice;
 
 use super::lines::Position;
 use super::logs::Share;
-use super::{csv, json, logs};
+use super::{FORMATS, csv, json, logs};
 use crate::containers;
 use crate::names::position;
 use crate::options::Format;
 use crate::parallel::Request;
 use crate::stream::Stream;
 
-/// Microseconds and nanoseconds in each byte order, and the modified format that some routers write.
-const PCAP_MAGICS: [&[u8]; 5] = [
-    b"\xd4\xc3\xb2\xa1",
-    b"\xa1\xb2\xc3\xd4",
-    b"\x4d\x3c\xb2\xa1",
-    b"\xa1\xb2\x3c\x4d",
-    b"\x34\xcd\xb2\xa1",
-];
-
 /// How many NULs a pipe or a compressed file may start with.
 const MOST_NULS: u64 = 4 << 30;
 
-pub struct Found {
+pub struct Detected {
     pub format: Format,
     /// In UTF-8, if it is text.
     pub stream: Stream,
     /// Whether only the first lines tell the format.
     pub guessed: bool,
+    /// Whether the source was compressed.
+    pub compressed: bool,
 }
 
 /// The `stream` has been decompressed.
-pub fn detect(mut stream: Stream, request: &Request) -> Result<Found> {
+pub fn detect(mut stream: Stream, compressed: bool, request: &Request) -> Result<Detected> {
     let (source, options, names) = (request.source, request.options, &request.field_names());
     let extension = source.extension().and_then(|extension| by_extension(&extension));
     let given = options.given_format()?;
-    let binary = match given {
-        None => by_magic(&mut stream, extension)?,
-        given => given,
-    };
-    if let Some(format @ (Format::Parquet | Format::Pcap)) = binary {
-        return Ok(Found { format, stream, guessed: false });
+    let known = given.or_else(|| by_magic(&mut stream)).or(extension);
+    if let Some(format) = known.filter(|format| format.is_binary()) {
+        return Ok(Detected { format, stream, guessed: false, compressed });
     }
     if given != Some(Format::Lines) {
         containers::refuse_unreadable(&mut stream)?;
@@ -57,7 +47,7 @@ pub fn detect(mut stream: Stream, request: &Request) -> Result<Found> {
         .or(options.describes_a_table().then_some(Format::Csv))
         .or(extension)
     {
-        Some(format @ (Format::Lines | Format::Json | Format::Log)) if given.is_some() => {
+        Some(format) if given.is_some() && !matches!(format, Format::Csv | Format::Tsv) => {
             (format, false)
         }
         // Its first row is no header, and a table's reader would be off by a column.
@@ -85,29 +75,16 @@ pub fn detect(mut stream: Stream, request: &Request) -> Result<Found> {
             bail!(r"its lines end with a carriage return alone; pipe it in through tr '\r' '\n'");
         }
     }
-    Ok(Found { format, stream, guessed })
+    Ok(Detected { format, stream, guessed, compressed })
 }
 
-fn by_magic(stream: &mut Stream, extension: Option<Format>) -> Result<Option<Format>> {
-    // A page header or the footer follows, and each starts with this byte. Text may start "PAR1".
-    if stream.starts_with(b"PAR1\x15") {
-        return Ok(Some(Format::Parquet));
-    }
-    if PCAP_MAGICS.into_iter().chain([&b"\n\r\r\n"[..]]).any(|magic| stream.starts_with(magic)) {
-        return Ok(Some(Format::Pcap));
-    }
-    Ok(extension)
+fn by_magic(stream: &mut Stream) -> Option<Format> {
+    let found = FORMATS.iter().find(|row| row.magics.iter().any(|magic| stream.starts_with(magic)));
+    found.map(|row| row.format)
 }
 
 fn by_extension(extension: &str) -> Option<Format> {
-    Some(match extension {
-        "csv" => Format::Csv,
-        "tsv" | "tab" => Format::Tsv,
-        "json" | "jsonl" | "ndjson" => Format::Json,
-        "parquet" => Format::Parquet,
-        "pcap" | "pcapng" => Format::Pcap,
-        _ => return None,
-    })
+    FORMATS.iter().find(|row| row.extensions.contains(&extension)).map(|row| row.format)
 }
 
 fn by_first_lines(stream: &mut Stream, names: &[&str]) -> Format {

@@ -1,4 +1,5 @@
-//! One module a format. Each has a `read` that cuts its input into units and parses them.
+//! The input formats. Each is a module whose `read` cuts the input into units and parses them, and a
+//! row of `FORMATS`.
 
 mod csv;
 mod detect;
@@ -12,6 +13,9 @@ mod pcap;
 use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
+use detect::Detected;
+pub use logs::log_format_names;
+use topsketch_engine::text::listed;
 
 #[cfg(feature = "parquet")]
 pub use self::parquet::summaries::SummaryFile;
@@ -21,6 +25,69 @@ use crate::options::Format;
 use crate::parallel::Request;
 use crate::report::Report;
 use crate::stream::Stream;
+
+struct Definition {
+    format: Format,
+    /// The values of the option `format` that choose it. Help and messages show the first.
+    names: &'static [&'static str],
+    extensions: &'static [&'static str],
+    /// The bytes that a file of a binary format may start with. A text format has none.
+    magics: &'static [&'static [u8]],
+    read: fn(Detected, &Request, &mut Missing) -> Result<Report>,
+}
+
+#[rustfmt::skip]
+const FORMATS: &[Definition] = &[
+    Definition { format: Format::Lines, names: &["lines"], extensions: &[], magics: &[], read: |input, request, _| lines::read(input.stream, request) },
+    Definition { format: Format::Csv, names: &["csv"], extensions: &["csv"], magics: &[], read: read_table },
+    Definition { format: Format::Tsv, names: &["tsv"], extensions: &["tsv", "tab"], magics: &[], read: read_table },
+    Definition { format: Format::Json, names: &["json", "jsonl"], extensions: &["json", "jsonl", "ndjson"], magics: &[], read: |input, request, missing| json::read(input.stream, request, missing) },
+    Definition { format: Format::Log, names: &["log"], extensions: &[], magics: &[], read: |input, request, missing| logs::read(input.stream, request, missing) },
+    // Text may start with "PAR1" too. In Parquet a page header or the footer follows, and both start with 0x15.
+    Definition { format: Format::Parquet, names: &["parquet"], extensions: &["parquet"], magics: &[b"PAR1\x15"], read: read_parquet },
+    Definition { format: Format::Pcap, names: &["pcap", "pcapng"], extensions: &["pcap", "pcapng"], magics: pcap::MAGICS, read: |input, request, _| pcap::read(input.stream, request) },
+];
+
+fn read_table(input: Detected, request: &Request, _: &mut Missing) -> Result<Report> {
+    csv::read(input.stream, request, input.format, input.guessed)
+}
+
+#[cfg(feature = "parquet")]
+fn read_parquet(input: Detected, request: &Request, _: &mut Missing) -> Result<Report> {
+    parquet::read(input.stream, request, input.compressed)
+}
+
+#[cfg(not(feature = "parquet"))]
+fn read_parquet(_: Detected, _: &Request, _: &mut Missing) -> Result<Report> {
+    anyhow::bail!("it is Parquet, and this build lacks the `parquet` feature")
+}
+
+impl Format {
+    /// The names of `auto`, and then those of each format with its main name first.
+    pub fn names() -> impl Iterator<Item = &'static [&'static str]> {
+        [&["auto"][..]].into_iter().chain(FORMATS.iter().map(|row| row.names))
+    }
+
+    /// Returns `None` for `auto`.
+    pub fn parse(name: &str) -> Result<Option<Self>> {
+        let name = name.to_lowercase();
+        let found = FORMATS.iter().find(|row| row.names.contains(&name.as_str()));
+        ensure!(
+            found.is_some() || name == "auto",
+            "the formats are {}",
+            listed(Self::names().map(|names| names[0]))
+        );
+        Ok(found.map(|row| row.format))
+    }
+
+    fn definition(self) -> &'static Definition {
+        FORMATS.iter().find(|row| row.format == self).expect("each format has a row")
+    }
+
+    fn is_binary(self) -> bool {
+        !self.definition().magics.is_empty()
+    }
+}
 
 pub fn read(request: &Request, missing: &mut Missing) -> Result<Report> {
     #[cfg(feature = "parquet")]
@@ -39,11 +106,11 @@ fn read_stream(stream: Stream, request: &Request, missing: &mut Missing) -> Resu
         stream.read_to_end(&mut saved)?;
         return Ok(Report { saved: vec![(source.to_string(), saved)], ..Report::default() });
     }
-    let found = detect::detect(stream, request)?;
-    if source.is_later_part() && (compressed || found.format == Format::Pcap) {
+    let found = detect::detect(stream, compressed, request)?;
+    if source.is_later_part() && found.compressed {
         return Ok(Report::default());
     }
-    let is_binary = matches!(found.format, Format::Parquet | Format::Pcap);
+    let is_binary = found.format.is_binary();
     ensure!(
         !is_binary || source.lines_to_skip().is_none(),
         "only text can be followed; pipe it in instead"
@@ -53,19 +120,7 @@ fn read_stream(stream: Stream, request: &Request, missing: &mut Missing) -> Resu
         !is_binary || options.offset.is_none() || !has_list(),
         options.times.spelling.fill("{offset} takes the elements of an array only from JSON")
     );
-    let mut report = match found.format {
-        Format::Lines => lines::read(found.stream, request),
-        Format::Csv | Format::Tsv => csv::read(found.stream, request, found.format, found.guessed),
-        Format::Json => json::read(found.stream, request, missing),
-        Format::Log => logs::read(found.stream, request, missing),
-        #[cfg(feature = "parquet")]
-        Format::Parquet => parquet::read(found.stream, request, compressed),
-        #[cfg(not(feature = "parquet"))]
-        Format::Parquet => {
-            anyhow::bail!("it is Parquet, and this build lacks the `parquet` feature")
-        }
-        Format::Pcap => pcap::read(found.stream, request),
-    }?;
+    let mut report = (found.format.definition().read)(found, request, missing)?;
     if progress.has_arrival_times()
         && source.size().is_some()
         && report.events + report.filtered > 0

@@ -12,12 +12,12 @@ use anyhow::{Context, Result};
 use arrow_array::{ArrayRef, RecordBatch, new_empty_array};
 use arrow_schema::SchemaRef;
 pub(crate) use read::read;
-use topsketch_engine::text::{listed, quoted};
+
 pub use typed::{Kind, Typed, values};
 
 use crate::arrow::nested::{self, Found};
 use crate::field::Field;
-use crate::names::{after_name, find_name, position};
+use crate::names::{after_name, find_column, no_such_column};
 use crate::options::Options;
 
 /// The rows that one thread takes at a time.
@@ -36,7 +36,7 @@ impl Frame {
     /// The places among `names` of the columns that `options` need. Only those have to be loaded.
     pub fn needed(names: &[String], options: &Options) -> Result<Vec<usize>> {
         let column = |written| {
-            let has = |name: &str| find(names, name).map_or(true, |at| at.is_some());
+            let has = |name: &str| find_column(name, names).map_or(true, |at| at.is_some());
             Ok(locate(names, Field::parse(written, has).name)?.0)
         };
         let mut places = options.named_fields().map(column).collect::<Result<Vec<_>>>()?;
@@ -70,7 +70,7 @@ impl Frame {
     fn has(&self, name: &str) -> bool {
         // A column that is not held has no path, but a condition that goes on with `and` may name it.
         let is_flat = || !self.path(name).is_ok_and(|path| path.empty.data_type().is_nested());
-        find(&self.names, name).map_or(true, |at| at.is_some() && is_flat())
+        find_column(name, &self.names).map_or(true, |at| at.is_some() && is_flat())
     }
 
     fn path(&self, field: &str) -> Result<Path> {
@@ -110,18 +110,14 @@ impl Path {
     }
 }
 
-/// A column by its name, or by its number from 1.
-fn find(names: &[String], name: &str) -> Result<Option<usize>> {
-    Ok(find_name(name, names)?.or(position(name).filter(|&at| at < names.len())))
-}
-
 /// The column that `field` starts with, and whether that is all of it.
 fn locate(names: &[String], field: &str) -> Result<(usize, bool)> {
-    if let Some(at) = find(names, field)?.or(find(names, field.trim_start_matches('.'))?) {
+    if let Some(at) =
+        find_column(field, names)?.or(find_column(field.trim_start_matches('.'), names)?)
+    {
         return Ok((at, true));
     }
     let roots = (0..names.len()).filter(|&at| after_name(field, names[at].as_bytes()).is_some());
-    let unknown =
-        || format!("there is no column {}; the columns are {}", quoted(field), listed(names));
+    let unknown = || no_such_column(field, names);
     Ok((roots.max_by_key(|&at| names[at].len()).with_context(unknown)?, false))
 }

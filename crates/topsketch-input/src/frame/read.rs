@@ -69,9 +69,7 @@ impl Parser<Unit> for Columns {
         let (Some(batch), plan) = (&unit.batch, out.plan) else { return Ok(()) };
         let found = self.0.iter().map(|(path, ..)| path.find(batch));
         let (arrays, rows) = nested::aligned(found.collect::<Result<_>>()?)?;
-        out.report.keyless +=
-            rows.as_ref().map_or(0, |rows| batch.num_rows() - rows.chunk_by(u32::eq).count())
-                as u64;
+        out.begin_rows(batch.num_rows(), rows.as_deref());
         let is_utc = plan.options.times.zone == jiff::tz::TimeZone::UTC;
         let times = plan.time.and_then(|at| values::times(arrays.get(at)?, is_utc));
         for (at, ((_, is_group, texts), array)) in self.0.iter_mut().zip(&arrays).enumerate() {

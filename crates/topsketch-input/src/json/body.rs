@@ -82,8 +82,8 @@ impl JsonField {
     /// Reads it from a record that [`for_each_record`] gave, and says whether it has a value there.
     pub fn read(&mut self, record: &[u8]) -> Result<bool, String> {
         self.values.clear();
-        if let Err(RecordError::Malformed(cause)) =
-            path::find(record, &self.path, &self.written, &mut self.values)
+        if let Err(RecordError::Malformed(cause) | RecordError::NotSingleValue(cause)) =
+            path::find(record, &self.path, &self.path, &mut self.values)
         {
             return Err(cause);
         }

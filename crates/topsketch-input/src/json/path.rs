@@ -93,26 +93,15 @@ fn unquoted(string: &[u8]) -> Cow<'_, [u8]> {
 
 /// Appends a value as the text that it is in every format. Null and NaN have none.
 pub fn decode(field: &str, written: &[u8], out: &mut Vec<u8>) -> Result<(), RecordError> {
-    let fault = |what: &str| RecordError::Malformed(format!("field {} {what}", quoted(field)));
-    let longer = |end: &str| quoted(format!("{field}{end}"));
     match written[0] {
-        b'{' => {
-            return Err(fault(&format!(
-                "is an object; name a field in it, as in {}",
-                longer(".name")
-            )));
-        }
-        b'[' => {
-            return Err(fault(&format!(
-                "is an array, not a single value; {} gives each element",
-                longer("[]")
-            )));
-        }
+        b'{' | b'[' => return Err(not_single_value(field, written)),
         b'n' | b'N' => {}
         b'"' if !written.contains(&b'\\') => out.extend_from_slice(&written[1..written.len() - 1]),
         b'"' => out.extend(
             serde_json::from_slice::<String>(written)
-                .map_err(|_| fault("has a bad escape"))?
+                .map_err(|_| {
+                    RecordError::Malformed(format!("field {} has a bad escape", quoted(field)))
+                })?
                 .bytes(),
         ),
         _ if written.last().is_some_and(u8::is_ascii_alphabetic) => out.extend_from_slice(written),
@@ -126,4 +115,25 @@ pub fn decode(field: &str, written: &[u8], out: &mut Vec<u8>) -> Result<(), Reco
         },
     }
     Ok(())
+}
+
+/// The error for a `field` whose value is the object or array `json`. It suggests a path that goes on.
+#[cold]
+fn not_single_value(field: &str, json: &[u8]) -> RecordError {
+    let advice = if json[0] == b'[' {
+        format!(
+            "is an array, not a single value; {} gives each element",
+            quoted(format!("{field}[]"))
+        )
+    } else {
+        let plain = members(json).find(|(_, value)| !matches!(value[0], b'{' | b'['));
+        match plain.or_else(|| members(json).next()) {
+            Some((name, _)) => {
+                let example = quoted(format!("{field}.{}", name.as_bstr()));
+                format!("is an object; name a field in it, as in {example}")
+            }
+            None => "is an empty object".into(),
+        }
+    };
+    RecordError::NotSingleValue(format!("field {} {advice}", quoted(field)))
 }

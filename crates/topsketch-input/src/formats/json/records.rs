@@ -28,6 +28,8 @@ enum Text {
 pub struct Records {
     scanner: Scanner,
     paths: Vec<String>,
+    /// A bit for each path that has `[]`.
+    list_paths: u64,
     by_lines: bool,
     prefix: Option<Prefix>,
     values: Vec<Text>,
@@ -40,7 +42,9 @@ impl Records {
         let scanner = Scanner::new(paths.iter().map(|path| path.clone().into()).collect());
         let (values, followed) =
             (vec![Text::Written(0, 0); paths.len()], vec![Strings::default(); paths.len()]);
-        Self { scanner, paths, by_lines, prefix, values, decoded: Vec::new(), followed }
+        let list_paths =
+            paths.iter().rev().fold(0, |bits, path| bits << 1 | u64::from(path.contains("[]")));
+        Self { scanner, paths, list_paths, by_lines, prefix, values, decoded: Vec::new(), followed }
     }
 
     #[inline(always)]
@@ -124,11 +128,12 @@ impl Records {
             elements = if values.len() == 1 { elements } else { values.len() };
         }
         out.report.keyless += u64::from(elements == 0);
+        out.is_in_list = self.scanner.unfinished & self.list_paths != 0;
         let taken = (0..elements).try_for_each(|element| {
             out.element = (element, element + 1 < elements);
             out.record(|column| self.value(record, column, element), None, place)
         });
-        out.element = (0, false);
+        (out.element, out.is_in_list) = ((0, false), false);
         taken
     }
 }

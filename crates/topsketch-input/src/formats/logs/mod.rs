@@ -18,6 +18,7 @@ use crate::report::{RecordError, Report};
 use crate::stream::Stream;
 
 pub use headed::has_directives;
+pub use template::log_format_names;
 
 enum Kind {
     Combined,

@@ -22,7 +22,7 @@ use crate::stream::Stream;
 
 /// In the order in which they are tried. A line may go on after its format ends. Combined has a reader of its own.
 #[rustfmt::skip]
-pub const BUILT_IN: [(&str, Option<&str>); 9] = [
+pub const BUILT_IN: &[(&str, Option<&str>)] = &[
     ("alb", Some(r#"$type $time_iso8601 $elb $remote_addr:$remote_port $target $request_processing_time $target_processing_time $response_processing_time $status $target_status $bytes_received $bytes_sent "$request" "$http_user_agent" $ssl_cipher $ssl_protocol $target_group "$trace_id" "$host""#)),
     ("elb", Some(r#"$time_iso8601 $elb $remote_addr:$remote_port $target $request_processing_time $target_processing_time $response_processing_time $status $target_status $bytes_received $bytes_sent "$request" "$http_user_agent""#)),
     ("s3", Some(r#"$owner $bucket [$time_local] $remote_addr $requester $request_id $operation $key "$request" $status $error $bytes_sent $object_size $total_time $turnaround_time "$http_referer" "$http_user_agent""#)),
@@ -33,6 +33,10 @@ pub const BUILT_IN: [(&str, Option<&str>); 9] = [
     ("combined", None),
     ("traefik", Some(r#"$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent" $request_number "$router" "$server_url" ${duration}ms"#)),
 ];
+
+pub fn log_format_names() -> impl Iterator<Item = &'static str> {
+    BUILT_IN.iter().map(|(name, _)| *name)
+}
 
 /// What a variable's value must look like. Without such checks a line of another format could fit by chance.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,7 +78,7 @@ impl Template {
             format!(
                 "{} takes a format string or one of {}",
                 options.spell("log_format"),
-                listed(BUILT_IN.map(|(name, _)| name))
+                listed(log_format_names())
             )
         };
         Self::new(format).with_context(place).map(Some).map_err(usage)

@@ -12,7 +12,7 @@ use crate::functions::split_url;
 type Part = fn(&[u8]) -> &[u8];
 
 /// Each usual name, the variables that hold it from the best, and which part of them it is.
-const USUAL: [(&str, &[&str], Part); 16] = [
+const USUAL: &[(&str, &[&str], Part)] = &[
     ("ip", &["remote_addr", "realip_remote_addr", "c-ip", "client-ip"], client),
     (
         "ip",

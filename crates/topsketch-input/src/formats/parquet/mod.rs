@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
 use arrow_array::{Array, ArrayRef, RecordBatch};
@@ -24,13 +24,13 @@ use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use schema::{Leaf, with_strings_as};
 use topsketch_engine::MAX_KEY_BYTES;
-use topsketch_engine::text::{listed, quoted};
+use topsketch_engine::text::listed;
 
 use crate::arrow::nested;
 use crate::arrow::units::Units;
 use crate::arrow::values::{self, Values};
 use crate::extract::{Output, Parser};
-use crate::names::{after_name, clear_name, find_name, position};
+use crate::names::{after_name, clear_name, find_column, no_such_column};
 use crate::parallel::Request;
 use crate::plan::{Column, Schema};
 use crate::progress::Progress;
@@ -46,15 +46,11 @@ pub fn read(stream: Stream, request: &Request, compressed: bool) -> Result<Repor
         Some(file) => file,
         None => SharedFile::spool(stream, request.progress)?,
     };
-    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    let plain = guarded(|| Ok(ArrowReaderMetadata::load(&file, options)?))
-        .context("it is cut short, damaged or not Parquet")?;
+    let plain = read_metadata(&file)?;
     let schema = plain.parquet_schema();
     let names: Vec<_> = schema.columns().iter().map(|column| column.path().string()).collect();
     let is_flat = |at: &usize| schema.column(*at).max_rep_level() == 0;
-    let place = |field: &str| {
-        anyhow::Ok(find_name(field, &names)?.or(position(field).filter(|&at| at < names.len())))
-    };
+    let place = |field: &str| find_column(field, &names);
     let has = |field: &str| place(field).map_or(true, |at| at.is_some_and(|at| is_flat(&at)));
     let usual = || (0..names.len()).filter(is_flat).map(|at| clear_name(at, &names)).collect();
     let plan = request.plan(Schema { holds_json: true, ..Schema::new(&has, &usual) })?;
@@ -86,7 +82,14 @@ pub fn read(stream: Stream, request: &Request, compressed: bool) -> Result<Repor
             .map(root)
             .find(|name| after_name(field, name.as_bytes()).is_some())
         else {
-            bail!("there is no column {}; the columns are {}", quoted(field), listed(&names));
+            let is_member = |at: &usize| {
+                schema.column(*at).path().parts().len() > 1
+                    && after_name(&names[*at], field.as_bytes()).is_some()
+            };
+            let mut members =
+                (0..names.len()).filter(is_member).map(|at| names[at].clone()).peekable();
+            ensure!(members.peek().is_none(), nested::name_a_member(field, members));
+            bail!(no_such_column(field, &names));
         };
         follow(&RecordBatch::new_empty(plain.schema().clone()), name, field)?;
         leaves.extend((0..names.len()).filter(|&at| root(at) == name));
@@ -107,6 +110,12 @@ pub fn read(stream: Stream, request: &Request, compressed: bool) -> Result<Repor
         progress: request.progress.clone(),
     };
     request.job(&plan).run(groups, columns)
+}
+
+fn read_metadata(file: &SharedFile) -> Result<ArrowReaderMetadata> {
+    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    guarded(|| Ok(ArrowReaderMetadata::load(file, options)?))
+        .context("it is cut short, damaged or not Parquet")
 }
 
 /// The Parquet library panics on some damaged files. That becomes an error, and is not printed.
@@ -197,8 +206,7 @@ impl Parser<Group> for Columns {
         {
             let row = |at: usize| rows.as_ref().map_or(at as u64, |rows| rows[at].into());
             let place = |at: usize| Place::Row(before.saturating_add(row(at) + 1));
-            out.report.keyless +=
-                rows.as_ref().map_or(0, |rows| len - rows.chunk_by(u32::eq).count()) as u64;
+            out.begin_rows(len, rows.as_deref());
             if !(out.plan.is_plain && tally.add(&arrays[0], place, out)?) {
                 count_rows(&arrays, place, out)?;
             }

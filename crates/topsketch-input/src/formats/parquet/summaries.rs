@@ -8,12 +8,12 @@ use arrow_array::{BooleanArray, RecordBatch};
 use arrow_schema::DataType;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
+    ArrowReaderMetadata, ParquetRecordBatchReaderBuilder, RowSelection,
 };
 use topsketch_engine::text::{listed, quoted};
 
 use super::schema::{Leaf, with_strings_as};
-use super::{BATCH_ROWS, guarded};
+use super::{BATCH_ROWS, guarded, read_metadata};
 use crate::arrow::values::Values;
 use crate::extract::join;
 use crate::folder::partitions;
@@ -36,9 +36,7 @@ impl SummaryFile {
     /// Reads the groups, and no summary yet.
     pub fn open(path: &Path) -> Result<Self> {
         let file = SharedFile::new(File::open(path)?)?;
-        let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-        let plain = guarded(|| Ok(ArrowReaderMetadata::load(&file, options)?))
-            .context("it is cut short, damaged or not Parquet")?;
+        let plain = read_metadata(&file)?;
         let columns = plain.parquet_schema().columns();
         let mut names = Vec::from_iter(columns.iter().map(|column| column.path().string()));
         let summary_column = summary_column(&plain, &names)?;

@@ -15,9 +15,19 @@ use crate::extract::{Output, Parser};
 use crate::number::push_integer;
 use crate::parallel::Request;
 use crate::plan::{Column, Schema};
-use crate::report::RecordError;
-use crate::report::{Place, Report};
+use crate::report::{Place, RecordError, Report};
 use crate::stream::Stream;
+
+/// pcap with microseconds and with nanoseconds in each byte order, the modified pcap that some routers
+/// write, and pcapng.
+pub const MAGICS: &[&[u8]] = &[
+    b"\xd4\xc3\xb2\xa1",
+    b"\xa1\xb2\xc3\xd4",
+    b"\x4d\x3c\xb2\xa1",
+    b"\xa1\xb2\x3c\x4d",
+    b"\x34\xcd\xb2\xa1",
+    b"\n\r\r\n",
+];
 
 type Writer = fn(&Packet, &Flow, &mut Vec<u8>);
 
@@ -33,6 +43,10 @@ const FIELDS: [(&str, Writer); 8] = [
 ];
 
 pub fn read(stream: Stream, request: &Request) -> Result<Report> {
+    // A capture can be read only from its start, so the first part of a file takes all of it.
+    if request.source.is_later_part() {
+        return Ok(Report::default());
+    }
     let has = |field: &str| FIELDS.iter().any(|(name, _)| name.eq_ignore_ascii_case(field));
     let usual = || ["src", "dst", "dport", "proto"].map(String::from).into();
     let plan = request.plan(Schema { has_own_times: true, ..Schema::new(&has, &usual) })?;
