@@ -1,4 +1,4 @@
-//! How a command ends: its last words and its exit code.
+//! A command's messages on standard error, and its exit code.
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
@@ -11,7 +11,7 @@ use topsketch_engine::text::for_terminal;
 #[error("interrupted")]
 pub struct Interrupted;
 
-/// A row is certain, and `--fail-if-any` asked to be told.
+/// A row is certain to be above the threshold, and `--fail-if-any` was given.
 #[derive(Debug, thiserror::Error)]
 #[error("a row is certain")]
 pub struct Alert;

@@ -13,7 +13,8 @@ use std::ffi::OsString;
 
 use clap::Parser;
 
-/// What is most frequent in a stream, in fixed memory, with bounds that always hold.
+/// Find the most frequent keys in files or streams, in fixed memory, with guaranteed bounds on each
+/// count
 #[derive(Parser)]
 #[command(name = "topsketch", version, max_term_width = 100)]
 struct Cli {

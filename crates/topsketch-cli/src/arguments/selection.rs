@@ -13,25 +13,29 @@ use topsketch_engine::time::Times;
 use topsketch_input::GroupFilter;
 
 #[derive(Args)]
-#[command(next_help_heading = "Parts of a bundle")]
+#[command(next_help_heading = "Selecting groups and time slices")]
 pub struct SelectionArguments {
-    /// Only this group, instead of all together. Repeat it for several
+    /// Use only this group, instead of all groups together. Repeat it for several
     #[arg(long, value_name = "NAME")]
     group: Vec<OsString>,
 
-    /// Only the groups that pass, such as 'day>=2026-03-01' in a table, or 2=ios for the second field of a bundle's groups. It may be repeated
+    /// Use only the groups that pass this condition. If you repeat it, all conditions must hold
+    ///
+    /// In a Parquet table, name a column, as in 'day>=2026-03-01'. In a bundle, number the fields
+    /// of --by from 1, as in 2=ios.
     #[arg(long = "where", value_name = "CONDITION")]
     conditions: Vec<String>,
 
-    /// Only the slices from this time on. A duration such as 15m counts back from now
+    /// Use only the time slices from this time on, such as 2026-03-01T10:00:00Z. A duration such as
+    /// 15m means that long ago
     #[arg(long, value_name = "T", alias = "start")]
     since: Option<String>,
 
-    /// Only the slices before this time
+    /// Use only the time slices before this time
     #[arg(long, value_name = "T", alias = "end")]
     until: Option<String>,
 
-    /// The zone of times that name none
+    /// The time zone of times that are written without one, such as Europe/Berlin
     #[arg(long, value_name = "ZONE", default_value = "UTC", value_parser = Times::parse_zone, allow_hyphen_values = true)]
     tz: TimeZone,
 }
@@ -39,10 +43,10 @@ pub struct SelectionArguments {
 /// What keys on the command line stand for.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum KeySpelling {
-    /// As written: Spark's strings, and binaries that can be typed
+    /// Text, as it is written. Use it for Spark's string and binary columns
     #[value(aliases = ["string", "str", "bytes", "binary"])]
     Text,
-    /// Whole numbers in decimal: Spark's byte, short, int and long
+    /// Whole numbers in decimal. Use it for Spark's byte, short, int and long columns
     #[value(aliases = ["int", "long", "i64", "signed"])]
     Integer,
     /// Bytes in hexadecimal
@@ -70,7 +74,7 @@ impl SelectionArguments {
     }
 }
 
-/// Wherever there are `names`, they are those of the groups' fields. Only a table has any.
+/// In these methods, `names` are the names of the groups' fields. Only a Parquet table has them.
 impl PartSelection {
     pub fn has(&self, label: &Label, names: &[String]) -> Result<bool> {
         Ok(self.passes(label, names)? && self.parts.has(label))
@@ -81,8 +85,8 @@ impl PartSelection {
         if let [only] = &self.parts.groups[..] { Some(only.to_bytes()) } else { None }
     }
 
-    /// Refuses a selection that a file with these `labels` cannot meet. Gives a note if it is met only
-    /// roughly.
+    /// Fails if the selection matches nothing in a file with these `labels`. Returns a note if the
+    /// time range had to be widened to whole slices.
     pub fn check(&self, labels: &[Label], names: &[String]) -> Result<Option<String>> {
         let groups = groups(labels);
         if groups.is_empty() && !(self.parts.groups.is_empty() && self.filter.is_empty()) {

@@ -9,7 +9,8 @@ use topsketch_scan::{Origin, SideOptions};
 
 #[derive(Args)]
 pub struct SideArguments {
-    /// Compare the events from this time on with those before it. 14:05 is today, and 10m counts back from now
+    /// Compare the events from this time on with those before it. 14:05 means that time today, and
+    /// 10m means 10 minutes ago
     #[arg(long, value_name = "T")]
     at: Option<String>,
 
@@ -17,7 +18,8 @@ pub struct SideArguments {
     #[arg(long, value_name = "CONDITION", allow_hyphen_values = true, conflicts_with = "at")]
     focus: Option<String>,
 
-    /// How to measure a rise, against what a key would have had at its old share
+    /// How to measure a key's rise. It compares the key's count now (came) with the count that its
+    /// share of the baseline predicts (expected)
     #[arg(long, ignore_case = true, default_value = "gain", value_parser = ranks())]
     pub rank: Rank,
 }
@@ -31,9 +33,10 @@ impl SideArguments {
 
 fn ranks() -> impl TypedValueParser<Value = Rank> {
     PossibleValuesParser::new([
-        PossibleValue::new("gain").help("came − expected, which favours the most extra events"),
+        PossibleValue::new("gain")
+            .help("came − expected, which favours the keys with the most extra events"),
         PossibleValue::new("relative")
-            .help("√came − √expected, which favours what broke out from little"),
+            .help("√came − √expected, which favours keys that were rare in the baseline"),
     ])
     .try_map(|name| name.parse())
 }

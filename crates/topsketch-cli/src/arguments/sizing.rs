@@ -5,19 +5,19 @@ use topsketch_engine::spec::SketchSpec;
 
 #[derive(Args)]
 pub struct SizingArguments {
-    /// The error, as a share of the total [default: 0.001]
+    /// How much too high an estimate may be, as a share of the total of all counts [default: 0.001]
     #[arg(long, value_name = "E", allow_negative_numbers = true)]
     epsilon: Option<f64>,
 
-    /// The most that a key's chance of a greater error may be [default: 0.01]
+    /// The greatest probability that a key's estimate is too high by more than that [default: 0.01]
     #[arg(long, value_name = "D", allow_negative_numbers = true)]
     delta: Option<f64>,
 
-    /// The cells in a row, instead of --epsilon
+    /// The number of counters in each row of the sketch, instead of --epsilon
     #[arg(long, value_name = "N", requires = "depth", conflicts_with_all = ["epsilon", "delta"])]
     width: Option<usize>,
 
-    /// The rows, instead of --delta
+    /// The number of rows in the sketch, instead of --delta
     #[arg(long, value_name = "N", requires = "width")]
     depth: Option<usize>,
 }

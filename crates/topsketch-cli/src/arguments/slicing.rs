@@ -10,30 +10,35 @@ use topsketch_scan::SplitOptions;
 #[derive(Args)]
 #[command(next_help_heading = "Groups and windows")]
 pub struct SlicingArguments {
-    /// Count each value of this field apart. Repeat it for a compound group
+    /// Count separately for each value of this field, such as country. Repeat it to group by
+    /// several fields
     #[arg(long, value_name = "F", allow_hyphen_values = true)]
     by: Vec<String>,
 
-    /// Count over a sliding window of this length, such as 1h
+    /// Count in time windows of this length, such as 1h
     #[arg(long, value_name = "D", value_parser = parse_length)]
     window: Option<i64>,
 
-    /// The step by which the window slides, and the length of a slice [default: the window]
+    /// Slide the window by this step, such as 1m. Each step is counted in a time slice of its own
+    /// [default: the window]
     #[arg(long, value_name = "D", value_parser = parse_length)]
     every: Option<i64>,
 
-    /// Count each calendar period apart
+    /// Count each calendar period separately
     #[arg(long, value_parser = calendars(), ignore_case = true, conflicts_with_all = ["window", "every"])]
     per: Option<Calendar>,
 
-    /// The most summaries to hold, one for each group in each slice
+    /// Fail if the input needs more summaries than this. There is one for each group in each time
+    /// slice
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_SUMMARIES)]
     max_summaries: usize,
 
-    /// The most memory for all summaries together. At the limit they shrink, which widens their bounds
+    /// The memory limit for all summaries together, such as 512MiB. At the limit they shrink, which
+    /// widens their bounds
     ///
-    /// The default for top is 2GiB, and no limit with --memory, --counters or --width. A Count-Min or a
-    /// heavy-keeper cannot shrink, so for those the limit is an error, and sketch has none by default.
+    /// For top the default is 2GiB, or no limit if you give --memory, --counters or --width. For
+    /// sketch the default is no limit. Count-Min and heavy-keeper summaries cannot shrink, so with
+    /// those the command fails at the limit.
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     max_memory: Option<usize>,
 }
@@ -54,7 +59,7 @@ impl SlicingArguments {
 }
 
 fn calendars() -> impl TypedValueParser<Value = Calendar> {
-    let week = PossibleValue::new("week").help("From Monday");
+    let week = PossibleValue::new("week").help("Weeks start on Monday");
     PossibleValuesParser::new(["hour".into(), "day".into(), week, "month".into(), "year".into()])
         .try_map(|name| name.parse())
 }

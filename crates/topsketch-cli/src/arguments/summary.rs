@@ -9,38 +9,45 @@ use topsketch_engine::units::parse_size;
 #[derive(Args)]
 #[command(next_help_heading = "Summary")]
 pub struct SummaryArguments {
-    /// The budget of one summary: of a thread, or of one group in one slice
+    /// The memory for one summary, such as 16MiB. More memory gives tighter bounds
     ///
-    /// The default is 1MiB; 256KiB with --by or --per; and 64KiB with both or with a window. It is
-    /// more where -k needs more.
+    /// A summary is the data structure that counts keys. There is one for each thread, or one for
+    /// each group in each time slice.
+    ///
+    /// The default is 1MiB, or 256KiB with --by or --per, or 64KiB with both or with --window. A
+    /// large -k raises the default.
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     memory: Option<usize>,
 
-    /// How to count
+    /// The algorithm that counts the keys
+    ///
+    /// leaders is topsketch's own algorithm. It tracks the most frequent keys in a table, and
+    /// bounds the counts of all others with small shared counters. Its counts are exact until the
+    /// memory is full. The others are the published algorithms of those names.
     #[arg(long, default_value = "leaders", value_parser = algorithms())]
     algorithm: Algorithm,
 
-    /// Size space-saving or misra-gries by its counters, instead of by memory
+    /// For space-saving and misra-gries: the number of counters, instead of --memory
     #[arg(long, value_name = "M", conflicts_with = "memory")]
     counters: Option<usize>,
 
-    /// Size count-min or heavy-keeper by its cells in a row, instead of by memory
+    /// For count-min and heavy-keeper: the number of counters in each row, instead of --memory
     #[arg(long, value_name = "N", requires = "depth", conflicts_with = "memory")]
     width: Option<usize>,
 
-    /// The rows that go with --width
+    /// For count-min and heavy-keeper: the number of rows. It needs --width
     #[arg(long, value_name = "N", requires = "width")]
     depth: Option<usize>,
 
-    /// Give count-min conservative updates
+    /// For count-min: use conservative updates, which give tighter estimates
     #[arg(long)]
     conservative: bool,
 
-    /// The base of heavy-keeper's decay, above 0 and below 1 [default: 0.9]
+    /// For heavy-keeper: the base of the decay probability, above 0 and below 1 [default: 0.9]
     #[arg(long, value_name = "B")]
     decay: Option<f64>,
 
-    /// Seed the hash. Only summaries with the same seed merge
+    /// The seed of the hash function. Only summaries with the same seed can be merged
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 }

@@ -10,7 +10,7 @@ use crate::Cli;
 
 #[derive(Args)]
 pub struct Completions {
-    /// The shell
+    /// The shell to print the script for
     shell: clap_complete::Shell,
 }
 

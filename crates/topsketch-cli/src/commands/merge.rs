@@ -13,15 +13,17 @@ use crate::saved::SavedFile;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Summaries, bundles or Parquet tables of summaries with the same algorithm and seed. The result has the first one's size
+    /// Saved summaries, bundles or Parquet tables of summaries. All must have the same algorithm
+    /// and seed. The result has the size of the first
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 
-    /// Where to save the result, which may be one of the files; - is standard output
+    /// The file to save the result in, which may be one of the inputs. Use - for standard output
     #[arg(long, value_name = "FILE")]
     save: PathBuf,
 
-    /// Take away a plain Count-Min of a part of what was added. It may be repeated
+    /// Subtract this Count-Min from the result. Its events must be among those that were merged,
+    /// and neither side may be --conservative. Repeat it for several
     #[arg(long, value_name = "FILE")]
     subtract: Vec<PathBuf>,
 

@@ -23,33 +23,43 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Chart the most frequent keys of files or a pipe
+    /// List the most frequent keys of files or a pipe
+    ///
+    /// The result is a chart: a ranked list of keys with their counts. Each key's true count is at
+    /// least `lower` and at most `upper`; with the default algorithm `count` equals `upper`, so it
+    /// may be too high but never too low. A row is `certain` if no key outside the chart can have a
+    /// greater count (with --above, if its count is proved to be above the threshold).
     Top(Box<top::Arguments>),
-    /// List the keys whose share rose, since a time or against a baseline
+    /// List the keys whose share of the events rose, since a time or compared with other input
+    ///
+    /// It compares two sides, called now and the baseline. A key's true count now is at least
+    /// `lower` and at most `upper`, and its true rise lies from `rise_lower` to `rise_upper`. A row
+    /// is `certain` if no key outside the list can have risen more (with --above, if its rise is
+    /// proved to be above the threshold).
     Rising(Box<rising::Arguments>),
-    /// Chart each field of a file in one pass, or what rose in each
+    /// List the most frequent values of each field in one pass, or the values that rose
     Overview(Box<overview::Arguments>),
-    /// Save a Count-Min of the input, which estimates any key's count
+    /// Save a Count-Min sketch of the input, which can estimate the count of any key
     Sketch(Box<sketch::Arguments>),
-    /// Give the bounds of keys' counts, from a saved summary
+    /// Look up the counts of given keys in a saved summary
     Query(query::Arguments),
-    /// Add saved summaries
+    /// Merge saved summaries into one file
     Merge(merge::Arguments),
-    /// Print a saved top-K's chart, or any saved summary's parameters
+    /// List the most frequent keys of a saved summary, or print its parameters
     Show(show::Arguments),
-    /// Work out a Count-Min's dimensions, bytes and error
+    /// Calculate the dimensions, memory and error of a Count-Min sketch
     Size(size::Arguments),
-    /// Compare every algorithm, in the same memory, with exact counts of the input
+    /// Measure the accuracy of every algorithm on your input, against exact counts
     Eval(Box<eval::Arguments>),
-    /// Print made-up plays of tracks whose popularity follows Zipf's law, or a made-up access log
+    /// Generate sample data: plays of music tracks, or a web server's access log
     Simulate(simulate::Arguments),
-    /// Serve charts of a sliding window over HTTP, and Redis's CMS and TOPK commands
+    /// Run a server that keeps live charts over HTTP, and can answer Redis's CMS and TOPK commands
     #[cfg(feature = "service")]
     Serve(serve::Arguments),
-    /// Summarise files or a pipe, and send the summaries to a server
+    /// Count files or a pipe locally, and send the summaries to a server
     #[cfg(feature = "service")]
     Push(Box<push::Arguments>),
-    /// See it at work: the service and its dashboard, on simulated plays
+    /// Run a server and its dashboard on simulated plays, to try them out
     #[cfg(feature = "service")]
     Demo(demo::Arguments),
     /// Print a shell's completion script

@@ -19,10 +19,11 @@ const USUAL_WIDTH: usize = 100;
 
 #[derive(Args)]
 #[command(
-    mut_arg("fields", |field| field.help("A field to chart. Repeat it for several. Without it, those that matter in the input's format").long_help(None)),
+    mut_arg("fields", |field| field.help("A field whose values to list. Repeat it for several. The default depends on the input's format, as described below").long_help(None)),
     after_help = "\
-It charts a log's ip, ip|net, path|route, status and agent, a capture's src, dst, dport and proto,
-and otherwise every column. With --at or --focus it shows what rose in each.
+Without -f, the fields are ip, ip|net, path|route, status and agent for an access log; src, dst,
+dport and proto for a packet capture; and the first 50 columns for other input. With --at or
+--focus, it lists the values that rose in each field.
 
 Examples:
   topsketch overview plays.csv
@@ -30,14 +31,14 @@ Examples:
   topsketch overview access.log --focus 'status>=500' -f 'path|route' -f method"
 )]
 pub struct Arguments {
-    /// How many rows for each field
+    /// The number of values to list for each field
     #[arg(short, value_name = "N", default_value = "5", value_parser = Limit::top)]
     k: Limit,
 
     #[command(flatten)]
     sides: SideArguments,
 
-    /// The budget of one summary: of one field on one thread [default: 1MiB]
+    /// The memory for one summary. There is one for each field on each thread [default: 1MiB]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     memory: Option<usize>,
 

@@ -29,37 +29,42 @@ Examples:
   topsketch push --server https://charts.example.com --token-file token --id backfill \\
     --chart hourly --chart daily plays.csv -f track --by country --time time")]
 pub struct Arguments {
-    /// The server, such as http://127.0.0.1:7070. Repeat it to feed several, each at its own pace
+    /// The server's URL, such as http://127.0.0.1:7070. Repeat it to send to several servers, each
+    /// at its own pace
     #[arg(long = "server", value_name = "URL", required = true)]
     servers: Vec<String>,
 
-    /// The chart to feed. Repeat it to feed several from one read
+    /// The name of the stored chart to add the events to. Repeat it for several
     #[arg(long = "chart", value_name = "NAME", required = true, value_parser = parse_name)]
     charts: Vec<String>,
 
-    /// The field with each event's group. Repeat it for a compound group
+    /// The field with each event's group, such as country. Repeat it to group by several fields
     #[arg(long, value_name = "F", allow_hyphen_values = true)]
     by: Vec<String>,
 
-    /// Count a key once for each different value of this field, in each group and slice
+    /// Count how many different values of this field, such as user, each key has in each group and
+    /// time slice
     ///
-    /// Each edge knows only its own values, and forgets them when it ends.
+    /// Each push process remembers only the values that it has read, and only until it ends.
     #[arg(long, value_name = "F", allow_hyphen_values = true)]
     distinct: Option<String>,
 
-    /// Name this edge. Pushing the same input again under the same name then counts once
+    /// A name for this sender (an edge), such as web-1. Input that is pushed again under the same
+    /// name is counted only once
     #[arg(long, value_name = "NAME", value_parser = parse_name)]
     id: Option<String>,
 
-    /// Read the files as they grow and rotate. With --id, a restart goes on where the server has got to
+    /// Keep reading the files as they grow and rotate, like tail -F. With --id, a restart resumes
+    /// after the last line that the server counted
     #[arg(long, conflicts_with = "offset")]
     follow: bool,
 
-    /// The field with each record's offset in a queue. With --id, a record counts once however often it comes
+    /// The field with each record's offset in a queue such as Kafka. With --id, a record that is
+    /// delivered again is counted only once
     #[arg(long, value_name = "F", allow_hyphen_values = true)]
     offset: Option<String>,
 
-    /// The field with the partition that an offset is of
+    /// The field with each record's partition in the queue
     #[arg(
         long,
         value_name = "F",
@@ -69,7 +74,8 @@ pub struct Arguments {
     )]
     partition: Option<String>,
 
-    /// Succeed even if a file has events from before the chart's window
+    /// Exit with 0 even if a file has events from before the chart's window. Those are never
+    /// counted
     #[arg(long)]
     allow_late: bool,
 
@@ -77,20 +83,23 @@ pub struct Arguments {
     #[arg(long, value_name = "F")]
     token_file: Option<PathBuf>,
 
-    /// Certificates in PEM to trust for https, instead of the public authorities
+    /// A PEM file with the certificates to trust for https, instead of the public authorities
     #[arg(long, value_name = "F", env = "SSL_CERT_FILE", hide_env_values = true, value_parser = OsStringValueParser::new().map(PathBuf::from))]
     ca_file: Option<PathBuf>,
 
-    /// How often to send
+    /// How often to send the summaries
     #[arg(long, value_name = "D", default_value = "2s", value_parser = parse_wait)]
     interval: Duration,
 
-    /// How long to wait for a server that is away: at the start, at the end, and in a file
+    /// How long to wait for an unreachable server: at the start, at the end, and while reading a
+    /// file
     #[arg(long, value_name = "D", default_value = "30s", value_parser = parse_wait)]
     timeout: Duration,
 
-    /// How much may wait to be sent. Past it a file's reading pauses, and a pipe's oldest summaries
-    /// are dropped if the server is away
+    /// The memory limit for summaries that wait to be sent
+    ///
+    /// At the limit, the reading of a file pauses. With a pipe, the oldest summaries are dropped if
+    /// the server is unreachable.
     #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = parse_size)]
     max_unsent: usize,
 
@@ -134,10 +143,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
     monitor.stop_on(signal_hook::consts::SIGTERM)?;
     let settings = Settings { reading, id, is_distinct, interval, timeout, max_unsent, note };
     let (outcomes, scanned) = topsketch_edge::push(&input, &targets, &settings, &monitor.control)?;
-    // Whether anyone reads this must not hide how the push went.
+    // A closed standard output must not change the exit code of the push.
     _ = print(arguments.output.format(), &outcomes);
     let is_endless = input.has_pipe() || arguments.follow;
-    // A signal is how a pipe ends, and a followed file has had its say.
+    // A signal is the normal way to end a pipe, and a followed file has printed its notes already.
     let report = scanned?;
     let read = if arguments.follow { Ok(()) } else { monitor.conclude(report) };
     let read = read
@@ -152,7 +161,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     last.map_or(read, Err).and(verdicts.into_iter().collect())
 }
 
-/// Each chart on each server, once.
+/// Pairs each server with each chart, without repeats.
 fn targets(
     Arguments { servers, charts, token_file, ca_file, .. }: &Arguments,
 ) -> Result<Vec<Target>> {

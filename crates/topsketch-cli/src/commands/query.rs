@@ -23,11 +23,11 @@ pub struct Arguments {
     /// A saved summary or bundle, a Parquet file or folder of summaries, or Spark's Count-Min
     file: PathBuf,
 
-    /// The keys. With none, a key a line from standard input
+    /// The keys to look up. With none, keys are read from standard input, one on each line
     #[arg(value_name = "KEY", allow_negative_numbers = true)]
     keys: Vec<OsString>,
 
-    /// What the keys are. Spark's files do not record that, so they need it
+    /// The type of the keys. It is required for Spark's files, which do not record it
     #[arg(long, value_enum, value_name = "TYPE")]
     key_type: Option<KeySpelling>,
 
@@ -47,7 +47,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let file = SavedFile::read(&file, &selection, |own| key_type(own, spelling, &name))?;
     file.check(&selection)?;
     let mut bundle = file.bundle;
-    // A Count-Min's error bound is that of the merge.
+    // A Count-Min's error bound depends on the total, so its parts are merged first.
     if bundle.like.facts().algorithm.is_none() {
         let merged = bundle.merged()?;
         bundle = AnyBundle::new(merged.clone());
@@ -91,7 +91,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     Ok(records.finish(&legend(bundle.total()?, &facts))?)
 }
 
-/// The type to load the keys as, given their `own`. Spark's file has none.
+/// The type to load the keys as. `own` is the type that the file records, and Spark's records none.
 fn key_type(own: Option<KeyType>, spelling: Option<KeySpelling>, name: &str) -> Result<KeyType> {
     let wants_integers = spelling.map(|spelling| spelling == KeySpelling::Integer);
     match (own, wants_integers) {

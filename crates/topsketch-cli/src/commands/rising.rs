@@ -16,7 +16,7 @@ use crate::output::{OutputArguments, Printer};
 
 #[derive(Args)]
 #[command(after_help = "\
-Give one of --at, --focus and --baseline. Saved summaries may stand in for files.
+Give one of --at, --focus and --baseline. Saved summaries can be used in place of files.
 
 Examples:
   topsketch rising access.log -f 'ip|net' --at 14:05
@@ -27,23 +27,26 @@ pub struct Arguments {
     #[command(flatten)]
     sides: SideArguments,
 
-    /// Compare the input with this file, folder or saved summary. Repeat it for several
+    /// Compare the input with this file, folder or saved summary, such as yesterday's log. Repeat
+    /// it for several
     #[arg(long, value_name = "FILE", conflicts_with_all = ["at", "focus"])]
     baseline: Vec<PathBuf>,
 
-    /// The most rows, up to 1000000 [default: 10]
+    /// The most keys to list, up to 1000000 [default: 10]
     #[arg(short, value_name = "N", value_parser = |text: &str| Limit::top(text).map(Limit::rows))]
     k: Option<usize>,
 
-    /// Instead of the top k, every key that may have risen by more than this, or than a share of now such as 1%
+    /// Instead of the top k, list every key whose rise may be above this threshold: a number, or a
+    /// share of now's total such as 1%
     #[arg(long, value_name = "N|P%", value_parser = Threshold::parse, conflicts_with = "k")]
     above: Option<Threshold>,
 
-    /// Exit with 3 if any row is certain to have risen by more than the threshold
+    /// Exit with code 3 if any key is certain to have risen by more than the threshold of --above
     #[arg(long, requires = "above", conflicts_with = "k")]
     fail_if_any: bool,
 
-    /// Count a key once for each different value of this field, in each group and on each side
+    /// Count how many different values of this field, such as user, each key has in each group and
+    /// on each side
     #[arg(long, value_name = "F", allow_hyphen_values = true)]
     distinct: Option<String>,
 
@@ -53,15 +56,20 @@ pub struct Arguments {
     #[command(flatten)]
     input: InputArguments,
 
-    /// Compare within each value of this field. Repeat it for a compound group
+    /// Compare separately for each value of this field, such as country. Repeat it to group by
+    /// several fields
     #[arg(long, value_name = "F", allow_hyphen_values = true, help_heading = "Groups")]
     by: Vec<String>,
 
-    /// The most summaries to hold, two for each group [default: 100000]
+    /// Fail if the input needs more summaries than this. There are two for each group [default:
+    /// 100000]
     #[arg(long, value_name = "N", help_heading = "Groups")]
     max_summaries: Option<usize>,
 
-    /// The most memory for all summaries together, as in top
+    /// The memory limit for all summaries together, such as 512MiB. At the limit they shrink, which
+    /// widens their bounds
+    ///
+    /// The default is 2GiB, or no limit if you give --memory, --counters or --width.
     #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = "Groups")]
     max_memory: Option<usize>,
 

@@ -26,31 +26,33 @@ Example:
   curl localhost:7070/v1/charts/plays/events -d '{\"key\":\"Night Drive\",\"group\":\"DE\"}'
   curl 'localhost:7070/v1/charts/plays/top?group=DE&k=50'")]
 pub struct Arguments {
-    /// Where to serve HTTP. Port 0 picks a free one
+    /// The address and port for HTTP. Port 0 picks a free port
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7070", value_parser = parse_address)]
     http: SocketAddr,
 
-    /// Also answer Redis's CMS and TOPK commands here, such as 127.0.0.1:6379
+    /// Also answer Redis's CMS and TOPK commands at this address, such as 127.0.0.1:6379
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     redis: Option<SocketAddr>,
 
-    /// The folder that keeps the charts and Redis's keys
+    /// The folder in which the stored charts and the Redis keys are saved
     #[arg(long, value_name = "DIR", default_value = "topsketch-data")]
     data: PathBuf,
 
-    /// Keep nothing on disk
+    /// Save nothing to disk, so all counts are lost when the server stops
     #[arg(long, conflicts_with_all = ["data", "fsync"])]
     in_memory: bool,
 
-    /// When writes reach the disk. They survive the server's death either way; this is for power cuts
+    /// When to flush writes to the disk. This matters only in a power cut: with either value,
+    /// writes survive a crash of the server
     #[arg(long, value_name = "WHEN", value_enum, default_value_t = Fsync::Everysec)]
     fsync: Fsync,
 
-    /// The least that the log, JSON on standard error, shows: error, warn, info, debug or off
+    /// The lowest level to log: error, warn, info, debug or off. The log is JSON on standard error
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log_level: LevelFilter,
 
-    /// A file with the token that clients must give. An address beyond loopback needs one
+    /// A file with the token that clients must send. It is required to listen on an address other
+    /// than loopback
     #[arg(long, value_name = "F", help_heading = "Access")]
     token_file: Option<PathBuf>,
 
@@ -62,27 +64,29 @@ pub struct Arguments {
     #[arg(long, value_name = "URL", value_parser = parse_origin, help_heading = "Access")]
     cors_origin: Vec<String>,
 
-    /// Listen beyond loopback with no token, so that whoever reaches the port can read and write
+    /// Allow an address other than loopback without a token. Anyone who reaches the port can then
+    /// read and write
     #[arg(long, conflicts_with = "token_file", help_heading = "Access")]
     allow_no_token: bool,
 
-    /// With no token: a name that clients may use for the server, beside localhost and addresses
+    /// A host name that clients may use for a server that has no token. localhost and IP addresses
+    /// are always allowed
     #[arg(long, value_name = "NAME", help_heading = "Access")]
     allow_host: Vec<String>,
 
-    /// What all charts and Redis's keys may take
+    /// The memory limit for all stored charts and Redis keys together
     #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = parse_size, help_heading = "Limits")]
     max_memory: usize,
 
-    /// The most charts
+    /// The maximum number of stored charts
     #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.charts, value_parser = count(), help_heading = "Limits")]
     max_charts: usize,
 
-    /// The most groups in a chart
+    /// The maximum number of groups in one stored chart
     #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.groups, value_parser = count(), help_heading = "Limits")]
     max_groups: usize,
 
-    /// The most connections to a port
+    /// The maximum number of open connections to each port
     #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.connections, value_parser = count(), help_heading = "Limits")]
     max_connections: usize,
 }
@@ -148,7 +152,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     server.run(listen(arguments.http, arguments.redis)?, &stop)
 }
 
-/// Ctrl-C or SIGTERM sets it, and a second one ends the process.
+/// Returns a flag that Ctrl-C or SIGTERM sets. A second signal ends the process.
 pub fn stop_flag() -> Result<Arc<AtomicBool>> {
     let stop = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
@@ -161,7 +165,7 @@ pub fn stop_flag() -> Result<Arc<AtomicBool>> {
     Ok(stop)
 }
 
-/// Says so only once every port is open.
+/// Opens the ports, and prints their addresses once all are open.
 pub fn listen(http: SocketAddr, redis: Option<SocketAddr>) -> Result<Ports> {
     let bind = |flag, address| {
         TcpListener::bind(address)

@@ -25,7 +25,7 @@ pub struct Arguments {
     #[command(flatten)]
     limit: LimitArguments,
 
-    /// Print the parameters instead of the chart
+    /// Print the summary's parameters, such as its algorithm, seed and total, instead of its keys
     #[arg(long, conflicts_with_all = ["k", "above", "each", "group", "conditions", "since", "until"])]
     info: bool,
 
@@ -35,7 +35,7 @@ pub struct Arguments {
     #[command(flatten)]
     selection: SelectionArguments,
 
-    /// A chart for each group in each slice, instead of one of them all
+    /// List the keys of each group in each time slice separately, instead of all together
     #[arg(long)]
     each: bool,
 }
@@ -74,7 +74,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     printer.finish("Count again with more --memory or a greater -k to prove more.")
 }
 
-/// Those of its summaries, and then what it holds.
+/// The parameters of the bundle's summaries, followed by its totals.
 fn parameters(bundle: &AnyBundle) -> Result<Value> {
     let (facts, parts, total) = (bundle.like.facts(), &bundle.parts, bundle.total()?);
     let (width, depth) = facts.dimensions.unzip();

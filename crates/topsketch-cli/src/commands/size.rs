@@ -1,4 +1,4 @@
-//! `size`: the calculator.
+//! `size`: calculates a Count-Min's dimensions, memory and error.
 
 use std::f64::consts::E;
 
@@ -21,19 +21,21 @@ pub struct Arguments {
     #[command(flatten)]
     sizing: SizingArguments,
 
-    /// The widest sketch whose cells fit in this, instead of --epsilon
+    /// Choose the widest sketch that fits in this much memory, such as 1MiB, instead of --epsilon
     #[arg(long, value_name = "SIZE", value_parser = parse_size, conflicts_with_all = ["epsilon", "width"])]
     memory: Option<usize>,
 
-    /// The sum of all weights, to give the error as a count
+    /// The expected number of events, or sum of their weights. With it, the error is given as a
+    /// count
     #[arg(long, value_name = "N")]
     total: Option<u64>,
 
-    /// The distinct keys, to compare with counting exactly
+    /// The expected number of different keys. With it, the memory is compared with that of exact
+    /// counting
     #[arg(long, value_name = "N")]
     keys: Option<u64>,
 
-    /// The length of a key, for that comparison
+    /// The length of a key in bytes, for the comparison with exact counting
     #[arg(long, value_name = "N", default_value_t = 20)]
     key_bytes: u32,
 

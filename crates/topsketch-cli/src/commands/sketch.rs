@@ -17,32 +17,34 @@ use crate::monitor::Monitor;
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Layout {
     Native,
-    /// Apache Spark's hashes, sizing and bytes
+    /// The same hashes, sizing and bytes as Apache Spark's CountMinSketch
     Spark,
 }
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Where to save it; - is standard output. With groups or slices it is a bundle
+    /// The file to save the sketch in. Use - for standard output. With groups or time slices, the
+    /// file is a bundle with a sketch for each
     #[arg(long, value_name = "FILE")]
     save: PathBuf,
 
     #[command(flatten)]
     sizing: SizingArguments,
 
-    /// Raise cells only as far as needed: tighter estimates, but nothing can be subtracted
+    /// Use conservative updates, which give tighter estimates. Such a sketch cannot be used with
+    /// merge --subtract
     #[arg(long)]
     conservative: bool,
 
-    /// How keys are placed and the file is written
+    /// The hash functions and file format
     #[arg(long, value_enum, default_value_t = Layout::Native)]
     layout: Layout,
 
-    /// What the keys are. Spark hashes the integer 42 and the text "42" differently
+    /// The type of the keys. Spark hashes the integer 42 and the text "42" differently
     #[arg(long, value_enum, value_name = "TYPE", default_value_t = KeySpelling::Text)]
     key_type: KeySpelling,
 
-    /// Seed the hash. Only sketches with the same seed merge
+    /// The seed of the hash function. Only sketches with the same seed can be merged
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     seed: i128,
 

@@ -24,20 +24,24 @@ pub struct Arguments {
     #[command(flatten)]
     limit: LimitArguments,
 
-    /// Exit with 3 if any row is certain to be above the threshold
+    /// Exit with code 3 if any key is certain to be above the threshold of --above
     #[arg(long, requires = "above", conflicts_with = "k")]
     fail_if_any: bool,
 
-    /// Count a key once for each different value of this field, in each group and slice
+    /// Count how many different values of this field, such as user, each key has in each group and
+    /// time slice
     #[arg(long, value_name = "F", allow_hyphen_values = true)]
     distinct: Option<String>,
 
-    /// Give exact counts, still in bounded memory. It may read the input twice, and use temporary files
+    /// Give exact counts, still in bounded memory. This may read the input twice and use temporary
+    /// files
     #[arg(long, conflicts_with_all = ["algorithm", "lateness"])]
     exact: bool,
 
-    /// Also save the summary, for show, query and merge. With groups or slices it is a bundle.
-    /// --exact does not make it exact
+    /// Also save the summary to this file, for show, query and merge
+    ///
+    /// With groups or time slices, the file is a bundle with a summary for each. --exact does not
+    /// make the saved summary exact.
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
 
@@ -50,8 +54,8 @@ pub struct Arguments {
     #[command(flatten)]
     slicing: SlicingArguments,
 
-    /// Print a chart and free its slices once time has passed it by this much [default: one step
-    /// for a pipe, never for files]
+    /// How long to wait for late events, such as 30s, before a window's chart is printed and its
+    /// memory freed [default: one step for a pipe, the end of the input for files]
     #[arg(long, value_name = "D", value_parser = parse_duration)]
     lateness: Option<i64>,
 

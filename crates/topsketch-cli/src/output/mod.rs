@@ -24,14 +24,14 @@ impl Format {
     }
 }
 
-/// That of standard output, if it is a terminal.
+/// The width of standard output, if it is a terminal.
 pub fn screen_width() -> Option<usize> {
     console::Term::stdout().size_checked().map(|(_, columns)| columns.into())
 }
 
 #[derive(Args)]
 pub struct OutputArguments {
-    /// How to print [default: table on a terminal, tsv in a pipe]
+    /// The output format [default: table on a terminal, tsv in a pipe]
     #[arg(short, long, value_enum, ignore_case = true, value_name = "FORMAT")]
     output: Option<Format>,
 }

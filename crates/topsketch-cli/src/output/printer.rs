@@ -77,7 +77,7 @@ impl Printer {
         let written = io::stdout().write_all(&self.out).and_then(|()| io::stdout().flush());
         self.out.clear();
         match written {
-            // An alert's answer is its exit code, which needs no reader.
+            // An alert's result is its exit code, so it goes on when nobody reads the output.
             Err(error) if self.is_alert && error.kind() == ErrorKind::BrokenPipe => {
                 self.check_alert()
             }
@@ -90,7 +90,7 @@ impl Printer {
         Ok(())
     }
 
-    /// Ends the output. `remedy` is what would settle any doubt.
+    /// Ends the output. `remedy` is the advice to print if some rows are not certain.
     pub fn finish(&mut self, remedy: &str) -> Result<()> {
         if self.format == Format::Table && self.charts == 0 {
             self.push_table(&topsketch_engine::Answer::default());

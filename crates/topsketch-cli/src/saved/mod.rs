@@ -21,7 +21,7 @@ pub struct SavedFile {
     pub bundle: AnyBundle,
     /// The fields of the groups, if it is a table.
     pub group_names: Vec<String>,
-    /// Those of all the file's summaries.
+    /// The labels of all the file's summaries, selected or not.
     labels: Vec<Label>,
 }
 
@@ -67,7 +67,7 @@ impl SavedFile {
         }
     }
 
-    /// Refuses a selection that the file cannot meet, and notes one that it meets only roughly.
+    /// Fails if the selection matches nothing, and prints a note if its time range was widened.
     pub fn check(&self, selection: &PartSelection) -> Result<()> {
         let checked = selection.check(&self.labels, &self.group_names);
         if let Some(remark) = checked.with_context(|| self.name.clone())? {
@@ -77,7 +77,8 @@ impl SavedFile {
     }
 }
 
-/// Whether it is a folder or a Parquet file. A pipe is neither, since a look would use up its bytes.
+/// Whether `path` is a folder or a Parquet file. A pipe is not examined, since that would consume
+/// its bytes.
 fn is_table(path: &Path) -> bool {
     let mut magic = [0; 4];
     let is_parquet = path.is_file()

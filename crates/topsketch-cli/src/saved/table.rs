@@ -45,7 +45,7 @@ fn date_column(file: &SummaryFile) -> Option<&str> {
 struct Rows {
     /// The fields of the first file's groups.
     names: Option<Vec<String>>,
-    /// Those of all rows, selected or not.
+    /// The labels of all rows, selected or not.
     labels: Vec<Label>,
     parts: BTreeMap<Label, AnySummary>,
 }

@@ -30,7 +30,7 @@ const TICK: Duration = Duration::from_millis(250);
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Where to serve the dashboard, on loopback. Port 0 picks a free one
+    /// The loopback address and port for the dashboard. Port 0 picks a free port
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7070", value_parser = parse_address)]
     http: SocketAddr,
 }

@@ -10,13 +10,13 @@ use topsketch_input::simulate::{Ranks, country, push_title};
 
 use super::breakouts::{self, Breakouts};
 
-/// Each is an edge, with every fourth country.
+/// Each region is an edge that sends the plays of every fourth country.
 pub const REGIONS: [&str; 4] = ["edge-north", "edge-east", "edge-south", "edge-west"];
 
 const COUNTRIES: u32 = 200;
 const TRACKS: u32 = 50_000;
 
-/// Of each region: 1.8 million plays an hour in all.
+/// The time between two plays of one region. All regions together have 1.8 million plays an hour.
 const MS_A_PLAY: i64 = 8;
 
 /// A hit comes out this often, and its plays peak halfway through its life.

@@ -25,23 +25,23 @@ use crate::output::{OutputArguments, Records};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The rows of the chart to judge
+    /// The number of top keys that each algorithm must find
     #[arg(short, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..=1_000_000))]
     k: u32,
 
-    /// Each algorithm's budget
+    /// The memory for each algorithm
     #[arg(long, value_name = "SIZE", default_value = "64KiB", value_parser = parse_size)]
     memory: usize,
 
-    /// Draw each key's true count against its estimate, as SVG
+    /// Write an SVG plot of each key's estimate against its true count to this file
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
 
-    /// Seed the hashes
+    /// The seed of the hash functions
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 
-    /// The most memory for the exact counts, which need some for every key
+    /// The memory limit for the exact counts, which grow with the number of different keys
     #[arg(long, value_name = "SIZE", default_value = "4GiB", value_parser = parse_size)]
     max_exact: usize,
 

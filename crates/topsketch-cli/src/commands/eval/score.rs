@@ -16,7 +16,7 @@ pub struct Score {
     delta: Option<f64>,
     recall: f64,
     certain: usize,
-    /// Of every key, from the least.
+    /// The error of each key's estimate, in ascending order.
     errors: Vec<u64>,
     bytes: usize,
 }

@@ -1,4 +1,4 @@
-//! `simulate`: seeded plays, or requests.
+//! `simulate`: prints made-up plays or requests, the same for the same seed.
 
 mod log;
 
@@ -15,22 +15,23 @@ const DEFAULT_START: i64 = 1_772_359_200_000;
 
 #[derive(Args)]
 #[command(
-    after_help = "It prints a track a line. With --groups, --duration or --start it prints CSV: time,country,track."
+    after_help = "It prints one track on each line. With --groups, --duration or --start, it prints CSV with the columns time, country and track."
 )]
 pub struct Arguments {
-    /// How many plays
+    /// The number of plays, or of log lines
     #[arg(long, value_name = "N", default_value_t = 1_000_000)]
     events: u64,
 
-    /// How many tracks there are to play
+    /// The number of different tracks
     #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = value_parser!(u32).range(1..))]
     keys: u32,
 
-    /// The track of rank r is played in proportion to r to the power of minus this. 0 is flat
+    /// How unequal the tracks' popularity is (the exponent of Zipf's law). At 0 all are equally
+    /// popular
     #[arg(long, value_name = "S", default_value_t = 1.0, allow_negative_numbers = true)]
     skew: f64,
 
-    /// The same seed gives the same plays
+    /// The seed of the random numbers. The same seed gives the same output
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 
@@ -38,20 +39,22 @@ pub struct Arguments {
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     groups: Option<u32>,
 
-    /// Spread the plays evenly over this long [default: 1h]
+    /// Spread the plays evenly over this length of time, such as 24h [default: 1h]
     #[arg(long, value_name = "D", value_parser = parse_duration)]
     duration: Option<i64>,
 
-    /// The time of the first play. A duration such as 1h counts back from now [default:
+    /// The time of the first play. A duration such as 1h means that long ago [default:
     /// 2026-03-01T10:00:00Z]
     #[arg(long, value_name = "T", value_parser = |text: &str| Times::default().parse_moment(text, topsketch_input::now()))]
     start: Option<i64>,
 
-    /// Print an access log instead, in which --keys and --skew are those of the clients
+    /// Print a web server's access log instead. --keys and --skew then apply to the clients'
+    /// addresses
     #[arg(long, conflicts_with = "groups")]
     log: bool,
 
-    /// In the log's last sixth, 750 addresses from three networks start to request /export/<id>/pdf
+    /// Add an incident to the last sixth of the log: 750 addresses from three networks start to
+    /// request /export/ID/pdf
     #[arg(long, requires = "log", conflicts_with = "groups")]
     incident: bool,
 }
