@@ -6,10 +6,11 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use bstr::ByteSlice;
 use topsketch_engine::units::digits;
 
-/// An address with nothing around it. One of IPv4 that is mapped into IPv6 is IPv4.
+/// Parses an address that has nothing around it. An IPv4 address that is mapped into IPv6 becomes
+/// IPv4.
 #[inline]
 pub fn parse(text: &[u8]) -> Option<IpAddr> {
-    match four_numbers(text) {
+    match parse_ipv4(text) {
         Some(address) => Some(address.into()),
         None => Some(
             text.split_str("%").next()?.to_str().ok()?.parse::<Ipv6Addr>().ok()?.to_canonical(),
@@ -17,9 +18,10 @@ pub fn parse(text: &[u8]) -> Option<IpAddr> {
     }
 }
 
-/// The standard library's parser takes longer than the rest of a log's line.
+/// Parses IPv4 by hand, since the standard library's parser takes longer than the rest of a log's
+/// line.
 #[inline]
-fn four_numbers(text: &[u8]) -> Option<Ipv4Addr> {
+fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
     let (mut bits, mut rest) = (0, text);
     for part in 0..4 {
         let digit = |byte: u8| u32::from(byte - b'0');
@@ -38,7 +40,7 @@ fn four_numbers(text: &[u8]) -> Option<Ipv4Addr> {
     rest.is_empty().then(|| bits.into())
 }
 
-/// The address of a field that may have a port, or more addresses, after it.
+/// Parses the first address of a field in which a port or more addresses may follow it.
 #[inline]
 pub fn parse_first(text: &[u8]) -> Option<IpAddr> {
     parse(text).or_else(|| parse(first_host(text)))
@@ -66,7 +68,8 @@ pub struct Network {
 }
 
 impl Network {
-    /// The network of `address` whose prefix has so many bits, unless the address has fewer.
+    /// The network of `address` with a prefix of `prefix` bits, or `None` if the address has fewer
+    /// bits.
     #[inline]
     pub fn of(address: IpAddr, prefix: u8) -> Option<Self> {
         let first = match address {
@@ -82,7 +85,7 @@ impl Network {
         Some(Self { first, prefix })
     }
 
-    /// Such as `203.0.113.0/24`.
+    /// Parses a network such as `203.0.113.0/24`.
     pub fn parse(text: &[u8]) -> Option<Self> {
         let (written, prefix) = text.split_once_str("/")?;
         let (address, prefix) = (parse(written)?, u8::try_from(digits(prefix)?).ok()?);
@@ -121,7 +124,8 @@ static OCTETS: [([u8; 4], usize); 256] = {
     octets
 };
 
-/// IPv4 goes by a table, since formatting it would take longer than all the rest of a packet.
+/// Appends the address as text. IPv4 uses a lookup table, since `write!` would take longer than
+/// parsing a packet.
 #[inline]
 pub fn push(address: IpAddr, out: &mut Vec<u8>) {
     let IpAddr::V4(address) = address else {

@@ -11,7 +11,8 @@ use crate::part::BrokenSeam;
 use crate::report::{Place, Report};
 use crate::stream::Stream;
 
-/// Large enough that taking turns costs little, and small enough to stay in the cache.
+/// A block is large enough that handing the reader between threads costs little, and small enough
+/// to stay in the cache.
 pub const BLOCK_BYTES: usize = 128 << 10;
 
 pub const MAX_RECORD_BYTES: usize = 16 << 20;
@@ -44,7 +45,8 @@ pub trait Boundary: Send {
     /// The end of the last whole record in `text`, which starts with a record.
     fn last_end(&mut self, text: &[u8]) -> Option<usize>;
 
-    /// Given the input's last bytes: how many to parse, and why the input is not whole, if it is not.
+    /// Takes the input's last bytes. Returns how many of them to parse, and the error if the input
+    /// is cut short.
     fn finish(&mut self, text: &[u8]) -> (usize, Option<&'static str>) {
         (text.len(), None)
     }
@@ -61,7 +63,8 @@ pub trait Boundary: Send {
 }
 
 impl Job<'_> {
-    /// Parses a text, or the source's part of it. `lines` have been skipped already.
+    /// Parses a text stream, or only this source's part of it. `lines` is the number of lines that
+    /// the caller has already skipped.
     pub fn run_text<B: Boundary>(
         &self,
         mut stream: Stream,
@@ -133,8 +136,8 @@ impl<B: Boundary> Blocks<B> {
                     if self.has_seam && self.boundary.last_end(bytes).unwrap_or(0) < bytes.len() {
                         return Err(BrokenSeam.into());
                     }
-                    let (len, fault) = self.boundary.finish(bytes);
-                    self.end = Some(fault.map_or(Next::End, |fault| Next::Cut(anyhow!(fault))));
+                    let (len, error) = self.boundary.finish(bytes);
+                    self.end = Some(error.map_or(Next::End, |error| Next::Cut(anyhow!(error))));
                     return Ok(len);
                 }
                 Err(error) => {

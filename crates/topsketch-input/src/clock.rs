@@ -1,6 +1,6 @@
 //! The machine's clock.
 
-/// In milliseconds since the Unix epoch.
+/// The time in milliseconds since the Unix epoch.
 pub fn now() -> i64 {
     jiff::Timestamp::now().as_millisecond()
 }

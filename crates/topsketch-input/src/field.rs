@@ -38,7 +38,7 @@ impl<'a> Field<'a> {
     }
 }
 
-/// The calls that all of `text` is, if it is nothing else.
+/// Parses `text` as a chain of function calls, or returns `None` if it has anything else.
 fn calls(mut text: &str) -> Option<Vec<Call<'_>>> {
     let mut calls = Vec::new();
     while !text.trim_start().is_empty() {
@@ -49,7 +49,7 @@ fn calls(mut text: &str) -> Option<Vec<Call<'_>>> {
     Some(calls)
 }
 
-/// The call of a known function that `text` starts with, from its bar on, and its length.
+/// If `text` starts with `|` and a call of a known function, returns that call and its length.
 pub fn first_call(text: &str) -> Option<(Call<'_>, usize)> {
     let rest = text.trim_start().strip_prefix('|')?.trim_start();
     let (name, rest) =

@@ -31,7 +31,8 @@ pub fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// These say in a log of their own which files count.
+/// Detects a Delta, Hudi or Iceberg table. Their metadata says which files are current, so reading
+/// all files would be wrong.
 fn table_kind(folder: &Path) -> Option<&'static str> {
     let is_icebergs = |entry: std::fs::DirEntry| {
         entry.file_name().as_encoded_bytes().ends_with(b".metadata.json")

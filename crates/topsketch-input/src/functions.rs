@@ -9,7 +9,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::address::{self, Network};
 use crate::number::{Decimal, Separators};
 
-/// Appends its result for a value.
+/// A function appends its result for a value to a buffer.
 pub type Function = Box<dyn Fn(&[u8], &mut Vec<u8>) + Send + Sync>;
 
 /// Makes a function from what is in its parentheses, if it has any.
@@ -49,7 +49,10 @@ fn plain(
     argument: Option<&str>,
     function: impl Fn(&[u8], &mut Vec<u8>) + Send + Sync + 'static,
 ) -> Result<Function> {
-    ensure!(argument.is_none_or(str::is_empty), "it takes nothing in parentheses");
+    ensure!(
+        argument.is_none_or(str::is_empty),
+        "it takes no argument; write it without parentheses"
+    );
     Ok(Box::new(function))
 }
 
@@ -59,7 +62,7 @@ fn net(prefixes: Option<&str>) -> Result<Function> {
     let bits = |text: &str, most| text.trim().parse().ok().filter(|&bits: &u8| bits <= most);
     let (v4, v6) = bits(v4, 32)
         .zip(bits(v6, 128))
-        .context("it reads like net or net(16,48), with at most 32 and 128 bits")?;
+        .context("write net, or give prefix lengths as in net(16,48), with at most 32 bits for IPv4 and 128 for IPv6")?;
     Ok(Box::new(move |text, out| {
         let address = address::parse_first(text);
         if let Some(network) =
@@ -106,7 +109,7 @@ fn route(url: &[u8], out: &mut Vec<u8>) {
 
 fn dir(depth: Option<&str>) -> Result<Function> {
     let depth = depth.and_then(|depth| depth.trim().parse::<usize>().ok()?.checked_sub(1));
-    let slashes = depth.context("it reads like dir(2), for the first two segments")?;
+    let slashes = depth.context("give the number of path segments to keep, as in dir(2)")?;
     Ok(Box::new(move |url, out| {
         let (origin, path) = split_url(url);
         let end = path
@@ -118,7 +121,8 @@ fn dir(depth: Option<&str>) -> Result<Function> {
     }))
 }
 
-/// In lower case, with no user or port. Text with no scheme has a host if it starts with a dotted name.
+/// Appends the URL's host in lower case, without a user or a port. Text with no scheme has a host
+/// if it starts with a dotted name.
 fn host(url: &[u8], out: &mut Vec<u8>) {
     let url = url.trim_ascii();
     let (origin, path) = split_url(url);
@@ -146,7 +150,7 @@ fn fold(text: &[u8], out: &mut Vec<u8>) {
     if text.is_ascii() {
         lower(text, &mut folded);
     } else {
-        // Lower case can undo the normal form, so that comes on both sides.
+        // Lower-casing can undo the normal form, so the text is normalised before and after it.
         by_valid_parts(text, &mut folded, |text| {
             String::from_iter(text.nfkc()).to_lowercase().nfkc().collect()
         });
@@ -173,7 +177,7 @@ pub fn first_capture<'t>(regex: &Regex, text: &'t [u8]) -> Option<&'t [u8]> {
 }
 
 fn capture(regex: Option<&str>) -> Result<Function> {
-    let regex = Regex::new(regex.context(r"it reads like match(id=(\d+))")?)?;
+    let regex = Regex::new(regex.context(r"give a regular expression, as in match(id=(\d+))")?)?;
     Ok(Box::new(move |text, out| {
         out.extend_from_slice(first_capture(&regex, text).unwrap_or_default())
     }))
@@ -181,7 +185,7 @@ fn capture(regex: Option<&str>) -> Result<Function> {
 
 fn scale(factor: Option<&str>, separators: Separators) -> Result<Function> {
     let factor = factor.and_then(|factor| Decimal::parse(factor.as_bytes(), Separators::Unknown));
-    let factor = factor.context("it reads like scale(1000)")?;
+    let factor = factor.context("give the number to multiply by, as in scale(1000)")?;
     Ok(Box::new(move |text, out| {
         if let Some(number) = Decimal::parse(text, separators) {
             number.push_times(factor, out);

@@ -26,7 +26,7 @@ impl GroupFilter {
         self.conditions.is_empty()
     }
 
-    /// Refuses a condition that is misread. Call it once `accepts` has seen every group.
+    /// Fails if a condition is a mistake. Call it once `accepts` has seen every group.
     pub fn check(&self, names: &[String]) -> Result<()> {
         self.conditions.iter().try_for_each(|condition| {
             condition.check_is_single("where", &self.times, |field| place(field, names).is_ok())?;
@@ -53,7 +53,10 @@ impl GroupFilter {
 fn place(field: &str, names: &[String]) -> Result<usize> {
     if names.is_empty() {
         return position(field).with_context(|| {
-            format!("its groups' fields have no names; for {} give a number from 1", quoted(field))
+            format!(
+                "its groups' fields have no names; instead of {}, give the field's number from 1",
+                quoted(field)
+            )
         });
     }
     find_column(field, names)?.with_context(|| no_such_column(field, names))

@@ -1,15 +1,17 @@
 //! Files, pipes and frames, as batches of events. This crate is internal to topsketch: its API may change.
 //!
-//! [`scan`] opens each [`Source`], finds its [`Format`], and cuts it into units that threads parse
-//! side by side. A format knows only how to find a record's fields. What makes them an event (key,
-//! weight, group, time, filters) is the same for all formats, and is in `plan` and `extract`.
+//! [`scan`] opens each [`Source`], detects its [`Format`], and cuts it into units that threads
+//! parse in parallel. A format knows only how to find a record's fields. Turning those into an
+//! event (key, weight, group, time and conditions) is the same for all formats, and is in `plan`
+//! and `extract`.
 
 mod address;
 #[cfg(feature = "parquet")]
 mod arrow;
 mod blocks;
+mod byte_search;
 mod clock;
-mod containers;
+mod compression;
 mod extract;
 mod field;
 mod filter;
@@ -21,8 +23,7 @@ pub mod frame;
 mod functions;
 mod group_filter;
 mod json;
-mod marks;
-mod missing;
+mod missing_fields;
 mod names;
 mod number;
 mod options;
@@ -55,7 +56,7 @@ pub use options::{
     Format, Options, parse_character, parse_delimiter, parse_encoding, parse_threads,
 };
 pub use part::BrokenSeam;
-pub use plan::MAX_USUAL_FIELDS;
+pub use plan::MAX_DEFAULT_FIELDS;
 pub use progress::Progress;
 pub use report::{Report, Skipped};
 pub use scan::scan;

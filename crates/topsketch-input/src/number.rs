@@ -17,13 +17,14 @@ pub enum Separators {
     /// A point starts the decimals, and a lone comma may too.
     #[default]
     Unknown,
-    /// Whoever puts commas between columns writes a decimal point, so a comma is for thousands.
+    /// A table with commas between its columns has decimal points, so a comma in a number is for
+    /// thousands.
     CommaTable,
     /// Semicolons between columns are mostly a sign of decimal commas, so either may be for thousands.
     SemicolonTable,
 }
 
-/// Whether it has one comma or point, which could be for thousands as well as for decimals.
+/// Whether `text` has a single comma or point that could be for thousands as well as for decimals.
 pub fn is_ambiguous(text: &[u8], separators: Separators) -> bool {
     let marks: &[u8] = match separators {
         Separators::CommaTable => b"",
@@ -50,12 +51,13 @@ fn without_separators(text: &[u8], separators: Separators) -> Option<Vec<u8>> {
         let spellings = format!(
             r"({comma})(\.[0-9]+)?|({point})(,[0-9]+)?|({blank})([.,][0-9]+)?|([0-9]+)(,[0-9]+)"
         );
-        Regex::new(&format!("^([-+])?(?:{spellings})$")).expect("it is sound")
+        Regex::new(&format!("^([-+])?(?:{spellings})$")).expect("the pattern is valid")
     });
     let is_candidate = matches!(text.last(), Some(b'0'..=b'9'))
         && !is_ambiguous(text.strip_prefix(b"-").unwrap_or(text), separators);
     let parts = is_candidate.then(|| NUMBER.captures(text))??;
-    // Such a number shows that the source's other numbers may not mean what they are taken to.
+    // A number in another locale's spelling shows that the source's other numbers may be misread
+    // too.
     let is_foreign = match separators {
         Separators::CommaTable => parts.get(4).or(parts.get(9)).is_some(),
         Separators::Unknown => parts.get(4).is_some(),
@@ -83,7 +85,7 @@ pub fn weight(text: &[u8], column: usize, separators: Separators) -> Result<u64,
     digits(text).map_or_else(|| unusual_weight(text.trim_ascii(), column, separators), Ok)
 }
 
-/// A weight that came with no record around it.
+/// Parses a weight that is not a field of a record, such as an argument of a Redis command.
 #[inline]
 pub fn parse_weight(text: &[u8]) -> Result<u64, String> {
     let plain = || plain_weight(text.trim_ascii(), text.trim_ascii(), 0);
@@ -110,7 +112,7 @@ fn plain_weight(text: &[u8], written: &[u8], column: usize) -> Result<u64, Recor
     if matches!(text, b"" | b"-") {
         return Err(RecordError::Empty(column));
     }
-    let fault = |what| format!("the weight {} {what}", quoted(written));
+    let error = |what| format!("the weight {} {what}", quoted(written));
     let Some(number) = Number::parse(text) else {
         let separated =
             text.iter().all(|byte| byte.is_ascii_digit() || !byte.is_ascii_alphabetic());
@@ -119,21 +121,21 @@ fn plain_weight(text: &[u8], written: &[u8], column: usize) -> Result<u64, Recor
         } else {
             "is not a number"
         };
-        return Err(RecordError::Malformed(fault(hint)));
+        return Err(RecordError::Malformed(error(hint)));
     };
     // As a float, a long decimal would lose its last digits.
     let text = str::from_utf8(text).unwrap_or_default();
     let whole = text.split_once('.').filter(|(_, zeros)| zeros.bytes().all(|byte| byte == b'0'));
     match (whole.map_or(text, |(whole, _)| whole).parse(), number.float) {
         (Ok(weight), _) => Ok(weight),
-        (_, ..0.0) => Err(RecordError::Malformed(fault("is negative"))),
+        (_, ..0.0) => Err(RecordError::Malformed(error("is negative"))),
         (_, float) if float >= u64::MAX as f64 => {
-            Err(RecordError::Fatal(fault("is more than a summary can count")))
+            Err(RecordError::Fatal(error("is more than a summary can count")))
         }
         (_, float) if float.fract() == 0.0 && (float == 0.0 || text.contains(['e', 'E'])) => {
             Ok(float as u64)
         }
-        _ => Err(RecordError::Fractional(fault("is not a whole number"))),
+        _ => Err(RecordError::Fractional(error("is not a whole number"))),
     }
 }
 
@@ -155,7 +157,7 @@ impl Number {
         Some(Self { integer: text.parse().ok(), float })
     }
 
-    /// The same for a field, which may have separators.
+    /// Like [`Number::parse`], for a field, which may have thousands separators or a decimal comma.
     #[inline]
     pub fn parse_field(text: &[u8], separators: Separators) -> Option<Self> {
         Self::parse(text)

@@ -27,14 +27,15 @@ pub enum Format {
 
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// `None` to tell it from each source's name and first bytes.
+    /// With `None`, each source's format is detected.
     pub format: Option<Format>,
     /// The key's fields. With none, the key is the line.
     pub fields: Vec<String>,
     /// Whether each of the fields gives an event of its own, instead of a part of one key.
     pub each_field: bool,
-    /// With `each_field` and no fields: those that the first source offers, once it has been opened.
-    pub usual_fields: OnceLock<Vec<String>>,
+    /// With `each_field` and no `fields`: the default fields of the first source, which are set
+    /// once it has been opened.
+    pub default_fields: OnceLock<Vec<String>>,
     pub words: bool,
     /// The key is this expression's first capture, or its whole match if it has none.
     pub capture: Option<Regex>,
@@ -46,7 +47,7 @@ pub struct Options {
     /// The fields with each record's place in a queue. A partition needs an offset.
     pub partition: Option<String>,
     pub offset: Option<String>,
-    /// Events are marked by whether they pass this.
+    /// The condition of `--focus`. Each event records whether it passes.
     pub focus: Option<Filter>,
     /// Whether a source may be saved summaries, which then go to the report.
     pub takes_saved: bool,
@@ -81,7 +82,7 @@ impl Default for Options {
             format: None,
             fields: Vec::new(),
             each_field: false,
-            usual_fields: OnceLock::new(),
+            default_fields: OnceLock::new(),
             words: false,
             capture: None,
             weight: None,
@@ -152,7 +153,7 @@ impl Options {
 
     /// The fields that were given, or else the usual ones.
     pub fn key_fields(&self) -> &[String] {
-        self.usual_fields.get().unwrap_or(&self.fields)
+        self.default_fields.get().unwrap_or(&self.fields)
     }
 
     /// Whether the user gave no field at all, and so means whole lines.
@@ -160,7 +161,8 @@ impl Options {
         !self.each_field && self.named_fields().next().is_none()
     }
 
-    /// One for each core, but no more than gain much, since threads take turns at reading.
+    /// One thread for each core, but at most 8. More gain little, since only one thread reads at a
+    /// time.
     pub fn default_threads() -> NonZeroUsize {
         let most = const { NonZeroUsize::new(8).unwrap() };
         std::thread::available_parallelism().map_or(NonZeroUsize::MIN, |cores| cores.min(most))
@@ -179,7 +181,7 @@ impl Options {
             .chain(self.filters.iter().chain(&self.focus).map(Filter::field))
     }
 
-    /// The same without their functions.
+    /// The names of those fields, without their functions.
     pub(crate) fn field_names(&self) -> impl Iterator<Item = &str> {
         self.named_fields().map(|written| Field::parse(written, |_| false).name)
     }
@@ -244,7 +246,7 @@ pub fn parse_delimiter(text: &str) -> Result<u8> {
 pub fn parse_character(text: &str) -> Result<u8> {
     match text.as_bytes() {
         &[byte] if byte.is_ascii_graphic() => Ok(byte),
-        _ => bail!("it is one ASCII character, such as \\ or #"),
+        _ => bail!("give one ASCII character, such as \\ or #"),
     }
 }
 
@@ -252,7 +254,7 @@ pub fn parse_encoding(name: &str) -> Result<&'static Encoding> {
     let known = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
     known(name)
         .or_else(|| known(&name.replace('-', "")))
-        .context("an encoding reads like utf-16, windows-1251, latin1 or shift_jis")
+        .context("unknown name; an encoding reads like utf-16, windows-1251, latin1 or shift_jis")
 }
 
 pub fn parse_threads(text: &str) -> Result<NonZeroUsize> {

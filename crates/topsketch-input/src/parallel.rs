@@ -28,7 +28,7 @@ pub enum Next {
     Cut(Error),
 }
 
-/// The part of a format that must go in order.
+/// The part of a format that cuts the input into units. Only one thread runs it at a time.
 pub trait Reader: Send {
     type Unit: Default;
 
@@ -86,10 +86,11 @@ pub struct Job<'a> {
 type Failure = (usize, Error);
 
 /// A batch of events, or `None` for the end of a unit.
-type Parcel = Option<Events>;
+type Batch = Option<Events>;
 
-/// While a sink counts a round of staged events, the threads parse ahead by so many parcels in all.
-const MOST_PARCELS: usize = 96;
+/// While the sink counts a round of staged events, the threads together may parse this many batches
+/// ahead.
+const MAX_QUEUED_BATCHES: usize = 96;
 
 type AnyReader<'r, U> = &'r mut (dyn Reader<Unit = U> + 'r);
 
@@ -124,7 +125,8 @@ impl Job<'_> {
         self.run_any(&mut reader, &mut parser)
     }
 
-    /// It is compiled once for each type of unit, and not for each format.
+    /// This takes trait objects, so it is compiled once for each type of unit instead of once for
+    /// each format.
     fn run_any<U: Default>(
         &self,
         reader: AnyReader<U>,
@@ -180,22 +182,24 @@ impl Job<'_> {
         parser: &dyn AnyParser<U>,
     ) -> Result<Report> {
         let threads = self.plan.options.threads.get();
-        let (mut senders, turns): (Vec<_>, Vec<_>) = (0..threads).map(|_| channel()).unzip();
+        let (mut senders, handovers): (Vec<_>, Vec<_>) = (0..threads).map(|_| channel()).unzip();
         _ = senders[0].send(Handover { reader, unit: 0 });
         senders.rotate_left(1);
         thread::scope(|scope| {
-            let (mut workers, mut lanes) = (Vec::new(), Vec::new());
-            for (worker, (turns, next)) in turns.into_iter().zip(senders).enumerate() {
-                let ((parcels, lane), (used, spares)) =
-                    (sync_channel((MOST_PARCELS / threads).max(4)), channel());
+            let (mut workers, mut queues) = (Vec::new(), Vec::new());
+            for (worker, (handovers, next)) in handovers.into_iter().zip(senders).enumerate() {
+                let ((batches, queue), (used, spares)) =
+                    (sync_channel((MAX_QUEUED_BATCHES / threads).max(4)), channel());
                 let parser = parser.copy();
-                lanes.push((lane, used));
+                queues.push((queue, used));
                 workers.push(scope.spawn(move || match self.sinks.len() {
-                    1 => self.work(&turns, next, parser, &mut sender(&parcels, &spares), &|| {
-                        _ = parcels.send(None)
-                    }),
+                    1 => {
+                        self.work(&handovers, next, parser, &mut sender(&batches, &spares), &|| {
+                            _ = batches.send(None)
+                        })
+                    }
                     _ => self.work(
-                        &turns,
+                        &handovers,
                         next,
                         parser,
                         &mut |events| self.count(worker, events),
@@ -203,7 +207,7 @@ impl Job<'_> {
                     ),
                 }));
             }
-            let counted = self.count_in_order(lanes);
+            let counted = self.count_in_order(queues);
             let outcomes =
                 workers.into_iter().map(|worker| worker.join().expect("a worker panicked"));
             let (mut report, mut failures) = (Report::default(), Vec::from_iter(counted.err()));
@@ -220,35 +224,36 @@ impl Job<'_> {
     /// When a worker returns, its channels close, and so the others return too.
     fn work<'r, U: Default>(
         &self,
-        turns: &Receiver<Handover<'r, U>>,
+        handovers: &Receiver<Handover<'r, U>>,
         next: Sender<Handover<'r, U>>,
         mut parser: Box<dyn AnyParser<U> + '_>,
         emit: Emit,
         end_unit: &dyn Fn(),
     ) -> Result<Report, Failure> {
         let (mut unit, mut out) = (U::default(), Output::new(self.plan, emit));
-        while let Ok(turn) = turns.recv() {
-            let index = turn.unit;
+        while let Ok(handover) = handovers.recv() {
+            let index = handover.unit;
             let fail = |error| self.fail(index, error);
-            if !self.step(turn.reader, &mut unit, &mut out).map_err(fail)? {
+            if !self.step(handover.reader, &mut unit, &mut out).map_err(fail)? {
                 break;
             }
-            _ = next.send(Handover { unit: index + 1, ..turn });
+            _ = next.send(Handover { unit: index + 1, ..handover });
             parser.parse_into(&mut unit, &mut out).map_err(fail)?;
             end_unit();
         }
         Ok(out.report)
     }
 
-    /// Returns once the workers have closed their lanes, which they never use if each has a sink.
+    /// Counts the workers' batches in the input's order, until they close their queues. Workers
+    /// that have a sink each send nothing.
     fn count_in_order(
         &self,
-        lanes: Vec<(Receiver<Parcel>, Sender<Events>)>,
+        queues: Vec<(Receiver<Batch>, Sender<Events>)>,
     ) -> Result<(), Failure> {
         let mut unit = 0;
         loop {
-            let (lane, used) = &lanes[unit % lanes.len()];
-            match lane.recv() {
+            let (queue, used) = &queues[unit % queues.len()];
+            match queue.recv() {
                 Ok(Some(events)) => {
                     self.count(0, &events).map_err(|error| self.fail(unit, error))?;
                     _ = used.send(events);
@@ -266,14 +271,14 @@ impl Job<'_> {
     }
 }
 
-/// Sends each batch away, and leaves one that has been counted in its place.
+/// Sends each batch to the counting thread, and replaces it with a buffer that has come back.
 fn sender(
-    parcels: &SyncSender<Parcel>,
+    batches: &SyncSender<Batch>,
     spares: &Receiver<Events>,
 ) -> impl FnMut(&mut Events) -> Result<()> {
     |events| {
-        // A lane closes early only after a failure, which is reported where it happened.
-        _ = parcels.send(Some(std::mem::replace(events, spares.try_recv().unwrap_or_default())));
+        // A queue closes early only after a failure, which is reported where it happened.
+        _ = batches.send(Some(std::mem::replace(events, spares.try_recv().unwrap_or_default())));
         Ok(())
     }
 }

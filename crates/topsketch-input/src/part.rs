@@ -10,7 +10,8 @@ use std::path::Path;
 
 /// A part of a table ended inside a quoted field, so the parts after it start in a wrong place.
 ///
-/// The first part starts with a record. If each ends with one, then so do all the others.
+/// The first part starts at the start of a record. So if every part ends at the end of a record,
+/// all parts start correctly.
 #[derive(Debug, thiserror::Error)]
 #[error("a quoted field spans the end of the part, so the file must be read whole")]
 pub struct BrokenSeam;

@@ -21,10 +21,11 @@ pub struct Pipe {
     chunk: io::Cursor<Vec<u8>>,
     failure: Option<io::Error>,
     progress: Progress,
-    /// Once it is stopped: until when it waits, and the chunks that it still takes.
+    /// After a stop: the time until which it still waits, and the number of chunks that it still
+    /// takes.
     grace: Option<(Instant, usize)>,
     /// While this is set, an idle pipe gives `WouldBlock`.
-    impatient: Arc<AtomicBool>,
+    non_blocking: Arc<AtomicBool>,
 }
 
 impl Pipe {
@@ -32,7 +33,7 @@ impl Pipe {
     pub fn new<R: Read>(
         open: impl FnOnce() -> io::Result<R> + Send + 'static,
         progress: Progress,
-        impatient: Arc<AtomicBool>,
+        non_blocking: Arc<AtomicBool>,
     ) -> Self {
         let (sender, chunks) = sync_channel(CHUNKS_AHEAD);
         std::thread::spawn(move || {
@@ -59,11 +60,12 @@ impl Pipe {
             failure: None,
             progress,
             grace: None,
-            impatient,
+            non_blocking,
         }
     }
 
-    /// The next chunk, or `None` at the end, and if it must not wait also when none has come.
+    /// The next chunk, or `None` at the end. Unless it `waits`, it also returns `None` when no
+    /// chunk has arrived.
     fn next(&mut self, waits: bool) -> Option<io::Result<Vec<u8>>> {
         while !self.progress.is_stopped() {
             if !waits {
@@ -73,7 +75,7 @@ impl Pipe {
                 Ok(chunk) => return Some(chunk),
                 Err(_) if self.progress.is_stopped() => {}
                 Err(RecvTimeoutError::Disconnected) => return None,
-                Err(_) if self.impatient.load(Relaxed) => {
+                Err(_) if self.non_blocking.load(Relaxed) => {
                     return Some(Err(ErrorKind::WouldBlock.into()));
                 }
                 Err(_) => {}
@@ -83,7 +85,8 @@ impl Pipe {
         *left = left.saturating_sub(1);
         let wait = deadline.saturating_duration_since(Instant::now());
         let chunk = (*left > 0).then(|| self.chunks.recv_timeout(wait).ok()).flatten();
-        // This is no end, as Ctrl-C also stops the writer, perhaps in the middle of a record.
+        // This is an error instead of an end, since Ctrl-C also stops the writer, perhaps in the
+        // middle of a record.
         chunk.or_else(|| Some(Err(io::Error::other("interrupted"))))
     }
 }

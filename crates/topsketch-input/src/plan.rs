@@ -15,8 +15,9 @@ use crate::source::Source;
 /// Sets of columns are bits of a `u64`. Derived values are numbered from here on.
 pub const MAX_COLUMNS: usize = 64;
 
-/// An overview that chooses its own fields charts only the first so many. Other options need columns too.
-pub const MAX_USUAL_FIELDS: usize = 50;
+/// An overview that chooses its own fields reads at most this many, which leaves columns for the
+/// other options.
+pub const MAX_DEFAULT_FIELDS: usize = 50;
 
 /// Something to read from each record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,8 +31,8 @@ pub enum Column<'a> {
 pub struct Schema<'s> {
     /// Whether the source has a field of exactly this name, as far as its start shows.
     pub has: &'s dyn Fn(&str) -> bool,
-    /// The fields that are worth a chart each, for a user who names none.
-    pub usual_fields: &'s dyn Fn() -> Vec<String>,
+    /// The fields that `overview` shows if the user names none.
+    pub default_fields: &'s dyn Fn() -> Vec<String>,
     /// The field that gives a record's time unless the options name another.
     pub time: Option<&'static str>,
     /// Whether the format gives each record's time itself.
@@ -42,10 +43,10 @@ pub struct Schema<'s> {
 }
 
 impl<'s> Schema<'s> {
-    pub fn new(has: &'s dyn Fn(&str) -> bool, usual_fields: &'s dyn Fn() -> Vec<String>) -> Self {
+    pub fn new(has: &'s dyn Fn(&str) -> bool, default_fields: &'s dyn Fn() -> Vec<String>) -> Self {
         Self {
             has,
-            usual_fields,
+            default_fields,
             time: None,
             has_own_times: false,
             holds_json: false,
@@ -62,7 +63,8 @@ pub struct Derived<'a> {
     pub functions: Vec<Function>,
 }
 
-/// Each value is a column, or from [`MAX_COLUMNS`] on a derived one.
+/// Keys, weights and the rest are given as numbers of values. A number below [`MAX_COLUMNS`] is an
+/// index into `columns`, and the numbers from there on are those of `derived`.
 pub struct Plan<'a> {
     pub options: &'a Options,
     pub source: &'a Source,
@@ -97,7 +99,7 @@ impl<'a> Plan<'a> {
         check_conditions(options, source, schema)?;
         choose_fields(options, schema);
         let mut values = Values { source, schema, columns: Vec::new(), derived: Vec::new() };
-        let most = if options.fields.is_empty() { MAX_USUAL_FIELDS } else { usize::MAX };
+        let most = if options.fields.is_empty() { MAX_DEFAULT_FIELDS } else { usize::MAX };
         let mut key = Vec::from_iter(
             (options.fields.is_empty() && !options.each_field)
                 .then(|| values.column(Column::Whole)),
@@ -157,7 +159,7 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// Whether the user chose no field for the key, which a format with no lines needs.
+    /// Whether the user chose no field for the key. That is an error in a format that has no lines.
     pub fn has_no_key(&self) -> bool {
         self.options.fields.is_empty() && !self.options.each_field
     }
@@ -175,7 +177,8 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Whether the text of `column` is needed. That of times is not, if the format `has_times` as numbers.
+    /// Whether the text of `column` is needed. The time column's text is not, if the format
+    /// `has_times` as numbers.
     #[cfg(feature = "parquet")]
     pub fn reads_text_of(&self, column: usize, has_times: bool) -> bool {
         let inputs = self.derived.iter().flat_map(|derived| &derived.column);
@@ -245,15 +248,15 @@ impl<'a> Values<'a, '_> {
     }
 }
 
-/// Takes the usual fields of the first source that has any. The field of times is left out, since
-/// times always rise.
+/// Gives an overview the default fields of the first source that has any. The time field is left
+/// out, since times always rise.
 fn choose_fields(options: &Options, schema: &Schema) {
     if options.each_field && options.key_fields().is_empty() {
-        let mut fields = (schema.usual_fields)();
+        let mut fields = (schema.default_fields)();
         let time = options.time.as_deref().or(schema.time).unwrap_or_default();
         fields.retain(|field| !field.eq_ignore_ascii_case(time));
         if !fields.is_empty() {
-            _ = options.usual_fields.set(fields);
+            _ = options.default_fields.set(fields);
         }
     }
 }
@@ -268,7 +271,7 @@ fn check_repeats(options: &Options, schema: &Schema) -> Result<()> {
     if options.focus.as_ref().is_some_and(|focus| is_array(focus.field()))
         && !options.key_fields().iter().any(|field| is_array(field))
     {
-        let why = "{focus} tests each element of an array apart, so one record would count on both sides; test one element, as in tags[0]";
+        let why = "{focus} tests each element of an array separately, so one record would count on both sides; test one element, as in tags[0]";
         return Err(usage(options.times.spelling.fill(why)));
     }
     let mut fields = options.key_fields().iter().filter(|_| options.each_field);
@@ -277,7 +280,7 @@ fn check_repeats(options: &Options, schema: &Schema) -> Result<()> {
         fields.find(|field| !is_array(field)),
     ) {
         (Some(array), Some(other)) => Err(usage(format!(
-            "{} would count once for each element of {}; chart the two apart",
+            "{} would count once for each element of {}; count the two fields in separate runs",
             quoted(other),
             quoted(array)
         ))),

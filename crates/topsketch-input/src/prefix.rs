@@ -30,7 +30,7 @@ impl Prefix {
         Self(REGEX.clone())
     }
 
-    /// 0 if the line has none.
+    /// The length of the line's prefix, which is 0 if it has none.
     pub fn len(&self, line: &[u8]) -> usize {
         self.0.find(line).map_or(0, |found| found.end())
     }

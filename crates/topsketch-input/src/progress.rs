@@ -18,7 +18,7 @@ struct State {
 }
 
 impl Progress {
-    /// That of another scan, which stops with this one, and can also stop alone.
+    /// The progress of another scan, which stops when this one does, and can also be stopped alone.
     pub fn child(&self) -> Self {
         Self(State { parent: Some(self.clone()), ..State::default() }.into())
     }
@@ -32,8 +32,8 @@ impl Progress {
         self.0.events.load(Relaxed)
     }
 
-    /// Whether the events being read have the times of their arrival, so that the clock tells
-    /// how far they have come even while none does.
+    /// Whether events get the time at which they are read. If so, the clock can close charts while
+    /// no event arrives.
     pub fn has_arrival_times(&self) -> bool {
         self.0.arrival_times.load(Relaxed)
     }

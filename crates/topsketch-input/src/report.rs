@@ -1,4 +1,4 @@
-//! What a scan has to tell, apart from its events.
+//! What a scan reports apart from its events: skipped records, notes and errors.
 
 use std::fmt;
 
@@ -27,15 +27,16 @@ pub enum RecordError {
     /// This column is empty, null or missing.
     Empty(usize),
     Malformed(String),
-    /// Its weight is not whole. It is malformed, and if most are, that is an error.
+    /// The weight is not a whole number. The record is skipped as malformed, and if most records
+    /// are, the scan fails.
     Fractional(String),
     /// A field holds a JSON object or array. The record is skipped as a malformed one is.
     NotSingleValue(String),
-    /// The expression that picks the key finds none.
+    /// The regular expression of `--match` has no match.
     Unmatched,
-    /// It repeats the header of its table.
+    /// The row repeats the header of its table.
     Header,
-    /// Skipping such records would mislead.
+    /// An error that stops the scan, since skipping such records would give a misleading chart.
     Fatal(String),
 }
 
@@ -54,7 +55,7 @@ impl RecordError {
 #[derive(Clone, Debug, Default)]
 pub struct Skipped {
     pub count: u64,
-    /// The source's index, the place in it, and the words for those and the cause.
+    /// The first such record: its source's index, its place there, and the message about it.
     first: Option<(usize, Place, String)>,
 }
 
@@ -78,9 +79,9 @@ impl Skipped {
 #[derive(Debug, Default)]
 pub struct Report {
     pub events: u64,
-    /// Sound records that a filter or the time range left out.
+    /// Valid records that a condition or the time range left out.
     pub filtered: u64,
-    /// Sound records with no match, no word or a weight of 0.
+    /// Valid records with no match, no word, an empty list or a weight of 0.
     pub keyless: u64,
     pub malformed: Skipped,
     /// How many of the `malformed` records are valid JSON, with an object or an array as a field.
@@ -89,25 +90,26 @@ pub struct Report {
     pub empty: Skipped,
     /// How many of the `empty` records were elements of a list, as `tags[]` gives them.
     pub empty_elements: u64,
-    /// Those of the keyless records that had no match, and rows that repeated a header.
+    /// The keyless records that had no match, and the rows that repeated a header.
     pub unmatched: Skipped,
     pub headers: Skipped,
     /// The first and the last time of the records that the time range left out.
     pub ruled_out: Option<(i64, i64)>,
-    /// Records that passed the filters and had no sound weight, and those whose weight was not whole.
+    /// Records that passed the conditions and had no valid weight, and those whose weight was not
+    /// whole.
     pub(crate) bad_weights: u64,
     pub(crate) fractional_weights: u64,
     /// The note on a time that was read as one in 1970.
     pub(crate) early_time: Option<String>,
     /// Whether some batch's first key was a saved summary.
     pub(crate) has_summaries_as_keys: bool,
-    /// Sources that broke off. What came before was counted.
+    /// The errors of sources that were cut short or damaged. Their earlier records were counted.
     pub cut: Vec<anyhow::Error>,
     /// Guesses about the input that its owner should know of.
     pub notes: Vec<String>,
     /// The name and the bytes of each source that was saved summaries.
     pub saved: Vec<(String, Vec<u8>)>,
-    /// Of parts of files: the error to give if no other part has an event either.
+    /// When only a part of a file was read: the error to give if no other part has an event either.
     pub suspicion: Option<anyhow::Error>,
     /// Where records carry their own field names: a bit for each column that some record had.
     pub(crate) columns_seen: u64,

@@ -7,7 +7,7 @@ use topsketch_engine::text::{grouped, listed, quoted};
 
 use crate::formats;
 use crate::functions::FUNCTIONS;
-use crate::missing::Missing;
+use crate::missing_fields::MissingFields;
 use crate::names::has_negative_index;
 use crate::options::Options;
 use crate::parallel::Request;
@@ -31,7 +31,7 @@ pub fn scan<S: Sink>(
 ) -> Result<Report> {
     assert!(sinks.len() == 1 || sinks.len() == options.threads.get());
     let sinks: Vec<&dyn SharedSink> = sinks.iter().map(|sink| sink as _).collect();
-    let (mut report, mut missing) = (Report::default(), Missing::default());
+    let (mut report, mut missing) = (Report::default(), MissingFields::default());
     for (index, source) in sources.iter().enumerate().take_while(|_| !progress.is_stopped()) {
         let sinks = if source.size().is_some() { &sinks[..] } else { &sinks[..1] };
         sinks.iter().try_for_each(|sink| sink.begin(source))?;
@@ -70,12 +70,12 @@ pub fn scan<S: Sink>(
     }
 }
 
-fn check_something_was_read(report: &Report, missing: Missing) -> Result<()> {
-    let sound = report.events + report.filtered + report.keyless;
-    if sound + report.empty.count > 0 {
+fn check_something_was_read(report: &Report, missing: MissingFields) -> Result<()> {
+    let valid = report.events + report.filtered + report.keyless;
+    if valid + report.empty.count > 0 {
         missing.check(report.columns_seen)?;
     }
-    if let Some(first) = report.malformed.first().or(report.empty.first()).filter(|_| sound == 0) {
+    if let Some(first) = report.malformed.first().or(report.empty.first()).filter(|_| valid == 0) {
         bail!("every record was skipped; the first at {first}");
     }
     if let Some(first) = report.malformed.first().or(report.empty.first()) {

@@ -7,7 +7,7 @@ use topsketch_engine::Events;
 
 use crate::source::Source;
 
-/// What counts events.
+/// A consumer of events.
 pub trait Sink: Send {
     /// Comes before each source's events, and after all of the last one's.
     fn begin(&mut self, _source: &Source) -> Result<()> {
@@ -16,7 +16,8 @@ pub trait Sink: Send {
 
     fn accept(&mut self, events: &Events) -> Result<()>;
 
-    /// In a scan on one thread: the events so far are those of just so many lines of the source.
+    /// Called in a scan on one thread, once the events so far are exactly those of the source's
+    /// first `lines` lines.
     fn reached(&mut self, _lines: u64) -> Result<()> {
         Ok(())
     }

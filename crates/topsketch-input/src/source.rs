@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
 
-use crate::follow::Growing;
+use crate::follow::GrowingFile;
 #[cfg(feature = "parquet")]
 use crate::frame::Frame;
 use crate::part;
@@ -37,7 +37,7 @@ enum Content {
     },
     Spooled(SharedFile),
     /// A file that grows, and the lines of it that were counted before.
-    Followed(Growing, u64),
+    Followed(GrowingFile, u64),
     #[cfg(feature = "parquet")]
     Frame(Arc<Frame>),
 }
@@ -68,7 +68,7 @@ impl Source {
         if let Content::Frame(frame) = &self.content { Some(frame) } else { None }
     }
 
-    pub(crate) fn followed(path: &Path, file: Growing, lines_to_skip: u64) -> Self {
+    pub(crate) fn followed(path: &Path, file: GrowingFile, lines_to_skip: u64) -> Self {
         Self {
             path: Some(path.into()),
             content: Content::Followed(file, lines_to_skip),
@@ -76,7 +76,7 @@ impl Source {
         }
     }
 
-    /// `None` unless it is followed.
+    /// For a followed file, the number of lines that were counted before.
     pub(crate) fn lines_to_skip(&self) -> Option<u64> {
         if let Content::Followed(_, lines) = self.content { Some(lines) } else { None }
     }
@@ -110,7 +110,7 @@ impl Source {
         let mut file = File::open(path)?;
         let start = file.seek(SeekFrom::Start(start.max(part.start)))?;
         let bytes = Box::new(file.take(part.end.saturating_sub(start)));
-        Ok(Stream::new(Box::new(Counted(bytes, progress.clone())), None))
+        Ok(Stream::new(Box::new(CountingReader(bytes, progress.clone())), None))
     }
 
     /// The value that a folder in its path gives the field `name`.
@@ -155,7 +155,7 @@ impl Source {
         self.size().is_some() && own.is_some() && own == path.canonicalize().ok()
     }
 
-    /// Without its folder. Standard input has an empty one.
+    /// The file's name without its folder. It is empty for standard input.
     pub fn file_name(&self) -> String {
         self.path.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into()
     }
@@ -170,7 +170,8 @@ impl Source {
     }
 
     pub(crate) fn open(&self, progress: &Progress) -> Result<Stream> {
-        let counted = |reader| Stream::new(Box::new(Counted(reader, progress.clone())), None);
+        let counted =
+            |reader| Stream::new(Box::new(CountingReader(reader, progress.clone())), None);
         Ok(match (&self.content, self.path.clone()) {
             (Content::Spooled(file), _) => counted(Box::new(file.clone()) as Box<dyn Read + Send>),
             (&Content::File { size, pinned }, Some(path)) => {
@@ -178,17 +179,17 @@ impl Source {
                 counted(Box::new(file.take(if pinned { size } else { u64::MAX })))
             }
             (content, path) => {
-                let impatient = Arc::new(AtomicBool::new(false));
+                let non_blocking = Arc::new(AtomicBool::new(false));
                 let pipe = match (content.clone(), path) {
                     (Content::Followed(file, _), _) => {
-                        Pipe::new(|| file.reader(), progress.clone(), impatient.clone())
+                        Pipe::new(|| file.reader(), progress.clone(), non_blocking.clone())
                     }
                     (_, Some(path)) => {
-                        Pipe::new(|| File::open(path), progress.clone(), impatient.clone())
+                        Pipe::new(|| File::open(path), progress.clone(), non_blocking.clone())
                     }
-                    _ => Pipe::new(|| Ok(io::stdin()), progress.clone(), impatient.clone()),
+                    _ => Pipe::new(|| Ok(io::stdin()), progress.clone(), non_blocking.clone()),
                 };
-                Stream::new(Box::new(pipe), Some(impatient))
+                Stream::new(Box::new(pipe), Some(non_blocking))
             }
         })
     }
@@ -218,9 +219,9 @@ impl fmt::Display for Source {
     }
 }
 
-struct Counted(Box<dyn Read + Send>, Progress);
+struct CountingReader(Box<dyn Read + Send>, Progress);
 
-impl Read for Counted {
+impl Read for CountingReader {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         self.0.read(out).inspect(|&len| self.1.add_bytes(len))
     }
@@ -240,7 +241,7 @@ impl SharedFile {
     }
 
     /// Copies `input` to a file with no name, which the system removes however the process ends.
-    pub fn spool(mut input: impl Read, progress: &Progress) -> Result<Self> {
+    pub(crate) fn spool(mut input: impl Read, progress: &Progress) -> Result<Self> {
         let mut copy = || {
             let mut file = tempfile::tempfile()?;
             while !progress.is_stopped() {

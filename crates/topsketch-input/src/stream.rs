@@ -1,4 +1,4 @@
-//! A source's bytes, with a look at what comes first.
+//! A source's bytes, with a buffer that lets format detection look at the first lines.
 
 use std::io::{self, ErrorKind, Read};
 use std::sync::Arc;
@@ -9,8 +9,11 @@ use std::time::{Duration, Instant};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-/// A format is told from this many lines, or from fewer if they are very long or slow to come.
-const HEAD_LINES: usize = 100;
+use crate::blocks::count_lines;
+
+/// A format is detected from this many lines, or from fewer if they are very long or slow to
+/// arrive.
+const HEAD_LINES: u64 = 100;
 const HEAD_BYTES: usize = 1 << 20;
 
 /// A pipe's first records wait this long for others, and their times of arrival are off by as much.
@@ -18,12 +21,12 @@ const HEAD_WAIT: Duration = Duration::from_millis(200);
 
 pub struct Stream {
     reader: Box<dyn Read + Send>,
-    /// Read ahead, and given out first.
+    /// The bytes that were read ahead, which `read` returns first.
     head: io::Cursor<Vec<u8>>,
     /// How the reader ended while it was read ahead.
     end: Option<io::Result<()>>,
-    /// A pipe's switch for giving up while it is idle.
-    impatient: Option<Arc<AtomicBool>>,
+    /// For a pipe: a flag that makes a read return `WouldBlock` while the pipe is idle.
+    non_blocking: Option<Arc<AtomicBool>>,
     /// When a pipe's first line has waited long enough for others.
     deadline: Option<Instant>,
     /// Whether its bytes are the source's own, neither unpacked nor decoded.
@@ -38,12 +41,12 @@ pub struct Head<'a> {
 }
 
 impl Stream {
-    pub fn new(reader: Box<dyn Read + Send>, impatient: Option<Arc<AtomicBool>>) -> Self {
+    pub fn new(reader: Box<dyn Read + Send>, non_blocking: Option<Arc<AtomicBool>>) -> Self {
         Self {
             reader,
             head: io::Cursor::default(),
             end: None,
-            impatient,
+            non_blocking,
             deadline: None,
             is_raw: true,
         }
@@ -51,15 +54,15 @@ impl Stream {
 
     /// Whether it is a pipe, whose records should be counted as they come.
     pub fn is_live(&self) -> bool {
-        self.impatient.is_some()
+        self.non_blocking.is_some()
     }
 
     pub fn through<R: Read + Send + 'static>(
         self,
         layer: impl FnOnce(Self) -> io::Result<R>,
     ) -> io::Result<Self> {
-        let impatient = self.impatient.clone();
-        Ok(Self { is_raw: false, ..Self::new(Box::new(layer(self)?), impatient) })
+        let non_blocking = self.non_blocking.clone();
+        Ok(Self { is_raw: false, ..Self::new(Box::new(layer(self)?), non_blocking) })
     }
 
     /// Where in the source reading would start, if its bytes are the source's own.
@@ -67,7 +70,8 @@ impl Stream {
         self.is_raw.then(|| self.head.position())
     }
 
-    /// As UTF-8, with no byte order mark. Bytes that are not UTF-8 pass as they are.
+    /// Decodes the stream to UTF-8 without a byte order mark. Bytes that are not UTF-8 pass
+    /// unchanged.
     pub fn decoded(mut self, encoding: Option<&'static Encoding>) -> io::Result<Self> {
         // The decoder waits for three bytes, which would hold back a pipe's short first line.
         if encoding.is_none()
@@ -81,7 +85,7 @@ impl Stream {
         self.through(|stream| Ok(decoder.build(stream)))
     }
 
-    /// Waits for no more bytes than it takes to know.
+    /// Whether the stream starts with `magic`. It reads only as many bytes as it needs to decide.
     pub fn starts_with(&mut self, magic: &[u8]) -> bool {
         while self.head.get_ref().len() < magic.len()
             && magic.starts_with(self.head.get_ref())
@@ -101,16 +105,16 @@ impl Stream {
         self.head_past(0)
     }
 
-    /// The same, with at least one more line than it had.
+    /// Like [`Stream::head`], but waits for at least one more line.
     pub fn longer_head(&mut self) -> Head<'_> {
-        self.head_past(lines(self.head.get_ref()))
+        self.head_past(count_lines(self.head.get_ref()))
     }
 
-    fn head_past(&mut self, before: usize) -> Head<'_> {
-        let is_full = |head: &[u8]| head.len() >= HEAD_BYTES || lines(head) >= HEAD_LINES;
+    fn head_past(&mut self, before: u64) -> Head<'_> {
+        let is_full = |head: &[u8]| head.len() >= HEAD_BYTES || count_lines(head) >= HEAD_LINES;
         while !is_full(self.head.get_ref()) {
-            if self.is_live() && lines(self.head.get_ref()) > before {
-                self.set_impatient(true);
+            if self.is_live() && count_lines(self.head.get_ref()) > before {
+                self.set_non_blocking(true);
                 if Instant::now() >= *self.deadline.get_or_insert(Instant::now() + HEAD_WAIT) {
                     break;
                 }
@@ -119,10 +123,10 @@ impl Stream {
                 break;
             }
         }
-        self.set_impatient(false);
+        self.set_non_blocking(false);
         let head = self.head.get_ref();
         let text = &head[..head.len().min(HEAD_BYTES)];
-        let last_end = memchr::memchr_iter(b'\n', text).take(HEAD_LINES).last();
+        let last_end = memchr::memchr_iter(b'\n', text).take(HEAD_LINES as usize).last();
         let is_whole = matches!(self.end, Some(Ok(()))) && !is_full(head);
         let text = last_end.filter(|_| !is_whole).map_or(text, |end| &text[..=end]);
         Head { text, may_grow: self.end.is_none() && !is_full(head) }
@@ -133,11 +137,13 @@ impl Stream {
         self.head.set_position(len as u64);
     }
 
-    fn set_impatient(&self, impatient: bool) {
-        self.impatient.iter().for_each(|switch| switch.store(impatient, Relaxed));
+    fn set_non_blocking(&self, non_blocking: bool) {
+        if let Some(flag) = &self.non_blocking {
+            flag.store(non_blocking, Relaxed);
+        }
     }
 
-    /// Whether more came.
+    /// Reads more bytes into the head, and returns whether any came.
     fn read_ahead(&mut self) -> bool {
         if self.end.is_some() {
             return false;
@@ -170,10 +176,6 @@ impl Stream {
         buffer.truncate(filled);
         outcome
     }
-}
-
-fn lines(text: &[u8]) -> usize {
-    memchr::memchr_iter(b'\n', text).count()
 }
 
 impl Read for Stream {

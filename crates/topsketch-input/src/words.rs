@@ -11,7 +11,8 @@ use crate::report::RecordError;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
-    /// With its lower case, if that is one character whatever its neighbours.
+    /// A letter, with its lower case if that is one character and does not depend on its
+    /// neighbours.
     Letter(Option<char>),
     Mark,
     Other,
@@ -34,7 +35,7 @@ fn classify(character: char) -> Class {
 /// The classes of the characters of one or two bytes.
 static COMMON: LazyLock<Vec<Class>> = LazyLock::new(|| ('\0'..'\u{800}').map(classify).collect());
 
-/// `None` if one is too long to be a key.
+/// The words of `text`, or `None` if one is too long to be a key.
 pub fn split_words(text: &str) -> Option<Strings> {
     let mut words = Strings::default();
     push_all(text.as_bytes(), &mut words).ok().map(|()| words)

@@ -1,4 +1,4 @@
-//! Draws each group's charts from a table, step by step, on all threads.
+//! Computes each group's charts from a table, one time step after another, on all threads.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicUsize;
@@ -12,9 +12,10 @@ use topsketch_engine::{Answer, Limit, Row, RunningSum, Top, parallel};
 
 use crate::Split;
 
-/// Charts go out by time and then by group, but a group's sliding charts are fastest drawn one after
-/// another, while its running sum is in the cache. So a stretch of steps is drawn at once, with up to
-/// this many rows. Where nothing slides, a stretch need only keep the threads busy.
+/// Charts are emitted by time and then by group. But a group's sliding charts are fastest to
+/// compute one after another, while its running sum is in the cache. So a stretch of steps is
+/// computed at once, with up to this many rows. Without sliding, a stretch need only keep the
+/// threads busy.
 const SLIDING_ROWS: usize = 2 << 20;
 const OTHER_ROWS: usize = 64 << 10;
 
@@ -27,7 +28,8 @@ pub struct Charts {
     /// The most rows that one chart is expected to have, and that a stretch may have.
     chart_rows: usize,
     stretch_rows: usize,
-    /// What running sums may keep between stretches. One that does not fit is added up anew.
+    /// The bytes that running sums may keep between stretches. A sum that does not fit is computed
+    /// again.
     pub room: usize,
     /// The groups that may have events in the next chart.
     groups: BTreeMap<Group, RunningSum>,
@@ -60,12 +62,12 @@ impl Charts {
         (self.periods.as_ref().map_or(last.0, |periods| periods.chart_start(last)), last.1)
     }
 
-    /// Must come before a change to a slice that is in a chart which was drawn.
+    /// Call this before changing a slice that is in a chart which has been emitted.
     pub fn forget(&mut self, slice: Slice, group: &[u8]) {
         self.groups.entry(group.into()).or_default().forget(slice);
     }
 
-    /// Lets go of every summary.
+    /// Drops the running sums' references to the summaries, so that the table can change them.
     pub fn release(&mut self) {
         self.groups.values_mut().for_each(|running| *running = RunningSum::default());
     }
@@ -112,7 +114,8 @@ impl Charts {
         Ok(())
     }
 
-    /// Notes the groups that have events in the first of `steps`, and says how many steps that is.
+    /// Chooses how many of `steps` make the next stretch, and notes the groups that have events in
+    /// those.
     fn gather(&mut self, table: &Table<Top>, steps: &[Slice]) -> usize {
         if !self.is_grouped {
             self.groups.entry(Group::default()).or_default();

@@ -1,4 +1,4 @@
-//! How a front watches a job, and stops it.
+//! How the command line or Python watches a job, and stops it.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,7 +18,7 @@ const TICK: Duration = Duration::from_millis(250);
 pub trait Watcher: Send + Sync {
     fn begin(&self, sources: &[Source], progress: &Progress);
 
-    /// Comes a few times a second. `charts` draws what has been counted so far.
+    /// Called a few times a second. `charts` computes the charts of what has been counted so far.
     fn tick(&self, progress: &Progress, charts: &dyn Fn() -> Result<Vec<Answer>>) -> Result<()>;
 
     fn end(&self);
@@ -58,7 +58,8 @@ impl Control {
         self.scan_with(input, sinks, || Ok(()), || Ok(Vec::new()))
     }
 
-    /// The same, with a `tick` a few times a second, and `charts` for the watcher.
+    /// Like [`Control::scan`], but calls `tick` a few times a second, and gives `charts` to the
+    /// watcher.
     pub fn scan_with<S: Sink>(
         &self,
         Input { sources, options }: &Input,

@@ -10,7 +10,7 @@ use topsketch_engine::Strings;
 const BYTES_A_NAME: usize = 32;
 
 #[derive(Default)]
-pub struct Counts {
+pub struct ExactCounts {
     hasher: DefaultHashBuilder,
     /// Each name's hash and its index. With the hash at hand, growing reads no name.
     places: HashTable<(u32, u32)>,
@@ -22,8 +22,8 @@ fn widened(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
-impl Counts {
-    /// Gives whether the name is new.
+impl ExactCounts {
+    /// Adds `weight` to the count of `name`, and returns whether the name is new.
     #[inline]
     pub fn add(&mut self, name: &[u8], weight: u64) -> bool {
         let hash = self.hasher.hash_one(name) as u32;

@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use topsketch_engine::spec::Spelling;
 use topsketch_input::Report;
 
-/// Where to save. It is tried before the work starts, so that no long count is lost to a typing error.
+/// The file to save to, or `None` for standard output. It is tested before the work starts, so that
+/// no long count is lost to a typing error.
 pub struct Destination(Option<PathBuf>);
 
 impl Destination {
@@ -54,7 +55,8 @@ impl Destination {
         })
     }
 
-    /// A saved summary does not say that it is of a part, so one of a part is not saved.
+    /// Saves nothing if only a part of the input was read, since the saved summary could not show
+    /// that.
     pub fn write_if_whole(
         &self,
         report: &mut Report,

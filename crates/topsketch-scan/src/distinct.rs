@@ -13,34 +13,34 @@ use topsketch_engine::spec::Spelling;
 use topsketch_engine::table::{Counter, StagedTable};
 use topsketch_input::Progress;
 
-use crate::counts::Counts;
-use crate::spill::{ALTERED, Buffers, Room, Spill, push_number, take_counted, take_number};
+use crate::counts::ExactCounts;
+use crate::spill::{ALTERED, Buffers, Resources, Spill, push_number, take_counted, take_number};
 
 /// The most that pairs take in memory. Settling takes as much again.
 pub const MOST_PAIR_BYTES: usize = 32 << 20;
 
-const MOST_THREADS: usize = 4;
+const MAX_THREADS: usize = 4;
 
 /// The files may grow this much, or to thrice their settled size, before repeats are dropped from them.
-const MOST_DEFERRED_BYTES: u64 = 1 << 30;
+const MAX_DEFERRED_BYTES: u64 = 1 << 30;
 
 /// The weights of a pair in the files.
 const DEFERRED: u64 = 0;
 const PASSED: u64 = 1;
 
-/// Takes the slice, the group and the key of each new pair.
-pub trait Pass: FnMut(Slice, &[u8], &[u8]) -> Result<()> {}
-impl<F: FnMut(Slice, &[u8], &[u8]) -> Result<()>> Pass for F {}
+/// A callback that receives the slice, the group and the key of each new pair.
+pub trait OnNewPair: FnMut(Slice, &[u8], &[u8]) -> Result<()> {}
+impl<F: FnMut(Slice, &[u8], &[u8]) -> Result<()>> OnNewPair for F {}
 
-pub fn into_table<S: Counter>(table: &mut StagedTable<S>) -> impl Pass {
+pub fn into_table<S: Counter>(table: &mut StagedTable<S>) -> impl OnNewPair {
     |slice, group: &[u8], key: &[u8]| table.push(slice, group, (key, 1), || ())
 }
 
 struct Pairs {
-    /// It starts the name of each pair, and no other slice has it.
+    /// A number that no other slice has. The name of each pair starts with it.
     number: u64,
-    /// `None` once they are in the files.
-    held: Option<Counts>,
+    /// The slice's pairs, or `None` once they have moved to the files.
+    held: Option<ExactCounts>,
     spilled_bytes: u64,
 }
 
@@ -48,11 +48,12 @@ pub struct Distinct {
     slices: BTreeMap<Slice, Pairs>,
     last_number: u64,
     held_bytes: usize,
-    most_bytes: usize,
+    max_bytes: usize,
     threads: usize,
     spill: Spill,
     buffers: Buffers,
-    /// What the files have of pairs that passed, of deferred ones, and of slices that were retired.
+    /// The bytes in the files of pairs that passed, of deferred pairs, and of slices that were
+    /// retired.
     passed_bytes: u64,
     deferred_bytes: u64,
     retired_bytes: u64,
@@ -61,13 +62,13 @@ pub struct Distinct {
 }
 
 impl Distinct {
-    pub fn new(most_bytes: usize, threads: usize, spelling: Spelling) -> Self {
+    pub fn new(max_bytes: usize, threads: usize, spelling: Spelling) -> Self {
         Self {
             slices: BTreeMap::new(),
             last_number: 0,
             held_bytes: 0,
-            most_bytes,
-            threads: threads.min(MOST_THREADS),
+            max_bytes,
+            threads: threads.min(MAX_THREADS),
             spill: Spill::new(spelling.of("distinct")),
             buffers: Buffers::default(),
             passed_bytes: 0,
@@ -85,12 +86,12 @@ impl Distinct {
         slice: Slice,
         events: &Events,
         at: usize,
-        mut pass: impl Pass,
+        mut pass: impl OnNewPair,
     ) -> Result<()> {
         if self.insert(slice, events, at, DEFERRED)? {
             pass(slice, events.group(at), events.keys.get(at))?;
         }
-        if self.deferred_bytes > MOST_DEFERRED_BYTES.max(2 * self.passed_bytes) {
+        if self.deferred_bytes > MAX_DEFERRED_BYTES.max(2 * self.passed_bytes) {
             self.settle(pass)?;
         }
         Ok(())
@@ -106,7 +107,7 @@ impl Distinct {
     fn insert(&mut self, slice: Slice, events: &Events, at: usize, weight: u64) -> Result<bool> {
         let pairs = self.slices.entry(slice).or_insert_with(|| {
             self.last_number += 1;
-            Pairs { number: self.last_number, held: Some(Counts::default()), spilled_bytes: 0 }
+            Pairs { number: self.last_number, held: Some(ExactCounts::default()), spilled_bytes: 0 }
         });
         write_name(pairs.number, events, at, &mut self.name);
         let Some(held) = &mut pairs.held else {
@@ -119,7 +120,7 @@ impl Distinct {
         let before = held.bytes();
         let is_new = held.add(&self.name, 0);
         self.held_bytes += held.bytes() - before;
-        if self.held_bytes > self.most_bytes {
+        if self.held_bytes > self.max_bytes {
             self.spill_oldest()?;
         }
         Ok(is_new)
@@ -129,7 +130,7 @@ impl Distinct {
     #[cold]
     fn spill_oldest(&mut self) -> Result<()> {
         for pairs in self.slices.values_mut() {
-            let Some(held) = pairs.held.take_if(|_| self.held_bytes > self.most_bytes / 4 * 3)
+            let Some(held) = pairs.held.take_if(|_| self.held_bytes > self.max_bytes / 4 * 3)
             else {
                 continue;
             };
@@ -158,7 +159,7 @@ impl Distinct {
     }
 
     /// Lets the deferred events pass that are new, and keeps their pairs for the events to come.
-    pub fn settle(&mut self, pass: impl Pass) -> Result<()> {
+    pub fn settle(&mut self, pass: impl OnNewPair) -> Result<()> {
         let is_mostly_retired = self.retired_bytes > self.passed_bytes / 2;
         if self.deferred_bytes > 0 || is_mostly_retired {
             self.read_back(true, pass)
@@ -167,12 +168,12 @@ impl Distinct {
         }
     }
 
-    /// The same when no more events come.
-    pub fn finish(mut self, pass: impl Pass) -> Result<()> {
+    /// Like [`Distinct::settle`], at the end of the input.
+    pub fn finish(mut self, pass: impl OnNewPair) -> Result<()> {
         if self.deferred_bytes > 0 { self.read_back(false, pass) } else { Ok(()) }
     }
 
-    fn read_back(&mut self, keeps: bool, mut pass: impl Pass) -> Result<()> {
+    fn read_back(&mut self, keeps: bool, mut pass: impl OnNewPair) -> Result<()> {
         self.spill.flush(&mut self.buffers)?;
         let spill = std::mem::replace(&mut self.spill, Spill::new(self.spelling.of("distinct")));
         (self.passed_bytes, self.deferred_bytes, self.retired_bytes) = (0, 0, 0);
@@ -181,9 +182,9 @@ impl Distinct {
             pairs.spilled_bytes = 0;
             (pairs.number, (slice, &mut pairs.spilled_bytes))
         }));
-        let room = Room { threads: self.threads, bytes: self.most_bytes / MOST_THREADS };
+        let resources = Resources { threads: self.threads, bytes: self.max_bytes / MAX_THREADS };
         // What was read before Ctrl-C still counts, so nothing stops this.
-        spill.count(room, &Progress::default(), &mut |name, weight| {
+        spill.count(resources, &Progress::default(), &mut |name, weight| {
             let (number, group, key) = read_name(name).context(ALTERED)?;
             let Some((slice, spilled_bytes)) = slices.get_mut(&number) else { return Ok(()) };
             if weight == DEFERRED {
@@ -225,8 +226,8 @@ mod tests {
     /// Slices are retired and the files settled on the way, as an edge does it.
     #[test]
     fn each_pair_passes_once_at_any_limit() {
-        for most_bytes in [0, 300, 4000, MOST_PAIR_BYTES] {
-            let mut distinct = Distinct::new(most_bytes, 2, Spelling::Flags);
+        for max_bytes in [0, 300, 4000, MOST_PAIR_BYTES] {
+            let mut distinct = Distinct::new(max_bytes, 2, Spelling::Flags);
             let (mut pairs, mut passed) = (BTreeSet::new(), Vec::new());
             let mut pass = |slice: Slice, group: &[u8], key: &[u8]| {
                 passed.push((slice.0, group.to_vec(), key.to_vec()));

@@ -1,4 +1,4 @@
-//! What a job reads, and what to tell a user of how that went.
+//! A job's sources and options, and the notes that tell a user what was skipped.
 
 use std::path::{Path, PathBuf};
 

@@ -6,19 +6,20 @@ use topsketch_engine::answer::panels::Panel;
 use topsketch_engine::spec::{TopSpec, usage};
 use topsketch_engine::text::{grouped, quoted};
 use topsketch_engine::{Answer, Limit, RisingAnswer, RisingQuery, Top};
-use topsketch_input::{MAX_USUAL_FIELDS, Report};
+use topsketch_input::{MAX_DEFAULT_FIELDS, Report};
 
-use crate::lanes::{self, FieldCounts};
+use crate::per_field::{self, FieldCounts};
 use crate::remedy::{remedy, remedy_for_ties};
 use crate::sides::{Divider, Side, SideOptions, Sides, Span};
 use crate::{Control, Input};
 
-/// A field's values are nearly all different if it has at least so many, and this share of them differ.
-const LEAST_VALUES: u64 = 20;
+/// A field's values are nearly all different if there are at least this many, and this share of
+/// them differ.
+const MIN_VALUES: u64 = 20;
 const DIFFERENT_SHARE: f64 = 0.8;
 
 pub struct OverviewOptions {
-    /// With no sides, only its `k` counts.
+    /// If nothing is compared, only the query's `k` is used.
     pub query: RisingQuery,
     pub sides: SideOptions,
     pub memory: Option<usize>,
@@ -66,7 +67,7 @@ impl OverviewJob {
         })
     }
 
-    /// Those that rose most.
+    /// The values of each field that rose most.
     pub fn rising(&self, control: &Control) -> Result<Overview<RisingAnswer>> {
         self.run(control, |sides, skipped, partial| {
             let [baseline, now] = sides.each_ref().map(Vec::from_iter);
@@ -87,7 +88,7 @@ impl OverviewJob {
         let (options, mut span) = (&self.input.options, Span::default());
         let divider = self.sides.as_ref().map_or(Divider::All(Side::Now), |sides| sides.divider);
         let (fields, mut report) =
-            lanes::count((&self.input, control), &self.empty, divider, &mut span)?;
+            per_field::count((&self.input, control), &self.empty, divider, &mut span)?;
         let (names, spelling) = (options.key_fields(), options.times.spelling);
         ensure!(
             !names.is_empty() || report.keyless == 0,
@@ -97,10 +98,10 @@ impl OverviewJob {
             let has_events = |side: usize| fields.iter().any(|field| !field.sides[side].is_empty());
             sides.check([0, 1].map(has_events), span, (&self.input, control), &mut report)?;
         }
-        if options.fields.is_empty() && names.len() > MAX_USUAL_FIELDS {
+        if options.fields.is_empty() && names.len() > MAX_DEFAULT_FIELDS {
             let flag = spelling.of("field");
             report.notes.push(format!(
-                "only the first {MAX_USUAL_FIELDS} fields were read; {flag} names others"
+                "only the first {MAX_DEFAULT_FIELDS} fields were read; use {flag} to name others"
             ));
         }
         let (mut panels, mut uncharted) = (Vec::new(), Vec::new());
@@ -110,7 +111,7 @@ impl OverviewJob {
             let field = fields.get(at).unwrap_or(&nothing);
             if is_nearly_all_different(field)? {
                 uncharted.push(name.clone());
-            } else if !options.fields.is_empty() || field.variety.values > 0 {
+            } else if !options.fields.is_empty() || field.cardinality.values > 0 {
                 if let ([[], only] | [only, []], Some(_)) =
                     (field.sides.each_ref().map(Vec::as_slice), &self.sides)
                     && !only.is_empty()
@@ -140,9 +141,9 @@ impl OverviewJob {
 }
 
 /// A value that stands out among the different ones makes the field worth a chart after all.
-fn is_nearly_all_different(FieldCounts { sides, variety }: &FieldCounts) -> Result<bool> {
-    let different = variety.different();
-    if variety.values < LEAST_VALUES || different < DIFFERENT_SHARE * variety.values as f64 {
+fn is_nearly_all_different(FieldCounts { sides, cardinality }: &FieldCounts) -> Result<bool> {
+    let different = cardinality.estimate();
+    if cardinality.values < MIN_VALUES || different < DIFFERENT_SHARE * cardinality.values as f64 {
         return Ok(false);
     }
     let chart = Sum::new(sides.iter().flatten())?.chart(1);

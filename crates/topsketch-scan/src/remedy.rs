@@ -1,11 +1,11 @@
-//! What a user can try when a chart leaves doubt.
+//! The advice for a user whose chart has rows that are not certain.
 
 use topsketch::Algorithm;
 use topsketch_engine::Top;
 use topsketch_engine::spec::Spelling;
 use topsketch_engine::units::show_size;
 
-/// For a job whose summaries are like `empty`.
+/// The advice for a job whose summaries have the same settings as `empty`.
 pub fn remedy(empty: &Top, was_shrunk: bool, may_be_exact: bool, spelling: Spelling) -> String {
     let or_exact =
         if may_be_exact { spelling.fill(", or {exact} for exact counts") } else { String::new() };
@@ -24,7 +24,7 @@ pub fn remedy(empty: &Top, was_shrunk: bool, may_be_exact: bool, spelling: Spell
     format!("Try {step}{or_exact}.")
 }
 
-/// For rises whose counts are all exact.
+/// The advice when all counts are exact, so that only a tie can leave a row uncertain.
 pub fn remedy_for_ties(spelling: Spelling) -> String {
     spelling.fill("Those rows tie with a key that is not listed; try a greater {k}.")
 }

@@ -18,12 +18,12 @@ use crate::distinct::{Distinct, into_table};
 use crate::remedy::{remedy, remedy_for_ties};
 use crate::saved_sides::{self, SavedPart};
 use crate::sides::{Divider, Side, SideOptions, Sides, Span};
-use crate::{Control, Input, Split, SplitOptions, lanes, unlocked};
+use crate::{Control, Input, Split, SplitOptions, into_inner, per_field};
 
 pub struct RisingOptions {
     pub query: RisingQuery,
     pub sides: SideOptions,
-    /// It has no periods.
+    /// Only its groups and limits are used. It must have no window or calendar period.
     pub split: SplitOptions,
     pub summary: TopSpec,
 }
@@ -104,9 +104,11 @@ impl RisingJob {
         let unapplied =
             !options.filters.is_empty() || !counted.has_events && !options.fields.is_empty();
         if unapplied && !counted.saved.is_empty() {
-            report.notes.push(spelling.fill(
-                "a saved summary counts as it was made: {field} and {where} do not apply to it",
-            ));
+            report.notes.push(
+                spelling.fill(
+                    "a saved summary is used as it is: {field} and {where} do not apply to it",
+                ),
+            );
         }
         let has_events = |side: usize| {
             groups.values().any(|parts| parts[side].iter().any(|part| part.total() > 0))
@@ -150,12 +152,16 @@ impl RisingJob {
                 Some(last) => {
                     let sinks = [Mutex::new(SideTable { divider, ..last })];
                     let report = control.scan(input, &sinks)?;
-                    sink = sinks.into_iter().next().map(unlocked);
+                    sink = sinks.into_iter().next().map(into_inner);
                     report
                 }
                 None => {
-                    let (fields, report) =
-                        lanes::count((input, control), &self.empty, divider, &mut counted.span)?;
+                    let (fields, report) = per_field::count(
+                        (input, control),
+                        &self.empty,
+                        divider,
+                        &mut counted.span,
+                    )?;
                     let sides = fields.into_iter().flat_map(|field| field.sides);
                     counted.whole.iter_mut().zip(sides).for_each(|(all, more)| all.extend(more));
                     report
@@ -183,7 +189,8 @@ impl RisingJob {
         Ok(counted)
     }
 
-    /// `None` if each thread can count both sides by itself, within the limit on memory.
+    /// A table for both sides, or `None` if each thread can count them in summaries of its own
+    /// within the memory limit.
     fn sink(&self) -> Option<SideTable> {
         let share = self.split.limits.memory / (2 * self.input.options.threads.get());
         let fits = self

@@ -30,7 +30,9 @@ pub fn read(
     let mut parts = Vec::new();
     for (label, summary) in bundle.parts {
         let Some(side) = side_of(&label, divider, options)? else { continue };
-        label.slice.into_iter().for_each(|(start, end)| span.cover(&[start, end]));
+        if let Some((start, end)) = label.slice {
+            span.cover(&[start, end]);
+        }
         let group = match label.group {
             _ if options.by.is_empty() => Vec::new(),
             group => group.with_context(|| {
@@ -48,9 +50,9 @@ fn side_of(label: &Label, divider: Divider, options: &Options) -> Result<Option<
     let is_before = |option: &str, moment: i64| {
         let (start, end) = label.slice.with_context(|| {
             format!(
-                "it has no times for {} to go by; {}",
+                "it has no times, which {} needs; {}",
                 spelling.of(option),
-                spelling.fill("{every} or {per} makes slices")
+                spelling.fill("save it with {every} or {per} to give it time slices")
             )
         })?;
         let [from, to] = [start, end].map(time::show);

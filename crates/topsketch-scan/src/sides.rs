@@ -55,19 +55,22 @@ impl Span {
     }
 
     pub fn join(&mut self, other: Self) {
-        other.0.into_iter().for_each(|(first, last)| self.cover(&[first, last]));
+        if let Some((first, last)) = other.0 {
+            self.cover(&[first, last]);
+        }
     }
 }
 
 pub struct Sides {
-    /// That of the main input.
+    /// How the main input's events are divided.
     pub divider: Divider,
     /// An input of its own, which is read with the same options.
     pub baseline: Option<Input>,
 }
 
 impl Sides {
-    /// Makes `input` read what divides it. Its other options must be set first.
+    /// Makes `input` read the time or the condition that divides it. Its other options must be set
+    /// first.
     pub fn new(
         SideOptions { at, focus, baseline }: SideOptions,
         input: &mut Input,
@@ -101,8 +104,8 @@ impl Sides {
         Ok(Some(Self { divider, baseline }))
     }
 
-    /// Refuses to compare unless both sides `have_events`, and says why one has none. The events' times
-    /// cover `span`.
+    /// Fails unless both sides `have_events`, and says why one has none. `span` covers the events'
+    /// times.
     pub fn check(
         &self,
         have_events: [bool; 2],

@@ -12,15 +12,15 @@ use anyhow::{Context, Result};
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
 use topsketch_input::Progress;
 
-use crate::counts::Counts;
+use crate::counts::ExactCounts;
 use crate::lock;
 
-/// With so many, a part of ten million names is counted within a core's cache.
+/// With this many parts, each part of ten million names is counted within a core's cache.
 const PARTS: usize = 256;
 const BLOCK_BYTES: usize = 16 << 10;
 
 /// A part's counts must have room for the longest names, or splitting it would never end.
-const LEAST_COUNT_BYTES: usize = 4 << 20;
+const MIN_COUNT_BYTES: usize = 4 << 20;
 
 pub const ALTERED: &str = "a temporary file was altered";
 
@@ -45,7 +45,7 @@ struct Blocks {
 /// A block's start and length. Both are 0 where there is none.
 type Place = [u64; 2];
 
-/// One thread's way into a spill. It must be flushed.
+/// One thread's write buffers, one for each part. They must be flushed before the spill is counted.
 pub struct Buffers(Box<[Vec<u8>; PARTS]>);
 
 impl Default for Buffers {
@@ -54,16 +54,16 @@ impl Default for Buffers {
     }
 }
 
-/// What counting may use: so many threads beside the caller's, each with so many bytes. Growth can
-/// briefly double those.
+/// The threads that counting may use beside the caller's, and the bytes for each. A growing hash
+/// table can briefly double those.
 #[derive(Clone, Copy)]
-pub struct Room {
+pub struct Resources {
     pub threads: usize,
     pub bytes: usize,
 }
 
 enum Part {
-    Counted(Counts),
+    Counted(ExactCounts),
     Split(Box<Spill>),
 }
 
@@ -116,38 +116,38 @@ impl Spill {
     /// Gives each name once, with its count. Other threads count the next parts meanwhile.
     pub fn count(
         &self,
-        room: Room,
+        resources: Resources,
         progress: &Progress,
         counted: &mut dyn FnMut(&[u8], u64) -> Result<()>,
     ) -> Result<()> {
         std::thread::scope(|scope| {
             let start = |first| {
                 let (sender, parts) = sync_channel(0);
-                let mut own = (first..PARTS).step_by(room.threads);
+                let mut own = (first..PARTS).step_by(resources.threads);
                 scope.spawn(move || {
-                    own.try_for_each(|part| sender.send(self.load(part, room.bytes)).ok())
+                    own.try_for_each(|part| sender.send(self.load(part, resources.bytes)).ok())
                 });
                 parts
             };
-            let threads = Vec::from_iter((0..room.threads).map(start));
+            let threads = Vec::from_iter((0..resources.threads).map(start));
             for thread in threads.iter().cycle().take(PARTS).take_while(|_| !progress.is_stopped())
             {
                 match thread.recv()?? {
                     Part::Counted(counts) => {
                         counts.iter().try_for_each(|(name, count)| counted(name, count))?
                     }
-                    Part::Split(spill) => spill.count(room, progress, counted)?,
+                    Part::Split(spill) => spill.count(resources, progress, counted)?,
                 }
             }
             Ok(())
         })
     }
 
-    fn load(&self, part: usize, most_bytes: usize) -> Result<Part> {
+    fn load(&self, part: usize, max_bytes: usize) -> Result<Part> {
         let (mut counts, mut block, mut buffers) =
-            (Counts::default(), Vec::new(), Buffers::default());
+            (ExactCounts::default(), Vec::new(), Buffers::default());
         let mut overflow = None::<Box<Self>>;
-        let mut move_out = |counts: &mut Counts, spill: &Self| {
+        let mut move_out = |counts: &mut ExactCounts, spill: &Self| {
             counts.iter().try_for_each(|(name, count)| spill.push(&mut buffers, name, count))?;
             counts.clear();
             spill.flush(&mut buffers)
@@ -160,7 +160,7 @@ impl Spill {
                 let weight = take_number(&mut records).context(ALTERED)?;
                 counts.add(take_counted(&mut records).context(ALTERED)?, weight);
             }
-            if counts.bytes() > most_bytes.max(LEAST_COUNT_BYTES) {
+            if counts.bytes() > max_bytes.max(MIN_COUNT_BYTES) {
                 let deeper = || Self::at_depth(self.depth + 1, self.option.clone()).into();
                 move_out(&mut counts, overflow.get_or_insert_with(deeper))?;
             }
@@ -212,7 +212,7 @@ pub fn take_number(bytes: &mut &[u8]) -> Option<u64> {
     }
 }
 
-/// Takes a length, and so many bytes.
+/// Reads a length, and then that many bytes.
 #[inline]
 pub fn take_counted<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let len = take_number(bytes)?;
@@ -228,7 +228,7 @@ mod tests {
         let (spill, mut buffers) = (Spill::new("--exact".into()), Buffers::default());
         let names = (0u32..).map(|n| [&n.to_le_bytes()[..], &[0; 10_000]].concat());
         let in_first_part = names.filter(|name| spill.part_of(name) == 0);
-        let mut names: Vec<_> = in_first_part.take(LEAST_COUNT_BYTES / 10_000 + 50).collect();
+        let mut names: Vec<_> = in_first_part.take(MIN_COUNT_BYTES / 10_000 + 50).collect();
         names.iter().chain(&names).for_each(|name| spill.push(&mut buffers, name, 3).unwrap());
         spill.flush(&mut buffers).unwrap();
 
@@ -237,7 +237,7 @@ mod tests {
             counted.push((name.to_vec(), count));
             Ok(())
         };
-        spill.count(Room { threads: 2, bytes: 0 }, &Progress::default(), &mut keep).unwrap();
+        spill.count(Resources { threads: 2, bytes: 0 }, &Progress::default(), &mut keep).unwrap();
         counted.sort();
         names.sort();
         assert!(counted.into_iter().eq(names.into_iter().map(|name| (name, 6))));

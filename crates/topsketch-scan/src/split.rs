@@ -14,7 +14,7 @@ use topsketch_engine::units::show_size;
 use topsketch_input::{Report, Sink};
 
 use crate::distinct::into_table;
-use crate::{Control, Distinct, Input, MOST_PAIR_BYTES, Whole, unlocked};
+use crate::{BatchedSummary, Control, Distinct, Input, MOST_PAIR_BYTES, into_inner};
 
 #[derive(Default)]
 pub struct SplitOptions {
@@ -41,9 +41,9 @@ impl SplitOptions {
 
 /// How a job splits its events, if it does.
 pub struct Split {
-    pub periods: Option<Periods>,
-    pub is_grouped: bool,
-    pub limits: TableLimits,
+    pub(crate) periods: Option<Periods>,
+    pub(crate) is_grouped: bool,
+    pub(crate) limits: TableLimits,
     /// If different values are counted: what their pairs may take in memory.
     pair_bytes: Option<usize>,
     threads: usize,
@@ -80,7 +80,7 @@ impl Split {
         self.periods.is_none() && !self.is_grouped && self.pair_bytes.is_none()
     }
 
-    pub fn slides(&self) -> bool {
+    pub(crate) fn slides(&self) -> bool {
         self.periods.as_ref().is_some_and(Periods::overlap)
     }
 
@@ -114,14 +114,14 @@ impl Split {
         control: &Control,
     ) -> Result<(Table<S>, Report)> {
         if self.is_whole() {
-            let sinks = Whole::each(empty, shares, self.limits)?;
+            let sinks = BatchedSummary::each(empty, shares, self.limits)?;
             let report = control.scan(input, &sinks)?;
-            return Ok((Table::of_one(empty.clone(), Whole::merged(sinks)?), report));
+            return Ok((Table::of_one(empty.clone(), BatchedSummary::merged(sinks)?), report));
         }
         let (table, slicer) = (self.table(empty, 0), Slicer::new(self.periods.clone()));
         let sinks = [Mutex::new(Splitter { table, slicer, distinct: self.distinct() })];
         let mut report = control.scan(input, &sinks)?;
-        let [Splitter { mut table, distinct, .. }] = sinks.map(unlocked);
+        let [Splitter { mut table, distinct, .. }] = sinks.map(into_inner);
         distinct.map_or(Ok(()), |distinct| distinct.finish(into_table(&mut table)))?;
         let counted = table.take()?;
         report.notes.extend(table.shrunk_to().map(|budget| self.shrinking_note(budget)));

@@ -15,20 +15,20 @@ use topsketch_input::Sink;
 
 use crate::charts::Charts;
 use crate::distinct::{Distinct, into_table};
-use crate::watermark::{Pace, Watermark};
+use crate::watermark::{IdleClock, Watermark};
 use crate::{Emit, Split};
 
-/// A longer run of empty charts is left out. It mostly comes of a wrong clock.
-const MOST_EMPTY_CHARTS: i64 = 1440;
+/// A longer run of empty charts is left out, since it is usually caused by a wrong clock.
+const MAX_EMPTY_CHARTS: i64 = 1440;
 
 pub struct Timeline<'a> {
     pub table: StagedTable<Top>,
     slicer: Slicer,
     distinct: Option<Distinct>,
     charts: Charts,
-    early: Option<Early<'a>>,
+    early: Option<EarlyClosing<'a>>,
     watermark: Watermark,
-    pace: Pace,
+    idle_clock: IdleClock,
     /// When the next chart closes, if charts close early.
     deadline: i64,
     /// The last slice of the next chart to close, once one has closed.
@@ -42,9 +42,9 @@ pub struct Timeline<'a> {
 
 /// Makes charts close while events still come.
 #[derive(Clone, Copy)]
-pub struct Early<'a> {
+pub struct EarlyClosing<'a> {
     pub emit: Emit<'a>,
-    /// That of a pipe, whose events may be arriving as they happen.
+    /// The clock, if the input is a pipe, whose events may be arriving as they happen.
     pub clock: Option<fn() -> i64>,
     /// How long after its end a chart closes. `None` is one step.
     pub lateness: Option<i64>,
@@ -52,7 +52,7 @@ pub struct Early<'a> {
     pub keeps_slices: bool,
 }
 
-impl Early<'_> {
+impl EarlyClosing<'_> {
     /// When the chart that ends with this slice closes.
     fn deadline(&self, (start, end): Slice) -> i64 {
         end.saturating_add(self.lateness.unwrap_or(end.saturating_sub(start)))
@@ -65,7 +65,7 @@ impl<'a> Timeline<'a> {
         limit: Limit,
         split: &Split,
         threads: usize,
-        early: Option<Early<'a>>,
+        early: Option<EarlyClosing<'a>>,
     ) -> Self {
         let charts = Charts::new(limit, split, empty, threads);
         Self {
@@ -75,7 +75,7 @@ impl<'a> Timeline<'a> {
             charts,
             early,
             watermark: Watermark::default(),
-            pace: Pace::default(),
+            idle_clock: IdleClock::default(),
             deadline: i64::MAX,
             next: None,
             late: 0,
@@ -87,7 +87,7 @@ impl<'a> Timeline<'a> {
 
     /// Lets the clock close charts while no event comes, if events have been arriving as they happen.
     pub fn tick(&mut self, now: i64, has_arrival_times: bool) -> Result<()> {
-        let reached = if has_arrival_times { Some(now) } else { self.pace.reached(now) };
+        let reached = if has_arrival_times { Some(now) } else { self.idle_clock.reached(now) };
         reached.map_or(Ok(()), |time| self.advance(time))
     }
 
@@ -185,7 +185,7 @@ impl<'a> Timeline<'a> {
                 // Only a clock that runs on while no event comes has charts past the last event.
                 None if is_empty || is_end => break,
                 Some(resumes)
-                    if is_empty && (resumes.0 - last.0) / (last.1 - last.0) > MOST_EMPTY_CHARTS =>
+                    if is_empty && (resumes.0 - last.0) / (last.1 - last.0) > MAX_EMPTY_CHARTS =>
                 {
                     if !is_due(resumes) {
                         break;
@@ -240,7 +240,7 @@ impl Sink for Timeline<'_> {
             }
         }
         if let Some(clock) = self.early.and_then(|early| early.clock) {
-            self.pace.note(&events.times, clock());
+            self.idle_clock.note(&events.times, clock());
         }
         Ok(())
     }

@@ -13,10 +13,10 @@ use topsketch_engine::{Answer, Limit, Top};
 use topsketch_input::{Report, now};
 
 use crate::remedy::remedy;
-use crate::timeline::{Early, Timeline};
-use crate::{Control, Destination, Emit, Input, Split, SplitOptions, Whole, exact, lock};
+use crate::timeline::{EarlyClosing, Timeline};
+use crate::{BatchedSummary, Control, Destination, Emit, Input, Split, SplitOptions, exact, lock};
 
-/// A live view has space for no more.
+/// The live chart on a terminal shows at most this many rows and groups.
 const LIVE_ROWS: usize = 100;
 const LIVE_GROUPS: usize = 5;
 
@@ -32,7 +32,7 @@ pub struct TopOptions {
 
 pub struct TopJob {
     pub input: Input,
-    pub limit: Limit,
+    limit: Limit,
     empty: Top,
     exact: bool,
     split: Split,
@@ -68,7 +68,7 @@ impl TopJob {
             (is_timed && !algorithm.merges(), "heavy-keeper does not merge, so it has no windows"),
             (
                 destination.as_ref().is_some_and(Destination::is_standard_output),
-                "the chart takes standard output, so {save} needs a file",
+                "the chart is printed to standard output, so {save} needs a file",
             ),
         ] {
             if wrong {
@@ -115,12 +115,12 @@ impl TopJob {
     fn whole(&mut self, control: &Control, emit: Emit) -> Result<Report> {
         let threads =
             if self.empty.algorithm().merges() { self.input.options.threads.get() } else { 1 };
-        let sinks = Whole::each(&self.empty, threads, self.split.limits)?;
+        let sinks = BatchedSummary::each(&self.empty, threads, self.split.limits)?;
         let answer =
             |limit: Limit, top: &Top| Ok(vec![limit.answer(Label::default(), &Sum::new([top])?)]);
-        let live = || answer(self.live_limit(), &Whole::merged_so_far(&sinks)?);
+        let live = || answer(self.live_limit(), &BatchedSummary::merged_so_far(&sinks)?);
         let mut report = control.scan_with(&self.input, &sinks, || Ok(()), live)?;
-        let top = Whole::merged(sinks)?;
+        let top = BatchedSummary::merged(sinks)?;
         let shrunk_to =
             top.memory().filter(|_| top.untracked_max() > 0 && top.memory() < self.empty.memory());
         let (answers, table) = (answer(self.limit, &top)?, Table::of_one(self.empty.clone(), top));
@@ -133,7 +133,7 @@ impl TopJob {
     fn sliced(&mut self, control: &Control, emit: Emit) -> Result<Report> {
         // Pipes that are read one after another may overlap in time, as files do.
         let is_live = self.has_pipe && self.input.sources.len() == 1 && !self.exact;
-        let early = Early {
+        let early = EarlyClosing {
             emit,
             clock: is_live.then_some(now),
             lateness: self.lateness,
@@ -160,13 +160,13 @@ impl TopJob {
         table: &Table<Top>,
         report: &mut Report,
         control: &Control,
-    ) -> Result<Ending> {
+    ) -> Result<FinalFacts> {
         if let Some(destination) = &self.destination {
             let stopped_early = control.is_interrupted() && !self.has_pipe;
             destination.write_if_whole(report, stopped_early, |out| table.save(out))?;
         }
         let recount = || exact::charts(table, self.limit, &self.split, &self.input, control);
-        Ok(Ending {
+        Ok(FinalFacts {
             exact: self.exact.then(recount).transpose()?.flatten().map(Mutex::new),
             skipped: report.malformed.count,
             most_left_out: Some(report.malformed.count + report.empty.count)
@@ -175,9 +175,14 @@ impl TopJob {
         })
     }
 
-    fn note_shrinking(&mut self, shrunk_to: Option<usize>, ending: &Ending, report: &mut Report) {
+    fn note_shrinking(
+        &mut self,
+        shrunk_to: Option<usize>,
+        facts: &FinalFacts,
+        report: &mut Report,
+    ) {
         if let Some(budget) =
-            shrunk_to.filter(|_| ending.exact.is_none() || self.destination.is_some())
+            shrunk_to.filter(|_| facts.exact.is_none() || self.destination.is_some())
         {
             self.was_shrunk = true;
             report.notes.push(self.split.shrinking_note(budget));
@@ -190,14 +195,14 @@ impl TopJob {
 }
 
 /// What is known of the charts that close at the end of the input.
-struct Ending {
+struct FinalFacts {
     exact: Option<Mutex<exact::Answers>>,
     skipped: u64,
     most_left_out: Option<u64>,
     partial: bool,
 }
 
-impl Ending {
+impl FinalFacts {
     fn complete(&self, answers: Vec<Answer>) -> Vec<Answer> {
         let complete = |answer: Answer| {
             let exact = self.exact.as_ref().and_then(|exact| lock(exact).remove(&answer.label));

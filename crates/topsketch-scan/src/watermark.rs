@@ -1,9 +1,11 @@
-//! Decides that a stream's time has passed a deadline. One event cannot: its clock may be wrong.
+//! Decides when a stream's time has passed a deadline. One event is not enough, since its clock may
+//! be wrong.
 
 use std::collections::VecDeque;
 
-/// An event past the deadline votes for, and any other against. The lead that it takes grows with
-/// the stream, so that a few wrong clocks among very many events never build one by chance.
+/// Each event past the deadline adds 1 to a lead, and any other takes 1 off. The deadline has
+/// passed when the lead reaches 3, or half of log2 of the number of events if that is more. So a
+/// few wrong clocks among very many events never build the lead by chance.
 #[derive(Default)]
 pub struct Watermark {
     events: u64,
@@ -31,31 +33,32 @@ impl Watermark {
 }
 
 /// Events count as arriving in real time while their times are this near to the clock's.
-const MOST_LAG_MS: i64 = 60_000;
+const MAX_LAG_MS: i64 = 60_000;
 
 /// Tells how far a stream's time has come while it is silent.
 #[derive(Default)]
-pub struct Pace {
+pub struct IdleClock {
     /// The times of the last few events, so that one wrong clock is not enough.
     times: VecDeque<i64>,
     /// When the last of them came.
     arrival: i64,
 }
 
-impl Pace {
+impl IdleClock {
     pub fn note(&mut self, times: &[i64], now: i64) {
         self.times.extend(&times[times.len().saturating_sub(3)..]);
         self.times.drain(..self.times.len().saturating_sub(3));
         self.arrival = now;
     }
 
-    /// The last event's time plus the silence since, if it came in real time. The two before it may have
-    /// come long ago on a quiet stream, so they need only be of the last day.
+    /// The last event's time plus the time since it arrived, if it arrived in real time. On a quiet
+    /// stream the two events before it may be much older, so they need only be within a day of the
+    /// clock.
     pub fn reached(&self, now: i64) -> Option<i64> {
         let last = *self.times.back()?;
         let is_replay =
-            self.times.iter().any(|time| time.abs_diff(self.arrival) > 1440 * MOST_LAG_MS as u64);
-        let is_live = last.abs_diff(self.arrival) < MOST_LAG_MS as u64 && !is_replay;
+            self.times.iter().any(|time| time.abs_diff(self.arrival) > 1440 * MAX_LAG_MS as u64);
+        let is_live = last.abs_diff(self.arrival) < MAX_LAG_MS as u64 && !is_replay;
         is_live.then(|| last.min(self.arrival) + (now - self.arrival))
     }
 }
@@ -89,13 +92,13 @@ mod tests {
 
     #[test]
     fn silence_moves_time_only_after_events_that_came_as_they_happened() {
-        let (now, mut pace) = (1_000_000_000, Pace::default());
-        pace.note(&[now - 9_000, now - 2_000], now);
-        assert_eq!(pace.reached(now + 5_000), Some(now + 3_000));
-        pace.note(&[now - 60_000], now);
-        assert_eq!(pace.reached(now + 5_000), None);
-        pace.note(&[7, 8, now], now);
-        assert_eq!(pace.reached(now + 5_000), None);
+        let (now, mut idle_clock) = (1_000_000_000, IdleClock::default());
+        idle_clock.note(&[now - 9_000, now - 2_000], now);
+        assert_eq!(idle_clock.reached(now + 5_000), Some(now + 3_000));
+        idle_clock.note(&[now - 60_000], now);
+        assert_eq!(idle_clock.reached(now + 5_000), None);
+        idle_clock.note(&[7, 8, now], now);
+        assert_eq!(idle_clock.reached(now + 5_000), None);
     }
 
     #[test]

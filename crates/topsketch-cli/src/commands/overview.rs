@@ -83,7 +83,9 @@ fn print<A: Printable>(overview: &Overview<A>, format: Format, k: usize) -> Resu
         printer.print_together(&(table + &panels::closing(panels)), panels)?;
     } else {
         printer.print(panels)?;
-        uncharted.inspect(|fields| note(format!("not charted, being {fields}")));
+        if let Some(fields) = uncharted {
+            note(format!("not charted, being {fields}"));
+        }
     }
     printer.finish(remedy)
 }

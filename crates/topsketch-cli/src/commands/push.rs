@@ -151,14 +151,16 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let read = if arguments.follow { Ok(()) } else { monitor.conclude(report) };
     let read = read
         .or_else(|error| if is_endless && error.is::<Interrupted>() { Ok(()) } else { Err(error) });
-    let verdicts = Vec::from_iter(
-        outcomes.iter().map(|outcome| judge(outcome, arguments.allow_late || is_endless)),
+    let checks = Vec::from_iter(
+        outcomes
+            .iter()
+            .map(|outcome| check_all_counted(outcome, arguments.allow_late || is_endless)),
     );
     let mut failures =
         Vec::from_iter(outcomes.into_iter().filter_map(|outcome| outcome.ended.err()));
     let last = failures.pop();
     failures.iter().for_each(note);
-    last.map_or(read, Err).and(verdicts.into_iter().collect())
+    last.map_or(read, Err).and(checks.into_iter().collect())
 }
 
 /// Pairs each server with each chart, without repeats.
@@ -188,7 +190,7 @@ fn targets(
 fn check_followed(input: &Input) -> Result<()> {
     ensure!(
         !input.has_pipe(),
-        usage("--follow reads files by their names; a pipe is followed without it")
+        usage("--follow needs the names of files; a pipe is followed without it")
     );
     let paths = input.sources.iter().filter_map(|source| source.path());
     let paths = paths.map(Path::canonicalize).collect::<Result<Vec<_>, _>>()?;
@@ -197,7 +199,7 @@ fn check_followed(input: &Input) -> Result<()> {
         ensure!(!paths[..at].contains(path), usage(format!("{name} is named twice")));
         if let Some(log) = paths.iter().find(|log| is_rotated(log, path)) {
             return Err(usage(format!(
-                "{name} passes for an old file of {}, and would count twice; follow only the log itself",
+                "{name} looks like a rotated copy of {}, so its lines would count twice; follow only the log itself",
                 log.display()
             )));
         }
@@ -229,7 +231,7 @@ fn print(format: Format, outcomes: &[Outcome]) -> Result<()> {
     Ok(records.finish("")?)
 }
 
-fn judge(Outcome { target, tally, .. }: &Outcome, may_be_late: bool) -> Result<()> {
+fn check_all_counted(Outcome { target, tally, .. }: &Outcome, may_be_late: bool) -> Result<()> {
     let lost = tally.refused.saturating_add(tally.dropped);
     ensure!(lost == 0, "{} for {} could not be counted", plural(lost, "event"), target.chart);
     ensure!(tally.late == 0 || may_be_late, "some events were late; --allow-late accepts that");

@@ -11,8 +11,7 @@ use topsketch::KeyType;
 use topsketch_engine::MAX_KEY_BYTES;
 use topsketch_engine::any::{AnyBundle, DynSummary, Estimate, Facts, Key};
 use topsketch_engine::spec::usage;
-use topsketch_engine::text::grouped;
-use topsketch_engine::text::quoted;
+use topsketch_engine::text::{grouped, quoted};
 
 use crate::arguments::{KeySpelling, SelectionArguments};
 use crate::output::{OutputArguments, Records};
@@ -41,7 +40,9 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments { file, keys, key_type: spelling, output, selection } = arguments;
     if file == *"-" && keys.is_empty() {
-        return Err(usage("the summary takes standard input, so the keys must be arguments"));
+        return Err(usage(
+            "the summary is read from standard input, so the keys must be arguments",
+        ));
     }
     let (selection, name) = (selection.selection()?, name_of(&file));
     let file = SavedFile::read(&file, &selection, |own| key_type(own, spelling, &name))?;

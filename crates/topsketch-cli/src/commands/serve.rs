@@ -104,7 +104,8 @@ fn count() -> RangedU64ValueParser<usize> {
 }
 
 pub fn parse_address(text: &str) -> Result<SocketAddr> {
-    let addresses = text.to_socket_addrs().context("an address reads like 127.0.0.1:7070")?;
+    let addresses =
+        text.to_socket_addrs().context("give an address and a port, such as 127.0.0.1:7070")?;
     addresses.min_by_key(SocketAddr::is_ipv6).context("that name has no address")
 }
 

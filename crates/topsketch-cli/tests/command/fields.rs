@@ -134,7 +134,7 @@ fn a_network_holds_an_address_with_a_port() {
     );
     for bad in ["10.0.0.0/33", "10.0.0.0/8,11.0.0.0/8"] {
         top("a.csv", table, &format!("-f client --where client!={bad}"))
-            .ends(2, "a network reads like");
+            .ends(2, "give one network");
     }
 }
 

@@ -1,4 +1,4 @@
-//! The four outputs, and keys that try to act on their reader.
+//! The four output formats, and keys that a terminal or a spreadsheet could take for commands.
 
 use serde_json::json;
 

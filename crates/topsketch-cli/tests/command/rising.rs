@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Folder, Truth, certain, keys, number, rows};
 
-/// Until 11:00, and from then on.
+/// The events before 11:00, and those from then on.
 const PLAYS: &str = "time,country,track,user,ms
 2026-03-01T10:00:00Z,DE,rain,1,10
 2026-03-01T10:10:00Z,DE,rain,2,10

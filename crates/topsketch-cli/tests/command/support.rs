@@ -175,7 +175,7 @@ impl Run {
         self.ends(0, "")
     }
 
-    /// It succeeded with nothing to remark.
+    /// Checks that the command succeeded and wrote nothing to standard error.
     #[track_caller]
     pub fn quiet(self) -> Self {
         assert_eq!(self.err, "", "{}", self.line);
@@ -256,7 +256,7 @@ impl Truth {
         keys.into_iter().take(k).collect()
     }
 
-    /// Every claim of a top k holds.
+    /// Checks the chart's bounds and other claims against the true counts.
     #[track_caller]
     pub fn check(&self, chart: &Value) {
         assert_eq!(chart["total"], self.0.values().sum::<u64>());
@@ -271,7 +271,7 @@ impl Truth {
         }
     }
 
-    /// It is the true top `k`, with exact counts.
+    /// Checks that the chart is the true top `k`, with exact counts.
     #[track_caller]
     pub fn check_exact(&self, chart: &Value, k: usize) {
         self.check(chart);

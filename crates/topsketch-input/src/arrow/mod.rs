@@ -1,4 +1,4 @@
-//! What Parquet files and frames share: Arrow's columns, in units that are known from the start.
+//! The code that Parquet files and data frames share, since both are read as Arrow columns.
 
 pub mod nested;
 pub mod units;

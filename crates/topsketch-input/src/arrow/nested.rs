@@ -10,7 +10,8 @@ use topsketch_engine::text::{listed, quoted};
 use super::values::Values;
 use crate::names::{Step, after_name, first_step};
 
-/// A column's values, and after `[]` the row of each.
+/// A column's values. If the path has `[]`, they are list elements, and the row of each comes with
+/// them.
 pub type Found = (ArrayRef, Option<Vec<u32>>);
 
 /// Follows `field` from `array`, the top-level column `root`, which it starts with. It must end at plain
@@ -139,7 +140,8 @@ fn name_an_element(column: &str, map: Option<&MapArray>) -> String {
     format!("column {} is a {kind}, not a single value; {advice}", quoted(column))
 }
 
-/// The columns with one value for each element, if any has elements, and then the row of each.
+/// If any column holds list elements, repeats the values of the others once for each element.
+/// Returns the columns, and in that case the row of each element.
 pub fn aligned(columns: Vec<Found>) -> Result<(Vec<ArrayRef>, Option<Vec<u32>>)> {
     let rows = columns.iter().find_map(|(_, rows)| rows.clone());
     let repeated = |(array, own): Found| match &rows {

@@ -6,7 +6,7 @@ use crate::parallel::{Next, Reader};
 
 pub struct Units<T> {
     pub left: std::vec::IntoIter<T>,
-    /// Whether each is worth a thread of its own.
+    /// Whether each unit is large enough to be worth a thread of its own.
     pub are_large: bool,
 }
 

@@ -21,7 +21,7 @@ pub const MAX_INLINE_VIEW_LEN: u32 = 12;
 /// In a plain page, a string's length comes before it.
 const LENGTH_BYTES: u32 = 4;
 
-/// A null is empty.
+/// The text of each value of a column. The text of a null is empty.
 pub enum Values {
     Stored(BinaryViewArray),
     Written(Strings),
@@ -66,18 +66,27 @@ impl Values {
     ) -> Self {
         let mut values = Strings::default();
         for number in array.as_primitive::<T>() {
-            values.push_with(|out| number.into_iter().for_each(|number| push(number, out)));
+            values.push_with(|out| {
+                if let Some(number) = number {
+                    push(number, out)
+                }
+            });
         }
         Self::Written(values)
     }
 
-    /// A date too far off to be written becomes words that say so, with its number.
+    /// Uses Arrow's own formatting. A date that is out of range becomes an error text with its
+    /// number.
     fn formatted(array: &dyn Array, push: impl Fn(&[u8], &mut Vec<u8>)) -> Result<Self> {
         let (formatter, mut values) =
             (ArrayFormatter::try_new(array, &FormatOptions::new())?, Strings::default());
         for row in 0..array.len() {
             let value = array.is_valid(row).then(|| formatter.value(row).to_string());
-            values.push_with(|out| value.into_iter().for_each(|text| push(text.as_bytes(), out)));
+            values.push_with(|out| {
+                if let Some(text) = value {
+                    push(text.as_bytes(), out)
+                }
+            });
         }
         Ok(Self::Written(values))
     }
@@ -91,8 +100,8 @@ impl Values {
         }
     }
 
-    /// Adds strings that lie one after another in a page with one copy, as most of a column's do.
-    /// Gives false, and adds none, unless each is there and can be a key.
+    /// Adds all values as keys, with one copy for each run of strings that are adjacent in a page.
+    /// Returns false, and adds none, if any value is null, empty or too long.
     pub fn push_if_all_are_keys(&self, keys: &mut Strings) -> bool {
         let Self::Stored(array) = self else { return false };
         let (fit, bytes) = array.lengths().fold((true, 0), |(fit, bytes), len| {
@@ -127,7 +136,8 @@ impl Values {
     }
 }
 
-/// A column's times, if they are instants or `is_utc` says how to read them, and all are in range.
+/// A timestamp column's times in milliseconds. Returns `None` if any is null or out of range, or if
+/// they have no zone and `is_utc` is false.
 pub fn times(array: &dyn Array, is_utc: bool) -> Option<Vec<i64>> {
     let DataType::Timestamp(unit, zone) = array.data_type() else { return None };
     let ticks = cast(array, &DataType::Int64).ok().filter(|_| is_utc || zone.is_some())?;

@@ -124,7 +124,7 @@ impl Output<'_> {
     #[inline]
     fn passes(&mut self, filter: &Filter, field: &[u8]) -> Result<bool, RecordError> {
         let holds = filter.holds(field, &mut self.times, self.plan.separators);
-        if !holds && filter.is_unsure_of(field, self.plan.separators) {
+        if !holds && filter.is_ambiguous_number(field, self.plan.separators) {
             let cause = "is ambiguous: its comma may be for thousands or for decimals";
             return Err(RecordError::Malformed(format!("the number {} {cause}", quoted(field))));
         }
@@ -143,12 +143,12 @@ impl Output<'_> {
                 quoted(text)
             ));
         }
-        time.map_err(|fault| match fault {
+        time.map_err(|error| match error {
             TimeError::Blank => RecordError::Empty(column),
             TimeError::Ambiguous => {
-                RecordError::Fatal(self.plan.options.times.explain(fault, text))
+                RecordError::Fatal(self.plan.options.times.explain(error, text))
             }
-            _ => RecordError::Malformed(self.plan.options.times.explain(fault, text)),
+            _ => RecordError::Malformed(self.plan.options.times.explain(error, text)),
         })
     }
 }

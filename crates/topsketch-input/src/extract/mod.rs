@@ -17,7 +17,7 @@ use keys::push_key;
 use topsketch_engine::time::TimeReader;
 use topsketch_engine::{Events, Strings};
 
-use crate::containers::SAVED_MAGIC;
+use crate::compression::SAVED_MAGIC;
 use crate::plan::{MAX_COLUMNS, Plan};
 use crate::report::{Place, RecordError, Report};
 
@@ -25,15 +25,16 @@ use crate::report::{Place, RecordError, Report};
 const BATCH_EVENTS: usize = 16 << 10;
 const BATCH_BYTES: usize = 512 << 10;
 
-/// A number that falls in here is more likely a day or a year than Unix seconds.
+/// A number that Unix seconds would put in this range is more likely a day number or a year.
 const YEAR_1970: Range<i64> = 1_000_000..365 * 86_400_000;
 
-/// The part of a format that runs side by side. Each thread has a clone.
+/// The part of a format that runs in parallel. Each thread has a clone.
 pub trait Parser<U>: Clone + Send {
     fn parse(&mut self, unit: &mut U, out: &mut Output) -> Result<()>;
 }
 
-/// Takes a batch. It may leave other events in its place, which are dropped.
+/// Receives a batch of events. It may swap the batch for another buffer, whose events are then
+/// discarded.
 pub type Emit<'a> = &'a mut dyn FnMut(&mut Events) -> Result<()>;
 
 /// Where one thread's parser puts its records.
@@ -41,7 +42,8 @@ pub struct Output<'a> {
     pub plan: &'a Plan<'a>,
     pub events: Events,
     pub report: Report,
-    /// While a record is taken once for each element of an array: the element, and whether more follow.
+    /// While a record is added once for each element of an array: the element's index, and whether
+    /// more follow.
     pub element: (usize, bool),
     /// Whether the records being taken are elements of a list, so that messages can call them that.
     pub is_in_list: bool,
@@ -53,7 +55,7 @@ pub struct Output<'a> {
     compound_key: Vec<u8>,
     compound_group: Vec<u8>,
     derived: Strings,
-    /// The input and the output of a function that is not the last.
+    /// Buffers for the values between the functions of one field.
     between: [Vec<u8>; 2],
 }
 
@@ -102,7 +104,8 @@ impl<'a> Output<'a> {
         self.report.keyless += rows.map_or(0, |rows| len - rows.chunk_by(u32::eq).count()) as u64;
     }
 
-    /// Passes on a batch whose keys are spans of `text`, which so is not copied. `text` is left empty.
+    /// Passes on a batch whose keys are spans of `text`, without copying `text`. It leaves `text`
+    /// empty.
     pub fn flush_spans_of(&mut self, text: &mut Vec<u8>) -> Result<()> {
         std::mem::swap(text, &mut self.events.keys.bytes);
         self.flush()?;
@@ -110,8 +113,8 @@ impl<'a> Output<'a> {
         Ok(())
     }
 
-    /// Takes a record whose columns `value` gives. A column that is null or missing is empty. `time`
-    /// is for formats that hold times as numbers.
+    /// Adds the events of one record. `value` returns the text of a column, which is empty if the
+    /// column is null or missing. `time` is for formats that hold times as numbers.
     #[inline(always)]
     pub fn record<'v>(
         &mut self,
@@ -126,8 +129,8 @@ impl<'a> Output<'a> {
         } else {
             self.derive_and_push(&value, time)
         };
-        if let Err(fault) = outcome {
-            self.skip(fault, place)?;
+        if let Err(error) = outcome {
+            self.skip(error, place)?;
         }
         let Events { keys, groups, values, .. } = &self.events;
         if keys.len() >= BATCH_EVENTS

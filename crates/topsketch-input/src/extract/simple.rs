@@ -8,8 +8,9 @@ use topsketch_engine::{Events, MAX_KEY_BYTES};
 use super::{Output, YEAR_1970};
 
 impl Output<'_> {
-    /// The shortest way for a simple plan: `cells` gives where in `text` each record has a column. The keys
-    /// stay there. It gives `None`, with some events half added, if any record needs more.
+    /// Adds a whole block, one column at a time. `cells` returns where in `text` each record has a
+    /// column, and the keys stay spans of `text`. If any record needs the general path, it returns
+    /// `None`, and the caller must clear the events that were half added.
     #[inline(always)]
     pub fn push_columns<I: ExactSizeIterator<Item = Range<usize>>>(
         &mut self,
@@ -56,7 +57,7 @@ impl Output<'_> {
         Some(())
     }
 
-    /// The short way for a simple plan. It gives `None`, and adds nothing, for a record that needs more.
+    /// Adds one record. It returns `None`, and adds nothing, if the record needs the general path.
     #[inline(always)]
     pub(super) fn push_simple<'v>(
         &mut self,

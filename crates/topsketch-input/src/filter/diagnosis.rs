@@ -78,7 +78,7 @@ impl Filter {
             Value::Text(_) => {
                 Number::parse_field(field, separators).is_none() && times.read(field).is_err()
             }
-            _ => has_order || self.is_unsure_of(field, separators),
+            _ => has_order || self.is_ambiguous_number(field, separators),
         };
         if is_same_kind {
             self.evidence.note_same_kind();
@@ -87,7 +87,8 @@ impl Filter {
         }
     }
 
-    /// Refuses `status>=500 and method=POST`, which would compare the status with all the rest as text.
+    /// Rejects `status>=500 and method=POST`, which would compare the status with all the rest as
+    /// text.
     pub(crate) fn check_is_single(
         &self,
         option: &str,
@@ -120,7 +121,7 @@ impl Filter {
         })
     }
 
-    /// Refuses a condition that the fields it has tested show to be misread.
+    /// Fails if the fields that were tested show that the condition is a mistake.
     pub(crate) fn check_fields(&self, option: &str, times: &Times) -> Result<()> {
         let Evidence { with_quotes, without_quotes, same_kind, other_kind, ambiguous } =
             &*self.evidence;
@@ -156,7 +157,7 @@ impl Filter {
     }
 }
 
-/// Whether it stands for a missing value, in a field of any kind.
+/// Whether `field` is a word for a missing value, which a column of any kind may have.
 fn is_placeholder(field: &[u8]) -> bool {
     let words = ["-", "na", "n/a", "nan", "none", "null", "\\N"];
     words.iter().any(|word| field.eq_ignore_ascii_case(word.as_bytes()))

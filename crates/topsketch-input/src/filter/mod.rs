@@ -36,7 +36,7 @@ pub struct Filter {
 enum Test {
     Matches(Regex, bool),
     Equals(Value, bool),
-    /// The orders, of a field to the value, that pass.
+    /// The field passes if its ordering against the value is one of these.
     Ordered(Value, &'static [Ordering]),
 }
 
@@ -62,7 +62,7 @@ impl Filter {
             && Network::parse(text.as_bytes()).is_none()
         {
             bail!(
-                "a network reads like 10.0.0.0/8, with at most 32 or 128 bits, and a condition has one"
+                "give one network, such as 10.0.0.0/8, with a prefix of at most 32 bits for IPv4 or 128 for IPv6"
             );
         }
         let value = |is_order| Value::parse(text, is_order, times);
@@ -88,8 +88,8 @@ impl Filter {
         &self.field
     }
 
-    /// Whether it compares numbers, and `field` may be either of two, as `1,200` may.
-    pub(crate) fn is_unsure_of(&self, field: &[u8], separators: Separators) -> bool {
+    /// Whether the condition compares numbers and `field` could be either of two, as `1,200` could.
+    pub(crate) fn is_ambiguous_number(&self, field: &[u8], separators: Separators) -> bool {
         matches!(self.test, Test::Ordered(Value::Number(_), _))
             && field.contains(&b',')
             && number::is_ambiguous(field, separators)
@@ -177,7 +177,8 @@ impl Filter {
     }
 }
 
-/// The field, the operator and the value. A function's parentheses may hold any characters.
+/// Splits a condition into its field, operator and value. A function's parentheses may hold any
+/// characters.
 fn split(condition: &str) -> Option<(&str, &'static str, &str)> {
     const OPERATORS: [&str; 9] = ["!=", "!~", "<=", ">=", "==", "=", "~", "<", ">"];
     let mut at = 0;

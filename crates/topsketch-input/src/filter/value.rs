@@ -13,10 +13,10 @@ use crate::number::{Number, Separators};
 pub enum Value {
     Number(Number),
     Time(i64, String),
-    /// Such as 03/05/2026, which equals only the same text.
+    /// A date such as 03/05/2026, which equals only the same text.
     AmbiguousDate(String),
     Boolean(String),
-    /// These two keep their text, for fields that are not addresses.
+    /// An address and a network keep their text, to compare with fields that are not addresses.
     Address(IpAddr, String),
     Network(Network, String),
     Text(String),
@@ -68,7 +68,8 @@ impl Value {
     }
 }
 
-/// Whether it has a year and a dash, and agrees with ISO 8601's form for as far as both go.
+/// Whether `text` starts with a year and a dash, and matches the form of an ISO 8601 date as far as
+/// it goes.
 pub fn starts_as_iso(text: &[u8]) -> bool {
     let fits = |(byte, form): (&u8, &u8)| byte == form || *form == b'0' && byte.is_ascii_digit();
     text.len() > 4 && text.iter().zip(b"0000-00-00").all(fits)

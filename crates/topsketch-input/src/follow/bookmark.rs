@@ -4,12 +4,13 @@ use std::io::{self, Read};
 
 use crate::blocks::count_lines;
 
-/// A file whose first so many bytes differ is not read further.
+/// The length of a file's head. If two files differ in it, they are not compared further.
 pub const HEAD_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bookmark {
-    /// Those of the file's whole lines that have been read, without any NULs before them. At 0 it names no file.
+    /// The number of bytes of whole lines that have been read, without leading NULs. At 0, the
+    /// bookmark names no file.
     pub bytes: u64,
     pub(super) identity: u64,
     /// The CRC-32 of those bytes, and of their head.
@@ -20,9 +21,9 @@ pub struct Bookmark {
 }
 
 pub(super) enum Match {
-    /// The file starts with all that was read, which is so many lines.
+    /// The file starts with all that was read, which has this many lines.
     Whole(u64),
-    /// It starts alike, and ends sooner.
+    /// The file has the same head, but is shorter than what was read.
     Shorter,
     Other,
 }
@@ -38,7 +39,7 @@ impl Bookmark {
         Self { identity, since, ..Self::default() }
     }
 
-    /// All but its `bytes`, as text.
+    /// Every field except `bytes`, as text.
     pub fn mark(&self) -> String {
         format!("{:x}.{:x}.{:x}.{:x}", self.identity, self.checksum, self.head, self.since)
     }

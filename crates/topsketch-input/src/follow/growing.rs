@@ -14,7 +14,7 @@ use super::bookmark::HEAD_BYTES;
 use super::rotation::identity;
 use crate::Progress;
 use crate::blocks::MAX_RECORD_BYTES;
-use crate::containers::{decompressed, without_leading_nuls};
+use crate::compression::{decompressed, skip_nuls, without_leading_nuls};
 use crate::source::SharedFile;
 use crate::stream::Stream;
 
@@ -22,8 +22,8 @@ use crate::stream::Stream;
 const QUIET: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
-pub struct Opened {
-    /// At its first byte that is not NUL.
+pub struct LogFile {
+    /// The file, positioned at its first byte that is not NUL.
     file: SharedFile,
     is_compressed: bool,
     modified: SystemTime,
@@ -35,7 +35,7 @@ pub struct Opened {
     pub is_superseded: bool,
 }
 
-impl Opened {
+impl LogFile {
     pub fn new(path: &Path) -> Result<Self> {
         let open = || {
             let folder = path.parent().unwrap_or(path);
@@ -43,9 +43,10 @@ impl Opened {
             let file = File::open(path)?;
             let (metadata, mut file) = (file.metadata()?, SharedFile::new(file)?);
             let is_compressed = decompressed(Stream::new(Box::new(file.clone()), None))?.1;
-            // A writer that does not append leaves these after a truncation.
-            let bytes = BufReader::with_capacity(64 << 10, file.clone());
-            file.offset = leading_nuls(bytes)?;
+            // A writer that did not open the file for appending leaves NULs at its start after a
+            // truncation.
+            let mut bytes = BufReader::with_capacity(64 << 10, file.clone());
+            file.offset = skip_nuls(&mut bytes)?;
             let (identity, modified) = (identity(&metadata), metadata.modified()?);
             let mut opened = Self {
                 file,
@@ -59,7 +60,7 @@ impl Opened {
             opened.content()?.take(HEAD_BYTES as u64).read_to_end(&mut opened.head)?;
             ensure!(
                 !matches!(opened.head[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]),
-                "it is UTF-16; pipe it in instead"
+                "it is UTF-16, which cannot be followed; pipe it in instead"
             );
             Ok(opened)
         };
@@ -93,18 +94,10 @@ fn changed(folder: &Path) -> Option<SystemTime> {
     folder.metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
-fn leading_nuls(mut bytes: impl BufRead) -> io::Result<u64> {
-    let mut count = 0;
-    while let nuls @ 1.. = bytes.fill_buf()?.iter().take_while(|&&byte| byte == 0).count() {
-        bytes.consume(nuls);
-        count += nuls as u64;
-    }
-    Ok(count)
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
-    /// With the bytes after its last line end.
+    /// The file was rotated and read to its end. `unended` is the number of bytes after its last
+    /// line end.
     Finished {
         unended: usize,
     },
@@ -113,11 +106,11 @@ pub enum Ending {
 
 /// Clones share their state.
 #[derive(Clone, Debug)]
-pub struct Growing(Arc<Shared>);
+pub struct GrowingFile(Arc<Shared>);
 
 #[derive(Debug)]
 struct Shared {
-    file: Opened,
+    file: LogFile,
     /// The log's own name, which a rotation gives to another file.
     path: PathBuf,
     /// The bytes before the bookmark.
@@ -132,21 +125,21 @@ struct State {
     unpassed: VecDeque<u8>,
     ending: Option<Ending>,
     /// Whether more than a header has been read. Until then, what was read cannot show a truncation.
-    is_distinct: bool,
+    has_records: bool,
 }
 
-impl Growing {
-    pub fn new(file: Opened, path: &Path, known: u64, progress: &Progress) -> Self {
-        let state = State { is_distinct: known > 0, ..State::default() }.into();
+impl GrowingFile {
+    pub fn new(file: LogFile, path: &Path, known: u64, progress: &Progress) -> Self {
+        let state = State { has_records: known > 0, ..State::default() }.into();
         Self(Shared { file, path: path.into(), known, progress: progress.child(), state }.into())
     }
 
-    pub fn is_distinct(&self) -> bool {
-        self.state().is_distinct
+    pub fn has_records(&self) -> bool {
+        self.state().has_records
     }
 
-    pub fn note_distinct(&self) {
-        self.state().is_distinct = true;
+    pub fn note_records(&self) {
+        self.state().has_records = true;
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -167,7 +160,8 @@ impl Growing {
         })
     }
 
-    /// The next so many lines after the bookmark, which the scan has had.
+    /// Removes and returns the next `lines` lines after the bookmark. The scan has already read
+    /// them.
     pub fn take_lines(&self, lines: u64) -> Vec<u8> {
         let unpassed = &mut self.state().unpassed;
         let (front, back) = unpassed.as_slices();
@@ -185,7 +179,7 @@ impl Growing {
 }
 
 struct Lines {
-    growing: Growing,
+    growing: GrowingFile,
     content: Box<dyn Read + Send>,
     read: u64,
     /// The last bytes that were read, and their offset. If they have changed, the file was truncated.
@@ -200,11 +194,11 @@ impl Lines {
     fn fill(&mut self) -> io::Result<bool> {
         let (before, Shared { file, known, .. }) = (self.unended.len(), &*self.growing.0);
         let len = self.content.by_ref().take(64 << 10).read_to_end(&mut self.unended)?;
-        // This comes after the read, and so vouches for it.
+        // Truncation is checked after the read, so the check covers the bytes that were just read.
         let may_be_copied = || {
             len > 0
                 && self.read > 0
-                && !self.growing.is_distinct()
+                && !self.growing.has_records()
                 && changed(&file.folder.0) != file.folder.1
         };
         if !file.holds(self.last.0, &self.last.1) || may_be_copied() {

@@ -1,4 +1,4 @@
-//! Reads a log as it grows and rotates, and tells how far it has come in terms that outlast the process.
+//! Reads a log as it grows and rotates, and reports its position in a form that survives a restart.
 //!
 //! A `bookmark` names a file by its identity and by what was read of it. `rotation` finds that file again,
 //! under any name, and the files that came after it. Each is then a `growing` source of an ordinary scan.
@@ -15,7 +15,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 pub use bookmark::Bookmark;
 use growing::Ending;
-pub use growing::Growing;
+pub use growing::GrowingFile;
 pub use rotation::is_rotated;
 use rotation::{Next, Rotation};
 use topsketch_engine::Events;
@@ -24,21 +24,21 @@ use crate::{Options, Progress, Report, Sink, Source, scan};
 
 const POLL: Duration = Duration::from_millis(100);
 
-/// So many batches with no line end between them mean that records do not go by lines.
-const MOST_BATCHES: usize = 4096;
+/// After this many batches with no line end between them, the records are taken not to be lines.
+const MAX_BATCHES: usize = 4096;
 
-/// A file's first lines, up to so many bytes, may be a header that every file of the log has.
+/// Up to this many bytes at a file's start may be a header that every file of the log has.
 const HEADER_BYTES: u64 = 4096;
 
-/// If so many lines at a file's start give no event, the user is told.
-const FRUITLESS_LINES: u64 = 10;
+/// If this many lines at a file's start give no event, the user gets a note.
+const LINES_WITHOUT_EVENTS: u64 = 10;
 
 /// The bookmark of a log that has never been read: its present file is next, and no earlier one.
 pub fn first_bookmark(path: &Path) -> Result<Bookmark> {
     Rotation::new(path).start().with_context(|| format!("cannot follow {}", path.display()))
 }
 
-/// Takes the events up to a bookmark, and none after it.
+/// Receives all the events up to a bookmark, and none after it.
 pub type Take<'a> = &'a (dyn Fn(&[Events], &Bookmark) -> Result<()> + Sync);
 
 /// Reads the log at `path` from a bookmark on, until `progress` is stopped. `tell`
@@ -70,10 +70,10 @@ pub fn follow(
             std::thread::sleep(POLL);
             continue;
         };
-        let growing = Growing::new(file, path, start.bytes, progress);
+        let growing = GrowingFile::new(file, path, start.bytes, progress);
         let warn = || {
             let note = format!(
-                "the first lines of {} gave no event; are the fields right?",
+                "the first lines of {} gave no event; check the names of the fields",
                 path.display()
             );
             tell(Report { notes: vec![note], ..Report::default() });
@@ -111,21 +111,21 @@ pub fn follow(
         }
         report.notes.extend(report.suspicion.take().map(|error| format!("{error:#}")));
         tell(report);
-        if ending != Some(Ending::Truncated) || growing.is_distinct() {
+        if ending != Some(Ending::Truncated) || growing.has_records() {
             (at, is_finished) = (reached, matches!(ending, Some(Ending::Finished { .. })));
         }
     }
     Ok(())
 }
 
-/// Holds events back until it is known which lines they are of.
+/// Holds events back until it is known which lines they came from.
 struct Batches<'a> {
     held: Vec<Events>,
-    growing: &'a Growing,
+    growing: &'a GrowingFile,
     at: Bookmark,
     lines: u64,
     take: Take<'a>,
-    /// Until an event has come: what says that none has.
+    /// Prints the note that no line gave an event. It is dropped at the first event.
     warn: Option<&'a (dyn Fn() + Sync)>,
 }
 
@@ -133,7 +133,7 @@ impl Sink for Batches<'_> {
     fn accept(&mut self, events: &Events) -> Result<()> {
         self.held.push(events.clone());
         ensure!(
-            self.held.len() < MOST_BATCHES,
+            self.held.len() < MAX_BATCHES,
             "its records do not end with its lines, so it cannot be followed"
         );
         Ok(())
@@ -144,11 +144,11 @@ impl Sink for Batches<'_> {
             self.at.pass(&self.growing.take_lines(lines - self.lines));
             self.lines = lines;
             self.warn.take_if(|_| !self.held.is_empty());
-            self.warn.take_if(|_| lines >= FRUITLESS_LINES).inspect(|warn| warn());
+            self.warn.take_if(|_| lines >= LINES_WITHOUT_EVENTS).inspect(|warn| warn());
             if !self.held.is_empty() || self.at.bytes > HEADER_BYTES {
-                self.growing.note_distinct();
+                self.growing.note_records();
             }
-            if self.growing.is_distinct() {
+            if self.growing.has_records() {
                 (self.take)(&std::mem::take(&mut self.held), &self.at)?;
             }
         }

@@ -11,20 +11,22 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 
 use super::bookmark::{Bookmark, Match};
-use super::growing::Opened;
+use super::growing::LogFile;
 
-/// A copy that is younger may be one whose original is still to be truncated.
+/// A copy younger than this may come from a `copytruncate` rotation that has not yet truncated the
+/// original.
 const FRESH: Duration = Duration::from_secs(2);
 
 pub struct Rotation {
     path: PathBuf,
-    /// Where `path` last led.
+    /// The file that `path` last resolved to, through any links.
     target: PathBuf,
 }
 
 pub struct Next {
-    /// With the place to start at and the lines before that. `None` if there is nothing to read yet.
-    pub file: Option<(Opened, Bookmark, u64)>,
+    /// The file, the bookmark to start at, and the number of lines before that. `None` if there is
+    /// nothing to read yet.
+    pub file: Option<(LogFile, Bookmark, u64)>,
     /// Whether the bookmark's file could not be found.
     pub is_lost: bool,
 }
@@ -50,7 +52,8 @@ fn nanoseconds(time: SystemTime) -> u64 {
     time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64
 }
 
-/// It survives a rename. The time of birth tells apart two files that have had one inode.
+/// A file's identity, which survives a rename. The creation time tells apart two files that have
+/// had the same inode.
 pub fn identity(metadata: &Metadata) -> u64 {
     let born = metadata.created().map_or(0, nanoseconds);
     #[cfg(unix)]
@@ -103,7 +106,7 @@ impl Rotation {
     /// The file to read after a bookmark. If its own file `is_finished`, that is a later one.
     pub fn next(&mut self, at: &Bookmark, is_finished: bool) -> Result<Next> {
         let mut listing = self.list()?;
-        // What was found while files moved is thrown away.
+        // If files were renamed during the search, its result is discarded and it is repeated.
         loop {
             let (next, after) = (listing.next(at, is_finished), self.list()?);
             if listing.names().eq(after.names()) {
@@ -176,9 +179,9 @@ impl Listing {
             None => (None, at.bytes > 0),
         };
         let order = found.and_then(|entry| entry.order.as_ref());
-        let live = self.live.as_ref().map(|entry| Opened::new(&entry.path)).transpose()?;
+        let live = self.live.as_ref().map(|entry| LogFile::new(&entry.path)).transpose()?;
         for entry in self.later(order, at.since).filter(|_| order.is_some() || at.bytes == 0) {
-            let mut file = Opened::new(&entry.path)?;
+            let mut file = LogFile::new(&entry.path)?;
             let is_fresh = entry.modified.elapsed().is_ok_and(|age| age < FRESH);
             if is_fresh && live.as_ref().is_some_and(|live| live.head.starts_with(&file.head)) {
                 return Ok(Next { file: None, is_lost });
@@ -192,11 +195,11 @@ impl Listing {
                 return Ok(Next { file: Some((file, start, 0)), is_lost });
             }
         }
-        let start = |file: Opened| {
+        let start = |file: LogFile| {
             let start = Bookmark::at_start(file.identity, self.newest());
             (file, start, 0)
         };
-        Ok(Next { file: live.filter(Opened::has_a_line).map(start), is_lost })
+        Ok(Next { file: live.filter(LogFile::has_a_line).map(start), is_lost })
     }
 
     /// The bookmark's file, by its identity or else as a copy. If it may have more to read, it comes open,
@@ -206,7 +209,7 @@ impl Listing {
         &self,
         at: &Bookmark,
         is_finished: bool,
-    ) -> Result<Option<(&Entry, Option<(Opened, u64)>)>> {
+    ) -> Result<Option<(&Entry, Option<(LogFile, u64)>)>> {
         if at.bytes == 0 {
             return Ok(None);
         }
@@ -225,7 +228,7 @@ impl Listing {
             .filter(is_same)
             .chain(self.others.iter().filter(is_copy))
         {
-            let file = Opened::new(&entry.path);
+            let file = LogFile::new(&entry.path);
             // A file that is still being compressed cannot be read, and has a twin that can.
             let Ok((Ok(found), file)) =
                 file.map(|file| (file.content().and_then(|content| at.compare(content)), file))

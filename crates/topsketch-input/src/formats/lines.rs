@@ -1,4 +1,4 @@
-//! Plain text: a record a line, and fields between blanks.
+//! Plain text, with one record on each line and fields between spaces or tabs.
 
 use anyhow::{Result, anyhow};
 use topsketch_engine::MAX_KEY_BYTES;
@@ -11,7 +11,7 @@ use crate::parallel::Request;
 use crate::plan::{Column, Schema};
 use crate::report::{RecordError, Report};
 use crate::stream::Stream;
-use crate::{marks, words};
+use crate::{byte_search, words};
 
 pub fn read(stream: Stream, request: &Request) -> Result<Report> {
     let plan = request
@@ -78,7 +78,7 @@ struct WholeLines;
 impl Parser<Block> for WholeLines {
     fn parse(&mut self, block: &mut Block, out: &mut Output) -> Result<()> {
         let spans = &mut out.events.keys.spans;
-        let outcome = marks::for_each_line(&block.bytes, |start, end| {
+        let outcome = byte_search::for_each_line(&block.bytes, |start, end| {
             spans.push([start as u32, end as u32]);
             if end - start > MAX_KEY_BYTES { Err(start) } else { Ok(()) }
         });
@@ -94,7 +94,7 @@ struct Fields(Vec<Position>);
 
 impl Parser<Block> for Fields {
     fn parse(&mut self, block: &mut Block, out: &mut Output) -> Result<()> {
-        marks::for_each_line(&block.bytes, |start, end| {
+        byte_search::for_each_line(&block.bytes, |start, end| {
             let line = &block.bytes[start..end];
             out.record(|column| self.0[column].of(line), None, || block.place(start))
         })
@@ -118,7 +118,7 @@ impl Position {
         }
     }
 
-    /// Empty if the line has no such field.
+    /// Returns the field, which is empty if the line has no such field.
     #[inline]
     pub fn of(self, line: &[u8]) -> &[u8] {
         let mut fields =

@@ -19,8 +19,8 @@ use topsketch_engine::text::listed;
 
 #[cfg(feature = "parquet")]
 pub use self::parquet::summaries::SummaryFile;
-use crate::containers;
-use crate::missing::Missing;
+use crate::compression;
+use crate::missing_fields::MissingFields;
 use crate::options::Format;
 use crate::parallel::Request;
 use crate::report::Report;
@@ -33,7 +33,7 @@ struct Definition {
     extensions: &'static [&'static str],
     /// The bytes that a file of a binary format may start with. A text format has none.
     magics: &'static [&'static [u8]],
-    read: fn(Detected, &Request, &mut Missing) -> Result<Report>,
+    read: fn(Detected, &Request, &mut MissingFields) -> Result<Report>,
 }
 
 #[rustfmt::skip]
@@ -48,17 +48,17 @@ const FORMATS: &[Definition] = &[
     Definition { format: Format::Pcap, names: &["pcap", "pcapng"], extensions: &["pcap", "pcapng"], magics: pcap::MAGICS, read: |input, request, _| pcap::read(input.stream, request) },
 ];
 
-fn read_table(input: Detected, request: &Request, _: &mut Missing) -> Result<Report> {
+fn read_table(input: Detected, request: &Request, _: &mut MissingFields) -> Result<Report> {
     csv::read(input.stream, request, input.format, input.guessed)
 }
 
 #[cfg(feature = "parquet")]
-fn read_parquet(input: Detected, request: &Request, _: &mut Missing) -> Result<Report> {
+fn read_parquet(input: Detected, request: &Request, _: &mut MissingFields) -> Result<Report> {
     parquet::read(input.stream, request, input.compressed)
 }
 
 #[cfg(not(feature = "parquet"))]
-fn read_parquet(_: Detected, _: &Request, _: &mut Missing) -> Result<Report> {
+fn read_parquet(_: Detected, _: &Request, _: &mut MissingFields) -> Result<Report> {
     anyhow::bail!("it is Parquet, and this build lacks the `parquet` feature")
 }
 
@@ -89,7 +89,7 @@ impl Format {
     }
 }
 
-pub fn read(request: &Request, missing: &mut Missing) -> Result<Report> {
+pub fn read(request: &Request, missing: &mut MissingFields) -> Result<Report> {
     #[cfg(feature = "parquet")]
     if let Some(frame) = request.source.frame() {
         return crate::frame::read(frame, request).with_context(|| request.source.to_string());
@@ -98,10 +98,10 @@ pub fn read(request: &Request, missing: &mut Missing) -> Result<Report> {
     read_stream(stream, request, missing).with_context(|| request.source.to_string())
 }
 
-fn read_stream(stream: Stream, request: &Request, missing: &mut Missing) -> Result<Report> {
+fn read_stream(stream: Stream, request: &Request, missing: &mut MissingFields) -> Result<Report> {
     let Request { source, options, progress, .. } = request;
-    let (mut stream, compressed) = containers::decompressed(stream)?;
-    if options.takes_saved && stream.starts_with(containers::SAVED_MAGIC) {
+    let (mut stream, compressed) = compression::decompressed(stream)?;
+    if options.takes_saved && stream.starts_with(compression::SAVED_MAGIC) {
         let mut saved = Vec::new();
         stream.read_to_end(&mut saved)?;
         return Ok(Report { saved: vec![(source.to_string(), saved)], ..Report::default() });

@@ -1,4 +1,4 @@
-//! A table in memory, as a source.
+//! A data frame in memory, as a source of events.
 //!
 //! Unlike a file's fields, a frame's have types. So a value is counted as a text that no other value of
 //! its type has, an empty string is a value, and a null is a group. [`values`] turns the texts back.
@@ -25,7 +25,8 @@ const UNIT_ROWS: usize = 8 << 10;
 
 #[derive(Debug)]
 pub struct Frame {
-    /// Those of all the table's columns. The batches have only the columns at the places `held`.
+    /// The names of all the frame's columns. The batches have only the columns whose indexes are in
+    /// `held`.
     names: Vec<String>,
     held: Vec<usize>,
     schema: SchemaRef,
@@ -84,7 +85,7 @@ impl Frame {
     }
 }
 
-/// The way to a field's values.
+/// Where a field's values are: a column, and perhaps a path into it.
 #[derive(Clone)]
 struct Path {
     /// Where its column is in the table, and in a batch.

@@ -28,7 +28,7 @@ pub fn read(frame: &Frame, request: &Request) -> Result<Report> {
                 .fill("a frame's rows have no times; name their column with {time}")
         )
     );
-    // The shortest way for a row takes an empty string for a null.
+    // The plain fast path would treat an empty string as a null.
     plan.is_plain = false;
     // A group's name differs from its text, and the column may be a key or in a condition too.
     let first_group = plan.columns.len();
@@ -102,7 +102,8 @@ impl Parser<Unit> for Columns {
 }
 
 impl Columns {
-    /// Makes the columns themselves the events, if each row is one and needs no look of its own.
+    /// Uses the columns' buffers as the batch of events, if each row is one event and needs no
+    /// check. Returns whether it did.
     fn push_whole(&mut self, arrays: &[ArrayRef], times: Option<&[i64]>, out: &mut Output) -> bool {
         let plan = out.plan;
         let fits = |&column: &usize| self.0[column].2.strings.byte_len() <= MAX_KEY_BYTES;

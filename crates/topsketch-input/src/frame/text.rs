@@ -29,7 +29,7 @@ use crate::number::{push_integer, without_trailing_zeros};
 
 #[derive(Clone, Default)]
 pub struct Texts {
-    /// That of a null is empty.
+    /// The text of each row. The text of a null is empty.
     pub strings: Strings,
     pub nulls: Option<NullBuffer>,
 }
@@ -40,7 +40,7 @@ impl Texts {
         texts.write(array).map(|()| texts)
     }
 
-    /// Replaces them with those of `array`, in the same space.
+    /// Replaces the texts with those of `array`, reusing the buffers.
     pub fn write(&mut self, array: &ArrayRef) -> Result<()> {
         self.strings.clear();
         write(array, &mut self.strings)?;
@@ -63,7 +63,7 @@ impl Texts {
     }
 }
 
-/// What it writes for a null means nothing.
+/// Appends the text of each row. The text of a null is arbitrary, and the caller replaces it.
 fn write(array: &ArrayRef, out: &mut Strings) -> Result<()> {
     use DataType::*;
     match array.data_type() {
@@ -122,7 +122,7 @@ fn write(array: &ArrayRef, out: &mut Strings) -> Result<()> {
     Ok(())
 }
 
-/// They lie one after another, so one copy takes them all.
+/// Arrow stores these strings contiguously, so one copy takes them all.
 fn strings<T: ByteArrayType>(array: &GenericByteArray<T>, out: &mut Strings) {
     let (offsets, all) = (array.value_offsets(), span(array.value_offsets()));
     out.bytes.extend_from_slice(&array.value_data()[all.clone()]);
@@ -158,7 +158,7 @@ fn numbers<T: ArrowPrimitiveType>(
     }
 }
 
-/// As `1.0`, `1e+16`, `1e-05` or `nan`.
+/// Appends a float in the form `1.0`, `1e+16`, `1e-05` or `nan`.
 fn push_float(number: impl Debug, out: &mut Vec<u8>) {
     let start = out.len();
     _ = write!(out, "{number:?}");
@@ -186,8 +186,8 @@ fn times(
     Ok(())
 }
 
-/// Writes the date so long after the Unix epoch, and gives the moment. One beyond the calendar is written
-/// as that length of time.
+/// Appends the date that is `since_epoch` after the Unix epoch, and returns it with its time. One
+/// that is out of range is written as a duration instead.
 fn push_date(since_epoch: SignedDuration, out: &mut Vec<u8>) -> Option<DateTime> {
     let time = DateTime::constant(1970, 1, 1, 0, 0, 0, 0).checked_add(since_epoch).ok();
     match time {
@@ -197,7 +197,7 @@ fn push_date(since_epoch: SignedDuration, out: &mut Vec<u8>) -> Option<DateTime>
     time
 }
 
-/// As `10:05:00` or `-26:00:00.25`.
+/// Appends a time of day or a duration, in the form `10:05:00` or `-26:00:00.25`.
 fn push_clock(length: SignedDuration, out: &mut Vec<u8>) {
     let (sign, length) = (if length.is_negative() { "-" } else { "" }, length.unsigned_abs());
     let (seconds, nanoseconds) = (length.as_secs(), length.subsec_nanos());
@@ -206,7 +206,7 @@ fn push_clock(length: SignedDuration, out: &mut Vec<u8>) {
     out.truncate(start + without_trailing_zeros(&out[start..]).len());
 }
 
-/// As `{'name': a, 'size': 2}`.
+/// Appends each struct in the form `{'name': a, 'size': 2}`.
 fn structs(array: &StructArray, out: &mut Strings) -> Result<()> {
     let members = array.columns().iter().map(Members::new).collect::<Result<Vec<_>>>()?;
     for row in 0..array.len() {
@@ -254,7 +254,8 @@ fn span<O: OffsetSizeTrait>(offsets: &[O]) -> Range<usize> {
     offsets[0].as_usize()..offsets[offsets.len() - 1].as_usize()
 }
 
-/// Values inside others. One that could pass for a null, or for a part of what is around it, is quoted.
+/// The members of structs, lists or maps. A member is quoted if it could be mistaken for a null or
+/// for punctuation.
 struct Members {
     texts: Texts,
     is_nested: bool,

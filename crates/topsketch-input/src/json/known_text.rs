@@ -1,6 +1,6 @@
 //! Text that a record is expected to have, kept in the form that is quickest to compare.
 
-use crate::marks;
+use crate::byte_search;
 
 #[derive(Clone, Default)]
 pub struct KnownText {
@@ -20,12 +20,15 @@ impl KnownText {
         Self { head, head_bits: (1 << head_len) - 1, start, len }
     }
 
-    /// Its end, if it is what comes at `at` in `text`. `record` is the one that it was taken from.
+    /// If this text comes at `at` in `text`, returns where it ends. `record` is the record that it
+    /// was taken from.
     #[inline(always)]
     pub fn end_in(&self, text: &[u8], at: usize, record: &[u8]) -> Option<usize> {
         let rest = text.get(at..)?;
         let is_there = match rest.first_chunk() {
-            Some(&found) if self.len <= 16 => !marks::same(found, self.head) & self.head_bits == 0,
+            Some(&found) if self.len <= 16 => {
+                !byte_search::same(found, self.head) & self.head_bits == 0
+            }
             _ => rest.starts_with(&record[self.start..][..self.len]),
         };
         is_there.then_some(at + self.len)

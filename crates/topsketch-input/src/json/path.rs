@@ -1,5 +1,5 @@
-//! Follows any path through sound JSON: into arrays, and into strings that hold more JSON. The scanner
-//! finds the paths that do neither, and is several times faster.
+//! Follows any path through valid JSON: into arrays, and into strings that hold more JSON. The
+//! scanner finds the paths that do neither, and is several times faster.
 
 use std::borrow::Cow;
 
@@ -44,7 +44,7 @@ pub fn find(json: &[u8], path: &str, field: &str, out: &mut Strings) -> Result<b
     }
 }
 
-/// The same in text that may be no JSON at all.
+/// Like [`find`], for text that may not be JSON at all.
 pub fn find_in_text(
     text: &[u8],
     path: &str,
@@ -52,7 +52,7 @@ pub fn find_in_text(
     out: &mut Strings,
 ) -> Result<bool, RecordError> {
     match text.trim_ascii() {
-        json @ [b'{' | b'[', ..] if Scanner::is_sound(json) => find(json, path, field, out),
+        json @ [b'{' | b'[', ..] if Scanner::is_valid(json) => find(json, path, field, out),
         _ => Ok(nothing(out)),
     }
 }
@@ -62,13 +62,13 @@ fn nothing(out: &mut Strings) -> bool {
     false
 }
 
-/// The names and values of a sound object.
+/// The names and values of a valid JSON object.
 pub fn members(object: &[u8]) -> impl Iterator<Item = (Cow<'_, [u8]>, &[u8])> {
     let mut items = items(object);
     std::iter::from_fn(move || Some((unquoted(items.next()?), items.next()?)))
 }
 
-/// The elements of a sound array, or an object's names and values by turns.
+/// The elements of a valid array, or an object's names and values alternately.
 fn items(json: &[u8]) -> impl Iterator<Item = &[u8]> {
     let (inside, mut at) = (&json[1..json.len() - 1], 0);
     std::iter::from_fn(move || {

@@ -13,10 +13,10 @@ use super::tokens::{expect, not_finite_end, number_end, skip_blanks, string_end}
 
 pub const MAX_DEPTH: usize = 128;
 
-/// A record with so many members has no shape kept.
-const MOST_MEMBERS: usize = 1024;
+/// No shape is kept for a record with this many members.
+const MAX_MEMBERS: usize = 1024;
 
-/// Paths such as `repo.name`. A name with a dot in it is matched too.
+/// Finds paths such as `repo.name`. A name with a dot in it is matched too.
 #[derive(Clone)]
 pub struct Scanner {
     paths: Vec<Vec<u8>>,
@@ -76,7 +76,7 @@ impl Scanner {
         }
     }
 
-    pub fn is_sound(text: &[u8]) -> bool {
+    pub fn is_valid(text: &[u8]) -> bool {
         Self::new(vec![Vec::new()]).scan(text, text.len())
     }
 
@@ -85,7 +85,7 @@ impl Scanner {
     #[inline]
     pub fn scan(&mut self, text: &[u8], len: usize) -> bool {
         self.scan_by_shape(&text[..text.len().min(len + 16)], len).is_some()
-            || self.scan_anew(&text[..len])
+            || self.scan_in_full(&text[..len])
     }
 
     #[inline(always)]
@@ -112,7 +112,7 @@ impl Scanner {
         (at > 0 && self.shape.closing.end_in(text, at, &self.shape.record)? == len).then_some(())
     }
 
-    /// Out of line, it leaves the loop over a shape its registers.
+    /// This is kept out of line so that the loop in `scan_by_shape` has enough registers.
     #[inline(never)]
     fn rarer_value(&mut self, text: &[u8], at: usize, open: Open) -> Option<usize> {
         self.value(text, at, open)
@@ -129,20 +129,20 @@ impl Scanner {
     }
 
     #[inline(never)]
-    fn scan_anew(&mut self, text: &[u8]) -> bool {
+    fn scan_in_full(&mut self, text: &[u8]) -> bool {
         self.forget_last_record();
         self.shape.members.clear();
         let all = Open { paths: u64::MAX >> (64 - self.paths.len()), matched: 0, depth: 0 };
         let end = self.value(text, skip_blanks(text, 0), all);
-        let is_sound = end.is_some_and(|end| skip_blanks(text, end) == text.len());
-        match is_sound && self.shape.members.len() < MOST_MEMBERS {
+        let is_valid = end.is_some_and(|end| skip_blanks(text, end) == text.len());
+        match is_valid && self.shape.members.len() < MAX_MEMBERS {
             true => {
                 self.shape.closing = KnownText::new(text, self.shape.end(), text.len());
                 text.clone_into(&mut self.shape.record);
             }
             false => self.shape.members.clear(),
         }
-        is_sound
+        is_valid
     }
 
     /// The end of the value that starts at `at`.
@@ -189,7 +189,7 @@ impl Scanner {
                 let start = skip_blanks(text, expect(text, skip_blanks(text, end), b':')?);
                 let end = self.value(text, start, inner)?;
                 bits(wanted).for_each(|path| self.found[path] = start..end);
-                if open.depth == 1 && self.shape.members.len() < MOST_MEMBERS {
+                if open.depth == 1 && self.shape.members.len() < MAX_MEMBERS {
                     let opening = KnownText::new(text, self.shape.end(), start);
                     self.shape.members.push(Member { opening, end, wanted, inner });
                 }
@@ -307,8 +307,8 @@ mod tests {
         fn it_accepts_what_a_general_parser_accepts(text in r#"(\{|\}|\[|\]|,|:|"a"|"a":|0|1|-|\.|e|null| ){0,9}"#) {
             let mut scanner = Scanner::new(vec![b"a".into()]);
             for text in [r#"{"a":1}"#.into(), format!(r#"{{"a":{text}}}"#), format!(r#"{{"a":{text}"#), text] {
-                let sound = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
-                assert_eq!(scanner.scan(format!("{text}\n1]}}{:16}", "").as_bytes(), text.len()), sound);
+                let valid = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
+                assert_eq!(scanner.scan(format!("{text}\n1]}}{:16}", "").as_bytes(), text.len()), valid);
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Where JSON's strings, numbers and blanks end.
 
-use crate::marks;
+use crate::byte_search;
 
 #[inline(always)]
 pub fn expect(text: &[u8], at: usize, byte: u8) -> Option<usize> {
@@ -21,7 +21,7 @@ pub fn string_end(text: &[u8], mut at: usize) -> Option<(usize, bool)> {
     let mut escaped = false;
     loop {
         let rest = text.get(at..)?;
-        match rest.first_chunk().map(|&bytes| marks::mask(bytes, [b'"', b'\\'])) {
+        match rest.first_chunk().map(|&bytes| byte_search::mask(bytes, [b'"', b'\\'])) {
             Some(0) => {
                 at += 16;
                 continue;
@@ -39,10 +39,11 @@ pub fn string_end(text: &[u8], mut at: usize) -> Option<(usize, bool)> {
 /// The end of the digits at `at`, if there are any. Counting them at once saves a guess at how many.
 #[inline(always)]
 fn digits_end(text: &[u8], at: usize) -> Option<usize> {
-    let len = match text[at..].first_chunk().map(|&bytes| marks::digits(bytes).trailing_ones()) {
-        Some(len @ ..16) => len as usize,
-        _ => text[at..].iter().take_while(|byte| byte.is_ascii_digit()).count(),
-    };
+    let len =
+        match text[at..].first_chunk().map(|&bytes| byte_search::digits(bytes).trailing_ones()) {
+            Some(len @ ..16) => len as usize,
+            _ => text[at..].iter().take_while(|byte| byte.is_ascii_digit()).count(),
+        };
     (len > 0).then_some(at + len)
 }
 
@@ -65,7 +66,7 @@ pub fn number_end(text: &[u8], at: usize) -> Option<usize> {
     Some(end)
 }
 
-/// JSON has no such words, but Python writes them.
+/// The end of `NaN` or `Infinity`. They are not JSON, but Python writes them.
 #[cold]
 pub fn not_finite_end(text: &[u8], at: usize) -> Option<usize> {
     let word = ["NaN", "Infinity", "-Infinity"]

@@ -10,7 +10,7 @@ use topsketch_engine::{Answer, Limit, Row};
 pub struct ExactTop {
     limit: Limit,
     total: u64,
-    /// The last in a chart's order is on top.
+    /// The weakest row is on top of the heap.
     rows: BinaryHeap<(Reverse<u64>, Bytes)>,
     unlisted_max: u64,
 }

@@ -1,4 +1,4 @@
-//! Exact charts in bounded memory. The first pass's proof decides how much is left to do:
+//! Exact charts in bounded memory. The bounds from the first pass decide how much is left to do:
 //!
 //! - nothing, if every key that could be a row has an exact count;
 //! - a recount of those few keys, if no untracked key could be a row;
@@ -19,10 +19,10 @@ use topsketch_engine::table::{Table, label};
 use topsketch_engine::{Answer, Events, Limit, Top};
 use topsketch_input::Sink;
 
-use crate::spill::{ALTERED, Buffers, Room, Spill, push_number, take_number};
+use crate::spill::{ALTERED, Buffers, Resources, Spill, push_number, take_number};
 use crate::{Control, Distinct, Input, Split, lock};
 
-const ROOM: Room = Room { threads: 2, bytes: 6 << 20 };
+const RESOURCES: Resources = Resources { threads: 2, bytes: 6 << 20 };
 
 pub type Answers = BTreeMap<Label, Answer>;
 
@@ -84,7 +84,7 @@ pub fn charts(
                 }
             }
         }
-        spill.count(ROOM, &control.progress, &mut |mut name, count| {
+        spill.count(RESOURCES, &control.progress, &mut |mut name, count| {
             let chart = take_number(&mut name).context(ALTERED)?;
             tops[chart as usize].offer(name, count);
             Ok(())

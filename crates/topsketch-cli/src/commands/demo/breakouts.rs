@@ -8,11 +8,12 @@ pub const COUNTRY: &str = "DE";
 /// No other play is of these tracks.
 const TRACKS: Range<u32> = 156_000..160_000;
 
-/// A track climbs for so long, up to this share of the country's plays, and fades for as long.
+/// A track climbs for `CLIMB_MS` up to `PEAK_SHARE` of the country's plays, and then fades for as
+/// long.
 const CLIMB_MS: i64 = 300_000;
 const PEAK_SHARE: f64 = 0.4;
 
-/// When the demo starts, the first track has climbed for so long, and so leads at once.
+/// When the demo starts, the first track has already climbed for this long, so it leads at once.
 const HEAD_START_MS: i64 = 240_000;
 
 #[derive(Clone, Copy)]

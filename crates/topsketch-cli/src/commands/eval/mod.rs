@@ -17,7 +17,7 @@ use topsketch_engine::spec::usage;
 use topsketch_engine::text::{grouped, plural};
 use topsketch_engine::units::{parse_size, show_size};
 use topsketch_input::Sink;
-use topsketch_scan::{Whole, lock};
+use topsketch_scan::{BatchedSummary, lock};
 
 use crate::arguments::InputArguments;
 use crate::monitor::Monitor;
@@ -52,24 +52,24 @@ pub struct Arguments {
     input: InputArguments,
 }
 
-struct Contest {
-    entrants: Vec<(Whole<TopK<[u8]>>, Duration)>,
+struct Comparison {
+    summaries: Vec<(BatchedSummary<TopK<[u8]>>, Duration)>,
     exact: HashMap<Vec<u8>, u64>,
     key_bytes: usize,
     max_exact: usize,
 }
 
-impl Contest {
+impl Comparison {
     fn exact_bytes(&self) -> usize {
         self.exact.allocation_size() + self.key_bytes
     }
 }
 
-impl Sink for Contest {
+impl Sink for Comparison {
     fn accept(&mut self, events: &Events) -> Result<()> {
-        for (entrant, time) in &mut self.entrants {
+        for (summary, time) in &mut self.summaries {
             let start = Instant::now();
-            entrant.accept(events)?;
+            summary.accept(events)?;
             *time += start.elapsed();
         }
         for (at, key) in events.keys.iter().enumerate() {
@@ -90,7 +90,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments { k, memory, plot, seed, max_exact, output, input } = arguments;
     let (k, input) = (k as usize, input.open()?);
     let destination = plot.as_deref().map(|path| input.destination(path)).transpose()?;
-    let mut entrants = Vec::new();
+    let mut summaries = Vec::new();
     for &algorithm in Algorithm::ALL {
         for conservative in
             [false, true].into_iter().take(if algorithm == Algorithm::CountMin { 2 } else { 1 })
@@ -103,35 +103,36 @@ pub fn run(arguments: Arguments) -> Result<()> {
             let has_heap = matches!(algorithm, Algorithm::CountMin | Algorithm::HeavyKeeper);
             let top =
                 if has_heap { builder.candidates(k) } else { builder }.build().map_err(usage)?;
-            entrants.push((Whole::new(top), Duration::ZERO));
+            summaries.push((BatchedSummary::new(top), Duration::ZERO));
         }
     }
-    let sinks = [Mutex::new(Contest { entrants, exact: HashMap::new(), key_bytes: 0, max_exact })];
+    let sinks =
+        [Mutex::new(Comparison { summaries, exact: HashMap::new(), key_bytes: 0, max_exact })];
     let monitor = Monitor::new(Default::default())?;
     let report = monitor.control.scan(&input, &sinks)?;
-    let contest = lock(&sinks[0]);
-    if contest.exact.is_empty() {
+    let comparison = lock(&sinks[0]);
+    if comparison.exact.is_empty() {
         monitor.conclude(report)?;
         anyhow::bail!("the input has no events to compare the algorithms on");
     }
 
     let (mut records, mut panels) = (Records::new(output.format()), Vec::new());
-    for (entrant, time) in &contest.entrants {
-        let score = Score::new(&entrant.summary()?, &contest.exact, k);
+    for (summary, time) in &comparison.summaries {
+        let score = Score::new(&summary.snapshot()?, &comparison.exact, k);
         records.print(None, score.record(time.as_nanos() as f64 / report.events as f64))?;
         panels.push(score);
     }
     if let Some(destination) = destination {
         destination.write(|out| Ok(out.write_all(plot::draw(&panels)?.as_bytes())?))?;
     }
-    let keys = contest.exact.len();
+    let keys = comparison.exact.len();
     records.finish(&format!(
         "{} of {}, whose exact counts take {}. Each algorithm has {}.\n\
          Recall is the share of the true top {} that was found. Errors are those of every key's estimate.\n\
          For Count-Min, over is how many keys err by more than e·N/w, and allowed is δ times the keys.\n",
         plural(report.events, "event"),
         plural(keys as u64, "key"),
-        show_size(contest.exact_bytes()),
+        show_size(comparison.exact_bytes()),
         show_size(memory),
         grouped(k.min(keys) as u64),
     ))?;

@@ -32,7 +32,7 @@ const STATUSES: [u16; 5] = [200, 304, 302, 404, 500];
 const INCIDENT_NETWORKS: [&str; 3] = ["192.0.2", "198.51.100", "203.0.113"];
 const INCIDENT_HOSTS: u32 = 250;
 
-/// While it lasts, the incident makes one request in so many.
+/// During the incident, one request in this many is part of it.
 const INCIDENT_EVERY: u32 = 10;
 
 pub struct Log {
@@ -49,7 +49,7 @@ impl Log {
     pub fn new(clients: Ranks, seed: u64) -> Self {
         let ranks = |count: usize, skew, salt: u64| {
             Ranks::new(count as u32, skew, seed ^ salt << 56)
-                .expect("the count and the skew are sound")
+                .expect("the count and the skew are valid")
         };
         Self {
             clients,

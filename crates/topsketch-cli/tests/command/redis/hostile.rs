@@ -1,4 +1,4 @@
-//! A bad client costs itself an error or its connection, and nobody else anything.
+//! A bad client gets an error or loses its connection, and other clients are not affected.
 
 use std::io::Write;
 use std::time::Duration;
@@ -69,7 +69,7 @@ fn keys_and_charts_share_the_memory_limit() {
     ] {
         assert!(client.call(words).starts_with(b"-OOM"), "{}", words[0].escape_ascii());
     }
-    // A chart gives way instead.
+    // A stored chart shrinks instead of failing.
     assert_eq!(client.call(&["CHART.ADD", "c", &long]), b":1\r\n");
     assert!(redis.server.get("c")["used_bytes"].as_u64().unwrap() < 30_000);
     client.restore("a", &dump);

@@ -4,7 +4,7 @@ use super::support::{Client, Redis};
 use crate::service::support::Server;
 use crate::support::{Folder, eventually, run};
 
-/// So crowded that the list depends on every draw of the generator.
+/// The sketch is so crowded that its list depends on every draw of the random generator.
 fn crowd(client: &mut Client, seed: u32) {
     let plays =
         run(&format!("topsketch simulate --events 5000 --keys 500 --skew 0.5 --seed {seed}")).out;

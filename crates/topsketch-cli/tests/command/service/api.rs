@@ -1,4 +1,4 @@
-//! The routes, used as they should be.
+//! The HTTP routes, with valid requests.
 
 use std::io::Write;
 

@@ -19,7 +19,7 @@ fn shell(folder: &Folder, commands: &str) {
     folder.run(&format!("{TOOLS}\n{commands}")).quiet();
 }
 
-/// The chart has each of the first so many numbers once.
+/// Checks that the chart has each of the first numbers exactly once.
 #[track_caller]
 fn await_lines(server: &Server, lines: u64) {
     eventually(|| (server.total() >= lines).then_some(()));
@@ -219,9 +219,9 @@ fn a_record_of_a_queue_counts_once_with_all_its_elements() {
 #[test]
 fn what_cannot_be_followed_or_reached_gets_its_cause() {
     let server = Server::with_chart("", "");
-    run(&server.push("--follow")).ends(2, "reads files by their names");
+    run(&server.push("--follow")).ends(2, "needs the names of files");
     run(&format!("echo a > a; {}", server.push("--follow a ./a"))).ends(2, "named twice");
-    run(&format!("touch a a.1; {}", server.push("--follow a*"))).ends(2, "passes for an old file");
+    run(&format!("touch a a.1; {}", server.push("--follow a*"))).ends(2, "looks like a rotated copy");
     let folder = Folder::with("a", "{\"k\":1}\n".repeat(10));
     assert!(
         folder.start(&server.push("--follow a -f nope")).error_line().contains("gave no event")

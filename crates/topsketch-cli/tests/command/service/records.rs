@@ -1,4 +1,4 @@
-//! Events as log shippers have them.
+//! Events in the forms in which log shippers send them.
 
 use serde_json::json;
 

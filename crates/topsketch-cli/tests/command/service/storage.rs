@@ -1,4 +1,4 @@
-//! What was acknowledged stays.
+//! Acknowledged writes survive a restart.
 
 use std::path::Path;
 

@@ -13,7 +13,7 @@ use crate::options::Options;
 const DELIMITERS: [u8; 4] = [b',', b'\t', b';', b'|'];
 
 /// Checking a name takes a look at every other, so a very wide table is not listed whole.
-const MOST_LISTED_COLUMNS: usize = 100;
+const MAX_LISTED_COLUMNS: usize = 100;
 
 struct Row {
     cells: Vec<String>,
@@ -45,7 +45,7 @@ pub struct Layout {
     pub columns: Vec<usize>,
     /// Lines above the header that are not empty.
     pub titles: usize,
-    /// Where the header is, if a row that repeats it is surely no data.
+    /// The header's span, if a later row that repeats it is certain not to be data.
     pub header: Option<std::ops::Range<usize>>,
 }
 
@@ -80,7 +80,8 @@ impl Table {
         Self { syntax, rows, width, regular }
     }
 
-    /// The readings of `head`, from the likeliest. `preferred` wins a tie.
+    /// Reads `head` with each possible delimiter, and returns the tables with the likeliest first.
+    /// `preferred` wins a tie.
     pub fn readings(head: &[u8], options: &Options, preferred: u8) -> Vec<Self> {
         let (declared, from) = separator_line(head).unzip();
         let delimiters = match options.delimiter.or(declared) {
@@ -216,11 +217,11 @@ impl Table {
         let name = |at: usize| {
             if has_header { clear_name(at, &header.cells) } else { (at + 1).to_string() }
         };
-        (0..header.cells.len()).take(MOST_LISTED_COLUMNS).map(name).collect()
+        (0..header.cells.len()).take(MAX_LISTED_COLUMNS).map(name).collect()
     }
 
-    /// Says which of `fields` this table lacks.
-    pub fn refuse<T>(
+    /// The error that says which of `fields` this table lacks.
+    pub fn fail_on_unknown_field<T>(
         &self,
         fields: &[&str],
         has_header: bool,

@@ -86,7 +86,7 @@ pub fn read(
     let rows = rows.skipping(header.map(|line| &stream.peek(0)[line]));
     stream.skip(start);
     let mut report = job.run_text(stream, syntax, lines, rows)?;
-    // Each thread may have noted the same doubt.
+    // Several threads may have made the same note.
     notes.extend(report.notes.drain(..).take(1));
     Ok(Report { notes, ..report })
 }
@@ -160,7 +160,7 @@ fn find_layout<'a>(
         }
         // On a slow pipe, all that has come may be a title.
         if !(head.may_grow && count_lines(head.text) < 3) {
-            return likeliest.refuse(fields, has_header, guessed, options);
+            return likeliest.fail_on_unknown_field(fields, has_header, guessed, options);
         }
     }
 }

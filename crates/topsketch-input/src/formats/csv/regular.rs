@@ -1,11 +1,11 @@
-//! The usual block of a table: it has no quotes, and each row has as many cells as the next. A cell is
-//! then found by arithmetic on the places of the delimiters and line ends.
+//! The fast path for a regular block, which has no quotes and the same number of cells in each row.
+//! A cell is then found by arithmetic on the offsets of the delimiters and line ends.
 
 use std::ops::{Range, RangeInclusive};
 
 use super::syntax::{Syntax, plain};
 use crate::blocks::Block;
-use crate::marks;
+use crate::byte_search;
 
 #[derive(Clone, Default)]
 pub struct Regular {
@@ -18,12 +18,12 @@ impl Regular {
     /// Notes the cells of a block, and says whether it is regular, with one of `widths`.
     pub fn read(&mut self, block: &Block, syntax: Syntax, widths: RangeInclusive<usize>) -> bool {
         let text = &block.bytes[..];
-        if !text.ends_with(b"\n") || syntax.has_marks(text) {
+        if !text.ends_with(b"\n") || syntax.has_special_bytes(text) {
             return false;
         }
         self.starts.clear();
         self.starts.push(0);
-        marks::push_ends(text, [syntax.delimiter, b'\n'], &mut self.starts);
+        byte_search::push_ends(text, [syntax.delimiter, b'\n'], &mut self.starts);
         self.width = (self.starts.len() - 1) / block.lines;
         // If there are as many rows as lines, and each ends a line, none has a line end inside it.
         self.starts.len() == self.width * block.lines + 1
@@ -56,7 +56,7 @@ impl Regular {
 pub struct Row<'a>(&'a [u32]);
 
 impl Row<'_> {
-    /// With its line end.
+    /// The row's span, including its line end.
     #[inline(always)]
     pub fn span(self) -> Range<usize> {
         self.0[0] as usize..self.0[self.0.len() - 1] as usize

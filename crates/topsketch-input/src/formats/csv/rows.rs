@@ -81,7 +81,7 @@ impl Rows {
         Ok(())
     }
 
-    /// Takes any record, and gives where the next starts.
+    /// Parses a record of any form, and returns where the next starts.
     fn parse_record(
         &mut self,
         start: usize,
@@ -130,7 +130,8 @@ impl Rows {
         self.row(block, start, end, out).map(|()| end)
     }
 
-    /// In TSV that has no quoting, two lone quotes would make one field of the rows between them.
+    /// A note for TSV that was written without quoting, where two lone quotes would turn the rows
+    /// between them into one field.
     fn swallowed_rows(&self, block: &Block, start: usize, out: &Output) -> Option<String> {
         let is_quoted = |field: &&Field| block.bytes[..field.span.start].ends_with(b"\"");
         let quoted = self.fields.iter().filter(is_quoted);
@@ -179,13 +180,14 @@ impl Rows {
     }
 }
 
-/// Whether it is not empty, and has no blank at either end.
+/// Whether the cell is not empty, and has no whitespace at either end.
 #[inline(always)]
 fn is_bare(cell: &[u8]) -> bool {
     cell.first().zip(cell.last()).is_some_and(|(&first, &last)| first.min(last) > b' ')
 }
 
-/// Blanks are part of a value, unless it is a number or has nothing else.
+/// Whitespace around a value is kept, unless the table is padded, the value is a number, or it is
+/// all whitespace.
 #[inline(always)]
 fn trimmed(value: &[u8], padded: bool) -> &[u8] {
     let bare = if is_bare(value) { value } else { value.trim_ascii() };

@@ -8,7 +8,7 @@ use std::ops::Range;
 use memchr::{memchr, memrchr};
 
 use crate::blocks::{Boundary, MAX_RECORD_BYTES};
-use crate::marks;
+use crate::byte_search;
 use crate::options::Options;
 
 /// A quote that stays open for longer is taken to be a stray one.
@@ -20,14 +20,14 @@ pub struct Syntax {
     /// Whether blanks around fields are only padding, as in `a, b, c`.
     pub padded: bool,
     quotes: bool,
-    /// In RFC 4180 it is the quote itself.
+    /// The escape character. In RFC 4180 it is the quote itself.
     escape: u8,
     comment: Option<u8>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Field {
-    /// Without its quotes.
+    /// The field's span, without its quotes.
     pub span: Range<usize>,
     /// Whether it has doubled quotes or other escapes.
     pub escaped: bool,
@@ -52,8 +52,8 @@ impl Syntax {
         Self { padded, ..self }
     }
 
-    /// Whether `text` has a byte that makes it more than cells between delimiters.
-    pub fn has_marks(self, text: &[u8]) -> bool {
+    /// Whether `text` has a quote, an escape or a comment character, and so needs the full parser.
+    pub fn has_special_bytes(self, text: &[u8]) -> bool {
         let has = |byte| memchr(byte, text).is_some();
         self.quotes && has(b'"')
             || self.escape != b'"' && has(self.escape)
@@ -66,7 +66,7 @@ impl Syntax {
         let (mut from, mut escaped) = (open + 1, false);
         let limit = text.len().min(open + MAX_QUOTED_BYTES);
         while from < limit
-            && let quote = marks::find(&text[..limit], from, [b'"', self.escape])
+            && let quote = byte_search::find(&text[..limit], from, [b'"', self.escape])
             && quote < limit
         {
             if text[quote] != b'"' || text.get(quote + 1) == Some(&b'"') {
@@ -90,7 +90,7 @@ impl Syntax {
     pub fn record(self, text: &[u8], mut start: usize, fields: &mut Vec<Field>) -> (usize, bool) {
         fields.clear();
         if self.is_comment(text, start) {
-            return (text.len().min(marks::find(text, start, [b'\n']) + 1), false);
+            return (text.len().min(byte_search::find(text, start, [b'\n']) + 1), false);
         }
         let mut has_stray = false;
         loop {
@@ -128,11 +128,11 @@ impl Syntax {
     #[inline(always)]
     fn plain_end(self, text: &[u8], start: usize) -> (usize, bool) {
         if self.escape == b'"' {
-            return (marks::find(text, start, [self.delimiter, b'\n']), false);
+            return (byte_search::find(text, start, [self.delimiter, b'\n']), false);
         }
         let mut from = start;
         loop {
-            let end = marks::find(text, from, [self.delimiter, b'\n', self.escape]);
+            let end = byte_search::find(text, from, [self.delimiter, b'\n', self.escape]);
             if text.get(end) != Some(&self.escape) {
                 return (end, from > start);
             }
@@ -185,7 +185,7 @@ impl Syntax {
     }
 }
 
-/// An unquoted field. The last of a line has no part in a CRLF.
+/// An unquoted field. The last field of a line leaves out the CR of a CRLF.
 #[inline(always)]
 pub fn plain(text: &[u8], start: usize, end: usize, is_last: bool) -> Field {
     Field {
@@ -203,11 +203,11 @@ impl Boundary for Syntax {
             .last();
         }
         // Of the stretches outside quotes, `last` is the latest with a line end.
-        let (mut from, mut last, mut line_end) = (0, 0..0, marks::find(text, 0, [b'\n']));
+        let (mut from, mut last, mut line_end) = (0, 0..0, byte_search::find(text, 0, [b'\n']));
         let mut quote = memchr(b'"', text).unwrap_or(text.len());
         loop {
             if line_end < from {
-                line_end = marks::find(text, from, [b'\n']);
+                line_end = byte_search::find(text, from, [b'\n']);
             }
             if line_end < quote {
                 last = line_end..quote;
@@ -221,7 +221,7 @@ impl Boundary for Syntax {
                 Some(Quoted::Open) => break,
                 _ => quote + 1,
             };
-            quote = marks::find(text, from, [b'"']);
+            quote = byte_search::find(text, from, [b'"']);
         }
         memrchr(b'\n', &text[last.clone()]).map(|at| last.start + at + 1)
     }

@@ -7,11 +7,13 @@ use topsketch_engine::text::quoted;
 use crate::json::scanner::MAX_DEPTH;
 use crate::stream::Stream;
 
-/// Of all else it keeps the line ends, so that errors name the right lines.
+/// A reader that passes on the wanted arrays. Of the other text it keeps only the line ends, so
+/// that errors name the right lines.
 pub struct ArraysAt {
     stream: Stream,
     wanted: Vec<u8>,
-    /// The path to the value at hand, and for each open bracket the length of that to its own.
+    /// The path to the current value, and for each open bracket the length of the path to that
+    /// bracket.
     path: Vec<u8>,
     open: Vec<usize>,
     /// The start of the last string, which is a name if a colon follows.

@@ -6,7 +6,6 @@ mod records;
 use std::collections::BTreeSet;
 use std::io::Read;
 
-use crate::json::elements::{Elements, Piece, pieces};
 use anyhow::{Result, bail};
 use array::ArraysAt;
 use bstr::ByteSlice;
@@ -14,10 +13,11 @@ use records::Records;
 use topsketch_engine::text::listed;
 
 use super::lines::LineEnds;
-use crate::MAX_USUAL_FIELDS;
+use crate::MAX_DEFAULT_FIELDS;
+use crate::json::elements::{Elements, Piece, pieces};
 use crate::json::path::members;
 use crate::json::scanner::Scanner;
-use crate::missing::Missing;
+use crate::missing_fields::MissingFields;
 use crate::parallel::Request;
 use crate::plan::{Column, Schema};
 use crate::prefix::Prefix;
@@ -34,7 +34,7 @@ pub fn looks_like(head: &[u8]) -> bool {
 }
 
 fn is_object(text: &[u8]) -> bool {
-    text.starts_with(b"{") && Scanner::is_sound(text)
+    text.starts_with(b"{") && Scanner::is_valid(text)
 }
 
 /// What a logger put before the records, if it did. A service mostly prints some plain lines too.
@@ -55,7 +55,7 @@ fn has_a_record_a_line(head: &[u8]) -> bool {
     !head.trim_ascii_start().starts_with(b"[") && lines.any(is_object)
 }
 
-/// Whether the text is nothing but sound objects, and one spans lines or shares one.
+/// Whether the text is all valid objects, of which at least one spans lines or shares a line.
 fn ignores_lines(head: &[u8]) -> bool {
     let (mut before, mut ignores) = (0, false);
     for (piece, end) in pieces(head) {
@@ -79,7 +79,7 @@ fn is_by_lines(head: &[u8]) -> bool {
     (!spans_lines || has_a_record_a_line(head)) && !ignores_lines(head)
 }
 
-pub fn read(mut stream: Stream, request: &Request, missing: &mut Missing) -> Result<Report> {
+pub fn read(mut stream: Stream, request: &Request, missing: &mut MissingFields) -> Result<Report> {
     let options = request.options;
     if let Some(path) = &options.records {
         stream = stream.through(|stream| Ok(ArraysAt::new(stream, path)))?;
@@ -90,7 +90,7 @@ pub fn read(mut stream: Stream, request: &Request, missing: &mut Missing) -> Res
     let head = stream.head().text;
     let prefix = prefix(head);
     let by_lines = options.records.is_none() && (prefix.is_some() || is_by_lines(head));
-    let known = Known::in_first_records(head, by_lines, prefix.as_ref(), options.each_field);
+    let known = FirstRecords::in_first_records(head, by_lines, prefix.as_ref(), options.each_field);
     if options.reads_no_field() && !known.paths.is_empty() {
         bail!(
             "choose the key's field with {}; the fields are {}",
@@ -116,14 +116,14 @@ pub fn read(mut stream: Stream, request: &Request, missing: &mut Missing) -> Res
 }
 
 #[derive(Default)]
-struct Known {
+struct FirstRecords {
     paths: BTreeSet<String>,
-    /// The paths that held neither an array nor an object in some record, in the order of that.
+    /// The paths that held a single value in some record, in the order in which they first did.
     scalars: Vec<String>,
     array_of_objects: Option<String>,
 }
 
-impl Known {
+impl FirstRecords {
     fn in_first_records(
         head: &[u8],
         by_lines: bool,
@@ -163,7 +163,7 @@ impl Known {
                 self.array_of_objects.get_or_insert(path.clone());
             }
             // One more than are charted shows that there are more.
-            let is_wanted = self.scalars.len() <= MAX_USUAL_FIELDS && !value.starts_with(b"[");
+            let is_wanted = self.scalars.len() <= MAX_DEFAULT_FIELDS && !value.starts_with(b"[");
             if is_wanted && !self.scalars.contains(&path) {
                 self.scalars.push(path.clone());
             }

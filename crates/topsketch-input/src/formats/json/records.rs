@@ -5,12 +5,12 @@ use topsketch_engine::Strings;
 use topsketch_engine::text::quoted;
 
 use crate::blocks::Block;
+use crate::byte_search;
 use crate::extract::{Output, Parser};
 use crate::json::elements::{Piece, pieces};
 use crate::json::path;
 use crate::json::scanner::{MAX_DEPTH, Scanner};
 use crate::json::tokens::string_end;
-use crate::marks;
 use crate::plan::Column;
 use crate::prefix::Prefix;
 use crate::report::{Place, RecordError};
@@ -20,7 +20,7 @@ use crate::report::{Place, RecordError};
 enum Text {
     Written(usize, usize),
     Decoded(usize, usize),
-    /// In the column's own list.
+    /// In the column's entry of `followed`.
     Followed,
 }
 
@@ -53,8 +53,8 @@ impl Records {
         if !self.scanner.scan(&block.bytes[start..], record.len()) {
             return out.skip(not_json(record), place);
         }
-        if let Err(fault) = self.find_values(record, out) {
-            return out.skip(fault, place);
+        if let Err(error) = self.find_values(record, out) {
+            return out.skip(error, place);
         }
         if self.scanner.unfinished != 0 {
             return self.follow_paths(record, &place, out);
@@ -92,8 +92,9 @@ impl Records {
                 (_, written) if written.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'-')) => {
                     Text::Written(span.start, span.end)
                 }
-                // One odd value must not take its record out of the other fields' charts.
-                (_, [b'{' | b'[', ..]) if out.plan.options.usual_fields.get().is_some() => {
+                // In an overview, one object or array must not take its record out of the other
+                // fields' charts.
+                (_, [b'{' | b'[', ..]) if out.plan.options.default_fields.get().is_some() => {
                     Text::Written(0, 0)
                 }
                 (Column::Field(field), written) => {
@@ -122,7 +123,7 @@ impl Records {
             values.clear();
             match path::find(record.trim_ascii(), &self.paths[column], field, values) {
                 Ok(is_found) => out.report.columns_seen |= u64::from(is_found) << column,
-                Err(fault) => return out.skip(fault, place),
+                Err(error) => return out.skip(error, place),
             }
             self.values[column] = Text::Followed;
             elements = if values.len() == 1 { elements } else { values.len() };
@@ -152,7 +153,7 @@ fn not_json(record: &[u8]) -> RecordError {
 impl Parser<Block> for Records {
     fn parse(&mut self, block: &mut Block, out: &mut Output) -> Result<()> {
         if self.by_lines {
-            return marks::for_each_line(&block.bytes, |start, end| {
+            return byte_search::for_each_line(&block.bytes, |start, end| {
                 let skipped =
                     self.prefix.as_ref().map_or(0, |prefix| prefix.len(&block.bytes[start..end]));
                 self.record(block, start + skipped, end, out)

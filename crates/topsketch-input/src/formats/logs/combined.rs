@@ -9,15 +9,15 @@ use bstr::ByteSlice;
 use memchr::{memchr_iter, memrchr};
 use topsketch_engine::text::{listed, quoted};
 
-use super::unfit;
-use super::usual::{
+use super::format_mismatch;
+use super::standard_fields::{
     first_address, is_host, method_and_url, overview, query, split_at, split_quoted,
 };
 use crate::address::{self, first_host};
 use crate::blocks::Block;
+use crate::byte_search;
 use crate::extract::{Output, Parser};
 use crate::formats::lines::{LineEnds, Position};
-use crate::marks;
 use crate::parallel::Request;
 use crate::plan::{Column, Schema};
 use crate::prefix::Prefix;
@@ -68,25 +68,25 @@ pub fn read(mut stream: Stream, request: &Request) -> Result<Report> {
     };
     let fields = plan.columns.iter().map(column).collect::<Result<_>>()?;
     let wants_client = plan.fields().any(|field| field.trim().eq_ignore_ascii_case("ip"));
-    let doubt = wants_client.then(|| two_addresses(stream.head().text, request)).flatten();
+    let note = wants_client.then(|| two_addresses(stream.head().text, request)).flatten();
     let mut report = request.job(&plan).run_text(
         stream,
         LineEnds::RECORDS,
         0,
         Fields { fields, wants_client, prefix: None },
     )?;
-    report.notes.extend(doubt);
+    report.notes.extend(note);
     Ok(report)
 }
 
-/// Either may be the server's, a proxy's or the client's.
+/// A note if lines start with two addresses, since either could be the client's.
 fn two_addresses(head: &[u8], request: &Request) -> Option<String> {
     head.lines().filter(|line| usual_client(line).is_none()).filter_map(Entry::parse).find_map(|entry| {
         let prefix = Prefix::new();
         let (first, rest) = split_at(b' ', prefix.strip(entry.client))?;
         address::parse(first_host(first)).filter(|_| !first.contains(&b',')).and(address::parse(first_host(rest.fields().next()?)))?;
         let (source, ip, option) = (request.source, quoted(client(entry.client, &prefix)?), request.options.spell("log_format"));
-        Some(format!("{source}: lines start with two addresses, of which {ip} was taken as ip; {option} can say otherwise"))
+        Some(format!("{source}: lines start with two addresses, of which {ip} was taken as ip; if that is wrong, give the log's format with {option}"))
     })
 }
 
@@ -100,20 +100,23 @@ enum Field {
 struct Fields {
     fields: Vec<Field>,
     wants_client: bool,
-    /// Made when a line first needs it.
+    /// The matcher for loggers' prefixes, which is built when a line first needs it.
     prefix: Option<Prefix>,
 }
 
 impl Parser<Block> for Fields {
     fn parse(&mut self, block: &mut Block, out: &mut Output) -> Result<()> {
         let has_names = self.fields.iter().any(|field| matches!(field, Field::Named(_)));
-        marks::for_each_line(&block.bytes, |start, end| {
+        byte_search::for_each_line(&block.bytes, |start, end| {
             let (line, place) = (&block.bytes[start..end], || block.place(start));
             let Some(mut entry) =
                 (if has_names { Entry::parse(line) } else { Some(Entry::default()) })
             else {
                 return out.skip(
-                    unfit("it is not in the Common or Combined log format", out.plan.options),
+                    format_mismatch(
+                        "it is not in the Common or Combined log format",
+                        out.plan.options,
+                    ),
                     place,
                 );
             };
@@ -124,8 +127,8 @@ impl Parser<Block> for Fields {
                     Some(client) => entry.client = client,
                     None => {
                         return out.skip(
-                            unfit(
-                                "nothing before its time is clearly the client",
+                            format_mismatch(
+                                "no client address was found before its time",
                                 out.plan.options,
                             ),
                             place,
@@ -142,11 +145,12 @@ impl Parser<Block> for Fields {
     }
 }
 
-/// `203.0.113.9 - user`, as nearly every line starts.
+/// The fast path for a line that starts like `203.0.113.9 - user`, as nearly all do.
 #[inline(always)]
 fn usual_client(line: &[u8]) -> Option<&[u8]> {
     let start = *line.first_chunk()?;
-    let len = (marks::digits(start) | marks::mask(start, [b'.'])).trailing_ones() as usize;
+    let len =
+        (byte_search::digits(start) | byte_search::mask(start, [b'.'])).trailing_ones() as usize;
     (len >= 7 && line[len..].starts_with(b" - ")).then(|| &line[..len])
 }
 
@@ -185,7 +189,8 @@ fn client<'a>(text: &'a [u8], prefix: &Prefix) -> Option<&'a [u8]> {
 /// Values are as the server wrote them, escapes included.
 #[derive(Default)]
 struct Entry<'a> {
-    /// All before the time, until the client has been found in it.
+    /// All the text before the time, until the parser replaces it with the client that it finds
+    /// there.
     client: &'a [u8],
     time: &'a [u8],
     request: &'a [u8],
@@ -211,11 +216,11 @@ impl<'a> Entry<'a> {
         let (bytes, rest) = split_at(b' ', rest).unwrap_or((rest, b""));
         let is_number =
             |text: &[u8]| text == b"-" || !text.is_empty() && text.iter().all(u8::is_ascii_digit);
-        let sound =
+        let valid =
             !matches!(client, [] | [b'{' | b' ', ..]) && is_number(status) && is_number(bytes);
         // In `[prefix] "clients" - - [time]`, the time is still to come.
         let is_prefix = status == b"-" && bytes == b"-" && rest.starts_with(b"[");
-        (sound && !is_prefix).then_some(Self { client, time, request, status, bytes, rest })
+        (valid && !is_prefix).then_some(Self { client, time, request, status, bytes, rest })
     }
 
     fn path(&self) -> &'a [u8] {

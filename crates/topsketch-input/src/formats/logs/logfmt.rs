@@ -1,4 +1,5 @@
-//! logfmt: `level=info msg="request done" path=/cart`. Words that are no pair are passed over.
+//! logfmt: `level=info msg="request done" path=/cart`. Words that are not `name=value` pairs are
+//! ignored.
 
 use std::collections::BTreeSet;
 
@@ -6,22 +7,22 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use topsketch_engine::Strings;
 
-use super::Share;
-use super::usual::split_quoted;
+use super::MinLines;
+use super::standard_fields::split_quoted;
 use crate::blocks::Block;
+use crate::byte_search;
 use crate::extract::{Output, Parser};
 use crate::formats::lines::{LineEnds, Position};
-use crate::marks;
-use crate::missing::Missing;
+use crate::missing_fields::MissingFields;
 use crate::parallel::Request;
 use crate::plan::Schema;
 use crate::report::Report;
 use crate::stream::Stream;
 
-/// Lines have several pairs, or start with one that has a field's name.
-pub fn looks_like(head: &[u8], fields: &[&str], share: Share) -> bool {
+/// Whether enough lines have several pairs, or start with a pair that is one of `fields`.
+pub fn looks_like(head: &[u8], fields: &[&str], min_lines: MinLines) -> bool {
     let is_wanted = |name: &[u8]| fields.iter().any(|field| field.as_bytes() == name);
-    share.fits(head, |line| {
+    min_lines.fits(head, |line| {
         pairs(line).nth(1).is_some()
             || pairs(line).any(|(name, ..)| is_wanted(name) && line.starts_with(name))
     })
@@ -31,14 +32,14 @@ pub fn looks_like(head: &[u8], fields: &[&str], share: Share) -> bool {
 fn pairs(mut rest: &[u8]) -> impl Iterator<Item = (&[u8], &[u8], bool)> {
     std::iter::from_fn(move || {
         loop {
-            let at = marks::find(rest, 0, [b'=', b' ', b'\t', b'"']);
+            let at = byte_search::find(rest, 0, [b'=', b' ', b'\t', b'"']);
             let (name, sign, after) = (&rest[..at], *rest.get(at)?, &rest[at + 1..]);
             let is_quoted = after.starts_with(b"\"");
             let value;
             (value, rest) = match sign {
                 b'"' => split_quoted(after),
                 b'=' if is_quoted => split_quoted(&after[1..]),
-                b'=' => after.split_at(marks::find(after, 0, [b' ', b'\t'])),
+                b'=' => after.split_at(byte_search::find(after, 0, [b' ', b'\t'])),
                 _ => (name, after),
             };
             if sign == b'=' && !name.is_empty() && !name.iter().any(|byte| b",;|?&{".contains(byte))
@@ -49,7 +50,7 @@ fn pairs(mut rest: &[u8]) -> impl Iterator<Item = (&[u8], &[u8], bool)> {
     })
 }
 
-pub fn read(mut stream: Stream, request: &Request, missing: &mut Missing) -> Result<Report> {
+pub fn read(mut stream: Stream, request: &Request, missing: &mut MissingFields) -> Result<Report> {
     let known: BTreeSet<_> = stream
         .head()
         .text
@@ -77,7 +78,7 @@ struct Fields(Vec<(Vec<u8>, Option<Position>)>);
 impl Parser<Block> for Fields {
     fn parse(&mut self, block: &mut Block, out: &mut Output) -> Result<()> {
         let (mut found, mut values) = (Vec::new(), Strings::default());
-        marks::for_each_line(&block.bytes, |start, end| {
+        byte_search::for_each_line(&block.bytes, |start, end| {
             let line = &block.bytes[start..end];
             found.clear();
             found.extend(pairs(line));

@@ -7,12 +7,12 @@ use topsketch_engine::spec::usage;
 use topsketch_engine::text::listed;
 
 use super::format_string::Parts;
-use super::usual::{self, Getter, split_quoted};
+use super::standard_fields::{self, Getter, split_quoted};
 use crate::address::first_host;
 use crate::blocks::Block;
+use crate::byte_search;
 use crate::extract::{Output, Parser};
 use crate::formats::lines::{LineEnds, Position};
-use crate::marks;
 use crate::options::Options;
 use crate::parallel::Request;
 use crate::plan::{Column, Schema};
@@ -20,7 +20,8 @@ use crate::prefix::Prefix;
 use crate::report::{RecordError, Report};
 use crate::stream::Stream;
 
-/// In the order in which they are tried. A line may go on after its format ends. Combined has a reader of its own.
+/// The built-in formats, in the order in which they are tried. A line may have more text after its
+/// format ends. Combined has no format string, since it has a reader of its own.
 #[rustfmt::skip]
 pub const BUILT_IN: &[(&str, Option<&str>)] = &[
     ("alb", Some(r#"$type $time_iso8601 $elb $remote_addr:$remote_port $target $request_processing_time $target_processing_time $response_processing_time $status $target_status $bytes_received $bytes_sent "$request" "$http_user_agent" $ssl_cipher $ssl_protocol $target_group "$trace_id" "$host""#)),
@@ -67,7 +68,7 @@ pub struct Template {
 }
 
 impl Template {
-    /// A format string or a built-in format's name. `None` is Combined.
+    /// Parses a format string or the name of a built-in format. Returns `None` for Combined.
     pub fn given(given: &str, options: &Options) -> Result<Option<Self>> {
         let name = if given.eq_ignore_ascii_case("common") { "combined" } else { given };
         let built_in = BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
@@ -92,7 +93,9 @@ impl Template {
             if let Some(next) =
                 names.get(at + 1).filter(|next| end.is_empty() && !next.ends_with("uri"))
             {
-                bail!("nothing tells where {name} ends and {next} starts; write one name for both");
+                bail!(
+                    "no text separates ${name} from ${next}, so they cannot be told apart; write one variable for both"
+                );
             }
             let shape = match &name[..] {
                 "status" | "body_bytes_sent" | "bytes_sent" | "bytes_received" | "remote_port"
@@ -119,7 +122,7 @@ impl Template {
         Ok(Self { start: texts[0].as_bytes().into(), variables, names, prefix: None })
     }
 
-    /// The same, behind a logger's prefix if the first lines fit it that way.
+    /// Makes the template skip a logger's prefix, if the first lines fit it behind one.
     pub fn fitted_to(self, head: &[u8]) -> Self {
         let prefix = Prefix::new();
         let is_behind = |line: &[u8]| prefix.len(line) > 0 && self.fits(prefix.strip(line));
@@ -131,10 +134,10 @@ impl Template {
     }
 
     pub fn has(&self, field: &str) -> bool {
-        usual::find(field, &self.names).is_some()
+        standard_fields::find(field, &self.names).is_some()
     }
 
-    /// Gives the index of the first variable that does not fit, if one does not.
+    /// Splits `line` into `cells`. The error is the index of the first variable that does not fit.
     fn split<'l>(&self, line: &'l [u8], cells: &mut Vec<&'l [u8]>) -> Result<(), usize> {
         cells.clear();
         let line = self.prefix.as_ref().map_or(line, |prefix| prefix.strip(line));
@@ -157,12 +160,12 @@ impl Template {
         let has = |field: &str| self.has(field);
         let plan = request.plan(Schema {
             time: Some("time").filter(|time| has(time)),
-            ..Schema::new(&has, &|| usual::overview(has, &self.names))
+            ..Schema::new(&has, &|| standard_fields::overview(has, &self.names))
         })?;
         let getter = |column: &Column| match *column {
             Column::Whole => Ok(Getter::Numbered(Position::Line)),
-            Column::Field(field) => usual::find(field, &self.names)
-                .map_or_else(|| usual::refuse(field, &self.names), Ok),
+            Column::Field(field) => standard_fields::find(field, &self.names)
+                .map_or_else(|| standard_fields::fail_on_unknown_field(field, &self.names), Ok),
         };
         let getters = plan.columns.iter().map(getter).collect::<Result<_>>()?;
         request.job(&plan).run_text(stream, LineEnds::RECORDS, 0, Lines { template: self, getters })
@@ -178,7 +181,7 @@ impl Variable {
         is_last: bool,
         is_bare: bool,
     ) -> Option<(&'l [u8], &'l [u8])> {
-        let blank = |from: usize| marks::find(text, from.min(text.len()), [b' ']);
+        let blank = |from: usize| byte_search::find(text, from.min(text.len()), [b' ']);
         let from = (0..self.blanks).fold(0, |from, _| text.len().min(blank(from) + 1));
         let len = match (&self.end[..], self.shape) {
             _ if is_bare => 1,
@@ -206,19 +209,19 @@ impl Variable {
             (end, _) => from + text[from..].find(end)?,
         };
         let (value, rest) = text.split_at(len);
-        let is_sound = match self.shape {
+        let is_valid = match self.shape {
             Shape::Any => true,
             Shape::Number => {
                 !value.is_empty()
                     && value.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'+'))
             }
-            Shape::Host => value == b"-" || usual::is_host(first_host(value)),
+            Shape::Host => value == b"-" || standard_fields::is_host(first_host(value)),
             Shape::Time => value.first().is_some_and(u8::is_ascii_digit) && value.contains(&b':'),
         };
         // Syslog cuts a long line, which then lacks its last quote.
         let rest = rest[rest.len().min(usize::from(self.is_quoted && !is_bare))..]
             .strip_prefix(&self.end[..]);
-        Some((value, rest.filter(|_| is_sound)?))
+        Some((value, rest.filter(|_| is_valid)?))
     }
 }
 
@@ -232,7 +235,7 @@ impl Parser<Block> for Lines {
     fn parse(&mut self, block: &mut Block, out: &mut Output) -> Result<()> {
         let (has_names, mut cells) =
             (self.getters.iter().any(|getter| matches!(getter, Getter::Cell(..))), Vec::new());
-        marks::for_each_line(&block.bytes, |start, end| {
+        byte_search::for_each_line(&block.bytes, |start, end| {
             let (line, place) = (&block.bytes[start..end], || block.place(start));
             if has_names && let Err(at) = self.template.split(line, &mut cells) {
                 let (name, option) =

@@ -114,12 +114,12 @@ pub fn read(stream: Stream, request: &Request, compressed: bool) -> Result<Repor
 
 fn read_metadata(file: &SharedFile) -> Result<ArrowReaderMetadata> {
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    guarded(|| Ok(ArrowReaderMetadata::load(file, options)?))
+    catch_panic(|| Ok(ArrowReaderMetadata::load(file, options)?))
         .context("it is cut short, damaged or not Parquet")
 }
 
 /// The Parquet library panics on some damaged files. That becomes an error, and is not printed.
-fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+fn catch_panic<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
     thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
@@ -171,7 +171,8 @@ enum Wanted {
 #[derive(Clone)]
 struct Columns {
     file: SharedFile,
-    /// With strings as views of their pages, and as codes into their dictionaries.
+    /// The file's metadata with strings read as views of their pages, and with strings read as
+    /// dictionary codes.
     viewed: ArrowReaderMetadata,
     coded: ArrowReaderMetadata,
     leaves: Vec<usize>,
@@ -197,23 +198,23 @@ impl Parser<Group> for Columns {
                 ))
                 .with_row_groups(vec![group.index])
                 .with_batch_size(BATCH_ROWS);
-        let mut batches = guarded(|| Ok(builder.build()?)).with_context(damaged)?;
-        let (mut before, mut tally) = (group.rows_before, Tally::default());
+        let mut batches = catch_panic(|| Ok(builder.build()?)).with_context(damaged)?;
+        let (mut before, mut counts) = (group.rows_before, DictionaryCounts::default());
         while !self.progress.is_stopped()
             && let Some((arrays, rows, len)) =
-                guarded(|| batches.next().map(|batch| self.arrays(&batch?)).transpose())
+                catch_panic(|| batches.next().map(|batch| self.arrays(&batch?)).transpose())
                     .with_context(damaged)?
         {
             let row = |at: usize| rows.as_ref().map_or(at as u64, |rows| rows[at].into());
             let place = |at: usize| Place::Row(before.saturating_add(row(at) + 1));
             out.begin_rows(len, rows.as_deref());
-            if !(out.plan.is_plain && tally.add(&arrays[0], place, out)?) {
+            if !(out.plan.is_plain && counts.add(&arrays[0], place, out)?) {
                 count_rows(&arrays, place, out)?;
             }
             before = before.saturating_add(len as u64);
         }
         self.progress.add_bytes(stored_bytes(stored).min(self.file.size) as usize);
-        tally.flush(out)
+        counts.flush(out)
     }
 }
 
@@ -262,13 +263,13 @@ fn count_rows(arrays: &[ArrayRef], place: impl Fn(usize) -> Place, out: &mut Out
 
 /// Counts a dictionary's codes, and then gives each of its values once, with its count as weight.
 #[derive(Default)]
-struct Tally {
+struct DictionaryCounts {
     dictionary: Option<(ArrayRef, Values)>,
     counts: Vec<u64>,
 }
 
-impl Tally {
-    /// Gives false if the array is not coded.
+impl DictionaryCounts {
+    /// Returns false if the array is not dictionary-encoded.
     fn add(
         &mut self,
         array: &ArrayRef,

@@ -13,7 +13,7 @@ use parquet::arrow::arrow_reader::{
 use topsketch_engine::text::{listed, quoted};
 
 use super::schema::{Leaf, with_strings_as};
-use super::{BATCH_ROWS, guarded, read_metadata};
+use super::{BATCH_ROWS, catch_panic, read_metadata};
 use crate::arrow::values::Values;
 use crate::extract::join;
 use crate::folder::partitions;
@@ -106,9 +106,9 @@ impl SummaryFile {
         let values = |batch: &RecordBatch, at: usize| {
             Values::new(&Leaf::new(&schema.column(at)).array(batch).context("a column is missing")?)
         };
-        let mut batches = guarded(|| Ok(builder.build()?)).context("it is damaged")?;
+        let mut batches = catch_panic(|| Ok(builder.build()?)).context("it is damaged")?;
         while let Some(batch) =
-            guarded(|| Ok(batches.next().transpose()?)).context("it is damaged")?
+            catch_panic(|| Ok(batches.next().transpose()?)).context("it is damaged")?
         {
             let columns = columns.iter().map(|&at| values(&batch, at));
             visit(&columns.collect::<Result<Vec<_>>>()?, batch.num_rows())?;

@@ -140,7 +140,9 @@ fn read_block(
     interfaces: &mut Vec<Interface>,
 ) -> Result<Option<Packet>> {
     let interface = |id: u32| {
-        interfaces.get(id as usize).ok_or_else(|| anyhow!("a frame is of no known interface"))
+        interfaces
+            .get(id as usize)
+            .ok_or_else(|| anyhow!("a frame names an interface that the capture does not describe"))
     };
     Ok(match block {
         Block::InterfaceDescription(described) => {
@@ -152,7 +154,8 @@ fn read_block(
             let offset = described.if_tsoffset;
             interfaces.push(Interface {
                 link: described.linktype,
-                ticks_a_second: ticks_a_second.context("an interface has no valid clock")?,
+                ticks_a_second: ticks_a_second
+                    .context("an interface's time resolution is not valid")?,
                 offset_seconds: if big_endian { offset.swap_bytes() } else { offset },
             });
             None
@@ -180,7 +183,7 @@ fn read_block(
     })
 }
 
-/// `None` if the bytes end too soon.
+/// Converts a parser's result. It is `None` if more bytes are needed.
 #[inline]
 fn whole<'a, T>(
     parsed: IResult<&'a [u8], T, PcapError<&'a [u8]>>,

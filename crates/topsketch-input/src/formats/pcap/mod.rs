@@ -34,8 +34,16 @@ type Writer = fn(&Packet, &Flow, &mut Vec<u8>);
 const FIELDS: [(&str, Writer); 8] = [
     ("src", |_, flow, out| address::push(flow.addresses[0], out)),
     ("dst", |_, flow, out| address::push(flow.addresses[1], out)),
-    ("sport", |_, flow, out| flow.ports.into_iter().for_each(|[port, _]| push_integer(port, out))),
-    ("dport", |_, flow, out| flow.ports.into_iter().for_each(|[_, port]| push_integer(port, out))),
+    ("sport", |_, flow, out| {
+        if let Some([port, _]) = flow.ports {
+            push_integer(port, out)
+        }
+    }),
+    ("dport", |_, flow, out| {
+        if let Some([_, port]) = flow.ports {
+            push_integer(port, out)
+        }
+    }),
     ("proto", |_, flow, out| flow.push_protocol(out)),
     ("flow", |_, flow, out| flow.push(out)),
     ("bytes", |packet, _, out| push_integer(packet.bytes, out)),
@@ -80,7 +88,7 @@ struct Fields {
 impl Parser<Packets> for Fields {
     fn parse(&mut self, unit: &mut Packets, out: &mut Output) -> Result<()> {
         for (packet, number) in unit.packets.iter().zip(unit.before + 1..) {
-            let fault = match &packet.content {
+            let error = match &packet.content {
                 Content::Ip(_) if packet.time.is_none() && out.plan.options.needs_time() => {
                     RecordError::malformed("it has no time")
                 }
@@ -105,7 +113,7 @@ impl Parser<Packets> for Fields {
                     link.0
                 )),
             };
-            out.skip(fault, || Place::Packet(number))?;
+            out.skip(error, || Place::Packet(number))?;
         }
         Ok(())
     }

@@ -10,14 +10,14 @@ use crate::number::push_integer;
 
 pub struct Packet {
     pub time: Option<i64>,
-    /// On the wire, however much was captured.
+    /// The packet's length on the wire, however much of it was captured.
     pub bytes: u32,
     pub content: Content,
 }
 
 pub enum Content {
     Ip(Flow),
-    /// Such as ARP.
+    /// A frame of another protocol, such as ARP.
     NotIp,
     BrokenHeader,
     UnknownLink(Linktype),
@@ -125,7 +125,7 @@ impl Flow {
         }
     }
 
-    /// Such as `tcp 10.0.0.1:443 > 10.0.0.2:5000`.
+    /// Appends the flow as text, such as `tcp 10.0.0.1:443 > 10.0.0.2:5000`.
     pub fn push(&self, out: &mut Vec<u8>) {
         self.push_protocol(out);
         for (end, before) in [&b" "[..], b" > "].into_iter().enumerate() {

@@ -1,7 +1,8 @@
 //! Finds every line end or separator in a block.
 //!
-//! They come every few bytes, where a search that starts anew for each one spends its time on
-//! starting. This compares 64 bytes at once and lists their marks with no branch for each.
+//! Separators come every few bytes, so a search that starts again for each one spends most of its
+//! time starting. This module compares 64 bytes at once, and lists the matches without a branch for
+//! each.
 
 use std::convert::Infallible;
 
@@ -32,7 +33,8 @@ pub fn digits(bytes: [u8; 16]) -> u32 {
     values.min(u8x16::splat(9)).simd_eq(values).to_bitmask()
 }
 
-/// The first of `marks` from `start` on, or else the text's end. It is for marks that are mostly near.
+/// The offset of the first of `marks` from `start` on, or else the text's length. It is fastest
+/// when the mark is near.
 #[inline(always)]
 pub fn find<const N: usize>(text: &[u8], mut start: usize, marks: [u8; N]) -> usize {
     while let Some(&bytes) = text[start..].first_chunk() {

@@ -1,4 +1,5 @@
-//! What may be around the records: compression, and padding. Files that hold no text are refused here.
+//! Removes compression and NUL padding from a stream, and rejects binary formats that cannot be
+//! read.
 
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -9,11 +10,12 @@ use liblzma::stream::{CONCATENATED, Stream as XzStream};
 use crate::stream::Stream;
 
 /// `xz -9` needs a quarter of this.
-const MOST_XZ_MEMORY: u64 = 256 << 20;
+const MAX_XZ_MEMORY: u64 = 256 << 20;
 
 pub const SAVED_MAGIC: &[u8] = b"\x89TOPSK\r\n";
 
-/// Files that would otherwise be counted as lines of noise: where each has its mark, the mark, and what it is.
+/// Formats that would otherwise be counted as lines of noise: the offset of each one's magic bytes,
+/// those bytes, and the message.
 const UNREADABLE: [(usize, &[u8], &str); 20] = [
     (0, b"PK\x03\x04", "a zip archive or a spreadsheet; unpack it, or export it as CSV"),
     (0, b"\xd0\xcf\x11\xe0", "a spreadsheet or another Office file; export it as CSV"),
@@ -47,8 +49,8 @@ const UNREADABLE: [(usize, &[u8], &str); 20] = [
 
 type Decoder = fn(Stream) -> io::Result<Box<dyn Read + Send>>;
 
-/// The tool that undoes the stream's compression, and our own way, if it is compressed.
-fn compression(stream: &mut Stream) -> Option<(&'static str, Decoder)> {
+/// If the stream is compressed: the command that decompresses it, for messages, and the decoder.
+fn find_compression(stream: &mut Stream) -> Option<(&'static str, Decoder)> {
     // zstd may start with a frame that decoders skip, as pzstd's do.
     let is_skippable = |stream: &mut Stream| {
         (0x50..=0x5f).any(|first| stream.starts_with(&[first, 0x2a, 0x4d, 0x18]))
@@ -71,7 +73,7 @@ fn compression(stream: &mut Stream) -> Option<(&'static str, Decoder)> {
         ("bzcat", |stream| Ok(Box::new(bzip2::read::MultiBzDecoder::new(stream))))
     } else if stream.starts_with(b"\xfd7zXZ\0") {
         ("xzcat", |stream| {
-            let decoder = XzStream::new_stream_decoder(MOST_XZ_MEMORY, CONCATENATED)?;
+            let decoder = XzStream::new_stream_decoder(MAX_XZ_MEMORY, CONCATENATED)?;
             Ok(Box::new(liblzma::read::XzDecoder::new_stream(stream, decoder)))
         })
     } else {
@@ -81,15 +83,15 @@ fn compression(stream: &mut Stream) -> Option<(&'static str, Decoder)> {
 
 /// The stream without its compression, and whether it had any.
 pub fn decompressed(mut stream: Stream) -> Result<(Stream, bool)> {
-    Ok(match compression(&mut stream) {
+    Ok(match find_compression(&mut stream) {
         Some((_, decoder)) => (stream.through(decoder)?, true),
         None => (stream, false),
     })
 }
 
-/// Refuses a stream, already decompressed, that is of a binary format which we do not read.
-pub fn refuse_unreadable(stream: &mut Stream) -> Result<()> {
-    if let Some((tool, _)) = compression(stream) {
+/// Fails if the decompressed stream is in a binary format that topsketch does not read.
+pub fn check_is_readable(stream: &mut Stream) -> Result<()> {
+    if let Some((tool, _)) = find_compression(stream) {
         bail!(
             "it is compressed twice; pipe it in through a decompressor for the outer layer, and {tool}"
         );
@@ -124,18 +126,17 @@ pub fn without_leading_nuls(mut stream: Stream, most: u64) -> Result<Stream> {
     })?)
 }
 
-/// Says whether anything follows them.
-fn skip_nuls(reader: &mut impl BufRead) -> io::Result<bool> {
-    loop {
-        let bytes = reader.fill_buf()?;
-        match (bytes.iter().take_while(|&&byte| byte == 0).count(), bytes.len()) {
-            (0, len) => return Ok(len > 0),
-            (nuls, _) => reader.consume(nuls),
-        }
+/// Skips NUL bytes, and returns how many there were.
+pub fn skip_nuls(reader: &mut impl BufRead) -> io::Result<u64> {
+    let mut count = 0;
+    while let nuls @ 1.. = reader.fill_buf()?.iter().take_while(|&&byte| byte == 0).count() {
+        reader.consume(nuls);
+        count += nuls as u64;
     }
+    Ok(count)
 }
 
-/// Members one after another. Tapes, tar and some loggers pad them with NULs.
+/// Reads concatenated gzip members. Tapes, tar and some loggers pad them with NULs.
 struct Gzip(Option<GzDecoder<BufReader<Stream>>>);
 
 impl Read for Gzip {
@@ -145,7 +146,8 @@ impl Read for Gzip {
             if len > 0 || out.is_empty() {
                 return Ok(len);
             }
-            let goes_on = skip_nuls(member.get_mut())?;
+            skip_nuls(member.get_mut())?;
+            let goes_on = !member.get_mut().fill_buf()?.is_empty();
             self.0 =
                 self.0.take().filter(|_| goes_on).map(|ended| GzDecoder::new(ended.into_inner()));
         }

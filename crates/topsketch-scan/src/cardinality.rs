@@ -3,18 +3,18 @@
 use hashbrown::HashTable;
 use rapidhash::v3::rapidhash_v3;
 
-/// Up to so many are counted exactly. The error beyond is about 2%.
-const MOST_HASHES: usize = 4096;
+/// Up to this many different values are counted exactly. Beyond that, the error is about 2%.
+const MAX_HASHES: usize = 4096;
 
 #[derive(Default)]
-pub struct Variety {
-    /// Repeats included.
+pub struct Cardinality {
+    /// The number of values, including repeats.
     pub values: u64,
     zeros: u32,
     hashes: HashTable<u64>,
 }
 
-impl Variety {
+impl Cardinality {
     #[inline]
     pub fn add(&mut self, value: &[u8]) {
         self.values += 1;
@@ -27,7 +27,7 @@ impl Variety {
         other.hashes.into_iter().for_each(|hash| self.sample(hash));
     }
 
-    pub fn different(&self) -> f64 {
+    pub fn estimate(&self) -> f64 {
         self.hashes.len() as f64 * f64::from(self.zeros).exp2()
     }
 
@@ -39,7 +39,7 @@ impl Variety {
             && self.hashes.find(spread(&hash), |&held| held == hash).is_none()
         {
             self.hashes.insert_unique(spread(&hash), hash, spread);
-            if self.hashes.len() > MOST_HASHES {
+            if self.hashes.len() > MAX_HASHES {
                 self.narrow(self.zeros + 1);
             }
         }

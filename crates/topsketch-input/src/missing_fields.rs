@@ -1,5 +1,5 @@
-//! Where records name their own fields, any record may lack any. So a misspelt field shows only when all
-//! the input has been read.
+//! Detects misspelt fields in JSON and logfmt. Any record there may lack any field, so a field is
+//! known to be wrong only once all the input has been read.
 
 use std::collections::BTreeSet;
 
@@ -9,12 +9,12 @@ use topsketch_engine::text::{listed, quoted};
 use crate::plan::Plan;
 
 #[derive(Default)]
-pub struct Missing {
+pub struct MissingFields {
     /// For each column that is a field, the error if no record has it.
     errors: Vec<(usize, String)>,
 }
 
-impl Missing {
+impl MissingFields {
     /// `known` are the fields of the first records, and `hint` ends each error.
     pub fn expect(&mut self, plan: &Plan, known: &BTreeSet<String>, hint: &str) {
         if !self.errors.is_empty() || known.is_empty() {

@@ -5,11 +5,11 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use topsketch_engine::Strings;
 
-use super::usual::{self, Getter};
+use super::standard_fields::{self, Getter};
 use crate::blocks::{Block, Boundary};
+use crate::byte_search;
 use crate::extract::{Output, Parser};
 use crate::formats::lines::{LineEnds, Position};
-use crate::marks;
 use crate::parallel::Request;
 use crate::plan::{Column, Schema};
 use crate::report::{RecordError, Report};
@@ -23,7 +23,7 @@ const FLOW_MARKS: [&str; 4] = ["srcaddr", "dstaddr", "interface-id", "log-status
 
 #[derive(Clone)]
 pub struct Dialect {
-    /// What only a header has.
+    /// Text that only a header line has.
     mark: &'static str,
     first_header: Vec<u8>,
 }
@@ -90,10 +90,10 @@ impl Dialect {
         let has = |field: &str| headers.iter().any(|names| Value::find(field, names).is_some());
         let plan = request.plan(Schema {
             time: Some("time").filter(|time| has(time)),
-            ..Schema::new(&has, &|| usual::overview(has, &headers[0]))
+            ..Schema::new(&has, &|| standard_fields::overview(has, &headers[0]))
         })?;
         if let Some(field) = plan.fields().find(|field| !has(field)) {
-            return usual::refuse(field, &headers[0]);
+            return standard_fields::fail_on_unknown_field(field, &headers[0]);
         }
         request.job(&plan).run_text(stream, self.clone(), 0, self)
     }
@@ -130,7 +130,7 @@ impl Value {
                 .map(|(path, query)| Self::Url(path, query)),
             _ => None,
         };
-        joined.or(usual::find(field, names).map(Self::One))
+        joined.or(standard_fields::find(field, names).map(Self::One))
     }
 
     fn push(self, line: &[u8], cells: &[&[u8]], out: &mut Vec<u8>) {
@@ -189,8 +189,8 @@ impl Layout {
                     .find([b'"', separator])
                     .map_or(line.len() - 1, |at| start + 1 + at)
             });
-            let end =
-                close.map_or_else(|| marks::find(line, start, [separator]), |close| close + 1);
+            let end = close
+                .map_or_else(|| byte_search::find(line, start, [separator]), |close| close + 1);
             cells.push(close.map_or(&line[start..end], |close| &line[start + 1..close]));
             start = end + 1;
         }
@@ -203,7 +203,7 @@ impl Parser<Block> for Dialect {
         let mut layout =
             Layout::new(self, block.header.as_deref().unwrap_or(&self.first_header), columns);
         let (mut cells, mut values) = (Vec::new(), Strings::default());
-        marks::for_each_line(&block.bytes, |start, end| {
+        byte_search::for_each_line(&block.bytes, |start, end| {
             let (line, place) = (&block.bytes[start..end], || block.place(start));
             if self.is_header(line) {
                 layout = Layout::new(self, line, columns);
@@ -225,8 +225,11 @@ impl Parser<Block> for Dialect {
             }
             values.clear();
             for value in &layout.values {
-                values
-                    .push_with(|out| value.iter().for_each(|value| value.push(line, &cells, out)));
+                values.push_with(|out| {
+                    if let Some(value) = value {
+                        value.push(line, &cells, out)
+                    }
+                });
             }
             out.record(|column| values.get(column), None, place)
         })

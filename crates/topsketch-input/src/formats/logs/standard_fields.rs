@@ -1,4 +1,5 @@
-//! The names that every access log's fields go by, whatever its server calls them.
+//! The standard names of an access log's fields, such as `ip` and `path`, which work whatever the
+//! server calls them.
 
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
@@ -11,8 +12,9 @@ use crate::functions::split_url;
 
 type Part = fn(&[u8]) -> &[u8];
 
-/// Each usual name, the variables that hold it from the best, and which part of them it is.
-const USUAL: &[(&str, &[&str], Part)] = &[
+/// Each standard name, the variables that may hold it in order of preference, and how to take it
+/// from one.
+const STANDARD: &[(&str, &[&str], Part)] = &[
     ("ip", &["remote_addr", "realip_remote_addr", "c-ip", "client-ip"], client),
     (
         "ip",
@@ -65,7 +67,7 @@ pub enum Getter {
     Cell(usize, Part),
 }
 
-/// A log's own name wins over a usual one.
+/// Finds `field` in a log with these `names`. The log's own names win over the standard ones.
 pub fn find(field: &str, names: &[String]) -> Option<Getter> {
     if let Some(position) = Position::parse(field) {
         return Some(Getter::Numbered(position));
@@ -75,13 +77,14 @@ pub fn find(field: &str, names: &[String]) -> Option<Getter> {
     if let Some(at) = names.iter().position(|own| own == field).or(place(field)) {
         return Some(Getter::Cell(at, |value| value));
     }
-    let mut ways = USUAL.iter().filter(|(usual, ..)| usual.eq_ignore_ascii_case(field));
+    let mut ways = STANDARD.iter().filter(|(usual, ..)| usual.eq_ignore_ascii_case(field));
     ways.find_map(|(_, variables, part)| {
         Some(Getter::Cell(variables.iter().find_map(|name| place(name))?, *part))
     })
 }
 
-/// What matters in an access log. A log of anything else has its own `names` instead.
+/// The fields that `overview` shows by default. A log that is not an access log shows its own
+/// `names`.
 pub fn overview(has: impl Fn(&str) -> bool, names: &[String]) -> Vec<String> {
     if !(has("ip") && has("path")) {
         return names.iter().filter(|name| has(name)).cloned().collect();
@@ -90,9 +93,9 @@ pub fn overview(has: impl Fn(&str) -> bool, names: &[String]) -> Vec<String> {
     fields.filter(|field| field.contains('|') || has(field)).map(String::from).collect()
 }
 
-pub fn refuse<T>(field: &str, names: &[String]) -> Result<T> {
+pub fn fail_on_unknown_field<T>(field: &str, names: &[String]) -> Result<T> {
     let mut usual = Vec::from_iter(
-        USUAL.iter().map(|(name, ..)| *name).filter(|name| find(name, names).is_some()),
+        STANDARD.iter().map(|(name, ..)| *name).filter(|name| find(name, names).is_some()),
     );
     usual.dedup();
     let own = names.iter().map(String::as_str).filter(|name| !usual.contains(name));
@@ -118,7 +121,8 @@ pub fn is_host(text: &[u8]) -> bool {
         || is_name() && text.iter().any(u8::is_ascii_alphabetic) && text != b"unknown"
 }
 
-/// Clients write this list themselves, so anything but an address is no value.
+/// The first address of an X-Forwarded-For list. Clients write that list themselves, so anything
+/// but an address gives an empty value.
 pub fn first_address(list: &[u8]) -> &[u8] {
     let list = &list[..list.find("%2C").unwrap_or(list.len())];
     Some(address::first_host(list))
@@ -126,7 +130,7 @@ pub fn first_address(list: &[u8]) -> &[u8] {
         .unwrap_or_default()
 }
 
-/// Both are empty if the request is not HTTP.
+/// Splits a request line. Both parts are empty if the request is not HTTP.
 #[inline]
 pub fn method_and_url(request: &[u8]) -> (&[u8], &[u8]) {
     let is_method = |method: &[u8]| {
