@@ -11,11 +11,13 @@ import re
 import subprocess
 from pathlib import Path
 
+import duckdb
 import pytest
 import topsketch
+import topsketch.duckdb
 import topsketch.spark
 from support import BINARY, ROOT, ask, serving
-from topsketch._options import GroupedRisingOptions, SplitOptions
+from topsketch._options import GroupedRisingOptions, SplitOptions, SummaryOptions
 
 
 def help_pages():
@@ -64,7 +66,8 @@ def python_api():
 
     lines = [f"option {name}" for name in SplitOptions.__annotations__]
     lines += [f"option of rising {name}" for name in GroupedRisingOptions.__annotations__]
-    for module in topsketch, topsketch.spark:
+    lines += [f"option of summarize {name}" for name in SummaryOptions.__annotations__]
+    for module in topsketch, topsketch.spark, topsketch.duckdb:
         for name in module.__all__:
             thing = getattr(module, name)
             lines.append(described(f"{module.__name__}.{name}", thing))
@@ -78,6 +81,31 @@ def python_api():
     return "\n".join(lines) + "\n"
 
 
+def sql_functions():
+    with duckdb.connect(config={"allow_unsigned_extensions": True}) as connection:
+        topsketch.duckdb.load(connection)
+        functions = connection.execute(
+            "select function_name, parameter_types, return_type from duckdb_functions()"
+            " where function_name like 'topsketch%' order by all"
+        ).fetchall()
+    return "".join(f"{name}({', '.join(types)}) -> {result}\n" for name, types, result in functions)
+
+
+def redis_commands():
+    """Each name, with the least and the most arguments that it takes."""
+    table = (ROOT / "crates/topsketch-server/src/redis/commands/mod.rs").read_text()
+    commands = re.findall(r'Command::new\("(\S+)", (\w+), (\w+),', table)
+    return "".join(" ".join(command) + "\n" for command in sorted(commands))
+
+
+def metrics():
+    with serving("http") as port:
+        ask(port, "PUT", "/v1/charts/c")
+        ask(port, "POST", "/v1/charts/c/events", '[{"key": "a"}]')
+        pages = [ask(port, "GET", path)[1] for path in ("/metrics", "/v1/charts/c/metrics")]
+    return "".join(sorted(re.findall(r"^# TYPE (.*\n)", "".join(pages), re.MULTILINE)))
+
+
 @pytest.mark.parametrize(
     ("name", "take"),
     [
@@ -85,6 +113,9 @@ def python_api():
         ("openapi.json", openapi),
         ("rust.txt", rust_api),
         ("python.txt", python_api),
+        ("sql.txt", sql_functions),
+        ("redis.txt", redis_commands),
+        ("metrics.txt", metrics),
     ],
 )
 def test_snapshot(name, take):

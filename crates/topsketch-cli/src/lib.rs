@@ -26,3 +26,9 @@ struct Cli {
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     ending::exit_code(Cli::parse_from(arguments).command.run())
 }
+
+/// Runs the manual's Rust examples as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;

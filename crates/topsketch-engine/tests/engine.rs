@@ -1,15 +1,18 @@
-//! The table and the running sum, against exact counts and against the library's own sum.
+//! The table, the running sum and the queries, against exact counts and against the library's own sum.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use topsketch::{Algorithm, Label, Sum};
+use topsketch::{Algorithm, Label, Rank, Sum};
+use topsketch_engine::rising::Threshold;
 use topsketch_engine::slicing::{Slice, aligned};
 use topsketch_engine::spec::Spelling;
-use topsketch_engine::table::{Slices, StagedTable, TableLimits, within};
-use topsketch_engine::{Answer, Limit, RunningSum, Top};
+use topsketch_engine::table::{
+    GROUP_OVERHEAD, SUMMARY_OVERHEAD, Slices, StagedTable, TableLimits, within,
+};
+use topsketch_engine::{Answer, Limit, RisingQuery, RunningSum, Top};
 
 /// Numbers from 0 to `most`, the small ones far more often.
 fn skewed(mut seed: u64, most: u64) -> impl Iterator<Item = u64> {
@@ -95,8 +98,93 @@ proptest! {
             let sum = Sum::new(within(&slices, end - length..end).map(|(_, top)| &**top)).unwrap();
             let expected = limit.answer(Label::default(), &sum);
             assert_eq!(claims(&running.answer(Label::default(), limit)), claims(&expected));
+            let ceilings: u64 = within(&slices, end - length..end).map(|(_, top)| top.untracked_max()).sum();
+            for key in (0..5).map(name) {
+                let ([lower, upper], looked_up) = (running.bounds(&key), sum.bounds(&key));
+                assert_eq!(lower, looked_up.lower);
+                assert!(algorithm == Algorithm::CountMin || (looked_up.upper..=looked_up.upper + ceilings).contains(&upper));
+            }
             end += moves;
         }
+    }
+}
+
+/// A summary in which key 0 has the first weight, key 1 the second, and so on.
+fn weighted(weights: &[u64]) -> Top {
+    let mut top = Top::new();
+    top.add_weighted(&Vec::from_iter((0..weights.len() as u64).map(name)), weights).unwrap();
+    top
+}
+
+#[test]
+fn a_running_sum_is_built_a_few_slices_at_a_time() {
+    let slices = Slices::from_iter((0..5).map(|at| ((at, at + 1), weighted(&[1 << at]).into())));
+    let mut running = RunningSum::default();
+    let mut step = || {
+        let lacking = running.slide_partly(&slices, 0..5, &mut 2).unwrap().len();
+        (lacking, running.bounds(&name(0)), running.is_empty())
+    };
+    assert_eq!(step(), (3, [3, 3], false));
+    assert_eq!(step(), (1, [15, 15], false));
+    assert_eq!(step(), (0, [31, 31], false));
+    running.slide(&slices, 5..10).unwrap();
+    assert!(running.is_empty());
+}
+
+#[test]
+fn a_running_sum_reuses_the_memory_of_keys_that_have_left() {
+    let (mut slices, mut running, mut bytes) = (Slices::new(), RunningSum::default(), Vec::new());
+    for at in 0..40 {
+        let mut top = Top::new();
+        top.add_all((0..100).map(|key| format!("{at:>500}{key:>500}").into_bytes())).unwrap();
+        slices.insert((at, at + 1), top.into());
+        running.slide(&slices, at - 1..at + 1).unwrap();
+        running.answer(Label::default(), Limit::Top(1));
+        bytes.push(running.bytes());
+    }
+    assert!(bytes[1..].iter().all(|bytes| (200_000..250_000).contains(bytes)), "{bytes:?}");
+}
+
+#[test]
+fn a_hidden_key_leaves_the_rows_and_stays_in_the_totals() {
+    let (baseline, now) = (weighted(&[10, 10, 10, 70]), weighted(&[50, 30, 15, 5]));
+    let is_shown = |key: &[u8]| key != name(0);
+    for (parts, times) in [(vec![&now], 1), (vec![&now, &now], 2)] {
+        let sum = Sum::new(parts).unwrap();
+        let top = Limit::Top(1).answer_among(Label::default(), &sum, is_shown);
+        assert_eq!((top.total, top.unlisted_max), (100 * times, 15 * times));
+        assert_eq!((&top.rows[0].key[..], top.rows[0].certain), (&name(1)[..], true));
+    }
+    let query = RisingQuery::new(Some(1), None, Rank::Gain, Spelling::Flags).unwrap();
+    let rose = query.answer_among(Label::default(), &[&now], &[&baseline], is_shown, None).unwrap();
+    assert_eq!((rose.total, rose.baseline_total, rose.unlisted_max), (100, 100, 5.0));
+    assert_eq!((&rose.rows[0].key[..], rose.rows[0].rise_lower), (&name(1)[..], 20.0));
+}
+
+#[test]
+fn a_rise_is_held_against_a_share_of_nows_total() {
+    let (baseline, now) = (weighted(&[10, 10, 80]), weighted(&[100, 60, 40]));
+    let above = Threshold::parse("20%").ok();
+    let query = RisingQuery::new(None, above, Rank::Relative, Spelling::Flags);
+    assert!(query.is_err());
+    let query = RisingQuery::new(None, above, Rank::Gain, Spelling::Flags).unwrap();
+    let label = Label::new(None, Some("DE".into()));
+    let rose = query.answer(label.clone(), &[&now], &[&baseline]).unwrap();
+    assert_eq!((rose.threshold, rose.unlisted_max), (Some(40.0), 40.0));
+    assert_eq!((rose.rows.len(), rose.uncertain(), rose.is_complete()), (1, 0, Some(true)));
+    assert_eq!((rose.expected(10), rose.label), (20.0, label));
+}
+
+#[test]
+fn with_no_baseline_any_key_may_have_risen_by_all_that_came() {
+    let query = RisingQuery::new(None, Some(Threshold::Rise(1.0)), Rank::Relative, Spelling::Flags);
+    let rose =
+        |total| query.as_ref().unwrap().answer(Label::default(), &[&weighted(&[total])], &[]);
+    for total in [7, (1 << 53) + 1] {
+        let rose = rose(total).unwrap();
+        assert!(rose.note().is_some_and(|note| note.starts_with("the baseline has no events")));
+        assert_eq!((rose.rank, rose.is_complete()), (Rank::Relative, Some(false)));
+        assert_eq!(rose.unlisted_max as u64, if total == 7 { 7 } else { total + 1 });
     }
 }
 
@@ -134,6 +222,9 @@ fn check(table: &StagedTable<Top>, events: &[Event]) {
         *truth.entry((*slice, &group[..])).or_default().entry(key).or_default() += weight;
     }
     let summaries = table.table().sorted();
+    let of_groups = table.table().groups().keys().map(|group| GROUP_OVERHEAD + group.len());
+    let of_summaries = summaries.iter().map(|(.., top)| SUMMARY_OVERHEAD + top.memory_used());
+    assert_eq!(table.table().bytes(), of_groups.chain(of_summaries).sum::<usize>());
     assert!(
         summaries.iter().map(|&(slice, group, _)| (slice, &group[..])).eq(truth.keys().copied())
     );

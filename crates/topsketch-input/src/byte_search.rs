@@ -122,7 +122,7 @@ fn visit_line<E>(
     visit: &mut impl FnMut(usize, usize) -> Result<(), E>,
 ) -> Result<(), E> {
     match &text[start..end] {
-        line @ [..=b' ', ..] if line.trim_ascii().is_empty() => Ok(()),
+        line @ [0..=b' ', ..] if line.trim_ascii().is_empty() => Ok(()),
         [] => Ok(()),
         [.., last] => visit(start, end - usize::from(*last == b'\r')),
     }

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
-use topsketch::{KeyType, Label};
+use topsketch::Label;
 use topsketch_engine::answer::Columns;
-use topsketch_engine::any::AnyBundle;
 use topsketch_engine::any::selection::{groups, span};
+use topsketch_engine::any::{AnyBundle, key_type_word};
 use topsketch_engine::{Answer, time};
 
 use crate::arguments::{LimitArguments, SelectionArguments};
@@ -78,12 +78,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
 fn parameters(bundle: &AnyBundle) -> Result<Value> {
     let (facts, parts, total) = (bundle.like.facts(), &bundle.parts, bundle.total()?);
     let (width, depth) = facts.dimensions.unzip();
-    let key_type = match bundle.like.key_type() {
-        KeyType::Text => "text",
-        KeyType::Unsigned => "unsigned",
-        KeyType::Signed => "signed",
-        _ => "bytes",
-    };
+    let key_type = key_type_word(bundle.like.key_type());
     let mut record = match facts.algorithm {
         Some(algorithm) => json!({
             "kind": "top-k",

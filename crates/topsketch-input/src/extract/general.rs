@@ -1,10 +1,10 @@
 //! The path that handles every option: conditions, time ranges, compound keys, words and offsets.
 
-use topsketch_engine::text::quoted;
+use topsketch_engine::text::{join_key, quoted};
 use topsketch_engine::time::TimeError;
 use topsketch_engine::{MAX_KEY_BYTES, Offset};
 
-use super::keys::{join, push_each_field, push_keys};
+use super::keys::{push_each_field, push_keys};
 use super::{Output, YEAR_1970};
 use crate::filter::Filter;
 use crate::number;
@@ -63,7 +63,7 @@ impl Output<'_> {
         let group = match &plan.group[..] {
             [] => None,
             &[column] => Some(value(column)),
-            columns => Some(join(
+            columns => Some(join_key(
                 columns.iter().map(|&column| value(column)),
                 true,
                 &mut self.compound_group,
@@ -84,7 +84,7 @@ impl Output<'_> {
             &[column] => push_keys(options, value(column), &mut self.events.keys),
             columns => {
                 let fields = columns.iter().map(|&column| value(column));
-                let joined = join(fields, !options.words, &mut self.compound_key);
+                let joined = join_key(fields, !options.words, &mut self.compound_key);
                 push_keys(options, joined, &mut self.events.keys)
             }
         };

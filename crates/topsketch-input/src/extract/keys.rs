@@ -54,22 +54,3 @@ pub fn push_key(key: &[u8], keys: &mut Strings) -> Result<(), RecordError> {
     }
     Ok(())
 }
-
-/// Joins fields by tabs. With their own tabs and backslashes `escaped`, no two lists give one key.
-pub fn join<'a, 'v>(
-    fields: impl Iterator<Item = &'v [u8]>,
-    escaped: bool,
-    key: &'a mut Vec<u8>,
-) -> &'a [u8] {
-    key.clear();
-    for field in fields {
-        let mut start = 0;
-        for at in memchr::memchr2_iter(b'\t', b'\\', field).filter(|_| escaped) {
-            key.extend_from_slice(&field[std::mem::replace(&mut start, at + 1)..at]);
-            key.extend_from_slice(if field[at] == b'\t' { br"\t" } else { br"\\" });
-        }
-        key.extend_from_slice(&field[start..]);
-        key.push(b'\t');
-    }
-    &key[..key.len() - 1]
-}

@@ -12,7 +12,6 @@ use std::ops::Range;
 
 use anyhow::Result;
 #[cfg(feature = "parquet")]
-pub use keys::join;
 use keys::push_key;
 use topsketch_engine::time::TimeReader;
 use topsketch_engine::{Events, Strings};

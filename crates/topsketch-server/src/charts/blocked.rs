@@ -110,6 +110,20 @@ impl Blocked {
 }
 
 #[test]
+fn blocked_keys_are_listed_once_and_in_order() {
+    let mut blocked = Blocked::default();
+    for (group, key) in [("DE", "b"), ("", "cc"), ("DE", "a"), ("DE", "b")] {
+        blocked.set(group.into(), key.into(), true);
+    }
+    blocked.set("DE".into(), "never".into(), false);
+    let listed = blocked.list().into_iter().map(|one| (one.group, one.key));
+    let expected = [(None, "cc"), (Some("DE"), "a"), (Some("DE"), "b")];
+    assert!(listed.eq(expected.map(|(group, key)| (group.map(String::from), key.into()))));
+    assert!(blocked.has(b"DE", b"a") && !blocked.has(b"FR", b"a"));
+    assert_eq!(blocked.used(), 3 * OVERHEAD + 8);
+}
+
+#[test]
 fn a_chart_blocks_up_to_its_limit_and_gets_the_memory_back() {
     let (mut blocked, keys) = (Blocked::default(), (0..MAX_KEYS).map(usize::to_le_bytes));
     for key in keys.clone() {

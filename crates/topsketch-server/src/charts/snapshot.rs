@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use topsketch::internal::write_bundle;
+use topsketch_engine::slicing::default_recent;
 use topsketch_engine::table::{Slices, label, within};
 use topsketch_engine::{Top, time};
 
@@ -57,8 +58,8 @@ impl StoredChart {
     pub fn snapshot(&self, range: &Range, now: i64) -> Result<Snapshot> {
         let (settings, now) = (self.head.settings, now.max(self.head.now));
         let every = settings.every;
-        let sixth = (settings.window / every / 6).max(1) * every;
-        let window = range.window.unwrap_or(if range.is_recent { sixth } else { settings.window });
+        let recent = default_recent(settings.window, every);
+        let window = range.window.unwrap_or(if range.is_recent { recent } else { settings.window });
         settings.check_length(window)?;
         let end = settings.end(range.end.map_or(now, |end| end - 1));
         let (first, last) = (settings.first_kept(now), settings.end(settings.at(now).future - 1));

@@ -79,6 +79,7 @@ async fn set(
         })?;
     }
     let (group, key) = parameters.group_and_key()?;
-    app.write(0, move |service| service.block(&name, group, key, is_blocked)).await?;
+    app.write(0, move |service| service.block(&name, group.unwrap_or_default(), key, is_blocked))
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }

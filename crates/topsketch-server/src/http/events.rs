@@ -89,6 +89,9 @@ pub struct TakenBack {
     weight: u64,
     /// The event's group, or null if it had none.
     group: Option<String>,
+    /// The group's exact bytes in hexadecimal, if they are not UTF-8.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group_hex: Option<String>,
     /// The start of the slice that the weight was removed from.
     start: String,
 }
@@ -102,18 +105,18 @@ pub struct TakenBack {
 pub async fn take_back(
     State(app): State<App>,
     PathNames(name): PathNames,
-    QueryString(mut parameters): QueryString<TakeBackParameters>,
+    QueryString(parameters): QueryString<TakeBackParameters>,
 ) -> Result<Json<TakenBack>> {
-    let key = parameters.key()?;
+    let (weight, (group, key)) = (parameters.weight, parameters.group_and_key()?);
     app.write(0, move |service| {
-        let group = parameters.group.as_ref().map(String::as_bytes);
         let Change::TakeBack { group, start, weight, .. } =
-            service.take_back(&name, group, key, parameters.weight)?
+            service.take_back(&name, group.as_deref(), key, weight)?
         else {
             unreachable!("it is the change that was asked for")
         };
-        let group = (!group.is_empty()).then(|| text_and_hex(&group).0.into());
-        Ok(Json(TakenBack { weight, group, start: time::show(start) }))
+        let (text, group_hex) = text_and_hex(&group);
+        let group = (!text.is_empty()).then(|| text.into());
+        Ok(Json(TakenBack { weight, group, group_hex, start: time::show(start) }))
     })
     .await
 }

@@ -80,14 +80,17 @@ pub struct TakeBackParameters {
     /// Instead of `key`, a key that is not UTF-8, in hexadecimal.
     key_hex: Option<String>,
     /// The event's group. By default every group is searched.
-    pub group: Option<String>,
+    group: Option<String>,
+    /// Instead of `group`, a group that is not UTF-8, in hexadecimal.
+    group_hex: Option<String>,
     /// The weight to remove. The default is the key's whole lower bound in that slice.
     pub weight: Option<u64>,
 }
 
 impl TakeBackParameters {
-    pub fn key(&mut self) -> Result<Vec<u8>> {
-        KeyParameters { key: self.key.take(), key_hex: self.key_hex.take() }.key()
+    pub fn group_and_key(self) -> Result<(Option<Vec<u8>>, Vec<u8>)> {
+        let Self { key, key_hex, group, group_hex, .. } = self;
+        BlockParameters { key, key_hex, group, group_hex }.group_and_key()
     }
 }
 
@@ -100,17 +103,14 @@ pub struct BlockParameters {
     key_hex: Option<String>,
     /// The group in which the key is blocked. By default it is blocked everywhere.
     group: Option<String>,
+    /// Instead of `group`, a group that is not UTF-8, in hexadecimal.
     group_hex: Option<String>,
 }
 
 impl BlockParameters {
-    /// The group is empty if there is none.
-    pub fn group_and_key(self) -> Result<(Vec<u8>, Vec<u8>)> {
+    pub fn group_and_key(self) -> Result<(Option<Vec<u8>>, Vec<u8>)> {
         let group = bytes("group", self.group, self.group_hex).map_err(invalid)?;
-        Ok((
-            group.unwrap_or_default(),
-            KeyParameters { key: self.key, key_hex: self.key_hex }.key()?,
-        ))
+        Ok((group, KeyParameters { key: self.key, key_hex: self.key_hex }.key()?))
     }
 }
 

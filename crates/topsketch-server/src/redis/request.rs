@@ -1,4 +1,7 @@
 //! Requests: arrays of bulk strings, or inline commands as a person types them.
+//!
+//! `redis-protocol` reads no inline commands, sets no limits, and starts a large request again with each packet.
+//! `bench/run library resp` times the two.
 
 use std::ops::Index;
 

@@ -108,6 +108,35 @@ fn numbered(number: u64, after: Option<u64>) -> Claim {
 }
 
 #[test]
+fn a_key_is_blocked_in_its_group_or_in_every_list() {
+    let test = Test::open(None, 0);
+    let mut batch = Batch::default();
+    for (key, weight) in [("a", 3), ("b", 2), ("c", 1)] {
+        batch.push(key.as_bytes(), b"DE", weight, None).unwrap();
+        batch.push(key.as_bytes(), b"FR", weight, None).unwrap();
+    }
+    test.service.deliver("plays", Delivery::Events(batch).into()).unwrap();
+    let firsts = || {
+        [None, Some("DE"), Some("FR")].map(|group| {
+            let range = Range { group: group.map(Vec::from), ..Range::default() };
+            let chart = test.ask(&range, &TopKeys(Limit::Top(1))).unwrap();
+            assert_eq!(chart["total"], if group.is_some() { 6 } else { 12 });
+            chart["rows"][0]["key"].as_str().unwrap().to_owned()
+        })
+    };
+    let block = |group: &str, key: &str, is_blocked| {
+        test.service.block("plays", group.into(), key.into(), is_blocked).unwrap();
+    };
+    block("DE", "a", true);
+    assert_eq!(firsts(), ["a", "b", "a"]);
+    block("", "b", true);
+    assert_eq!(firsts(), ["a", "c", "a"]);
+    block("DE", "a", false);
+    block("", "a", true);
+    assert_eq!(firsts(), ["c", "c", "c"]);
+}
+
+#[test]
 fn a_receipt_is_kept_until_all_that_its_request_brought_is_late() {
     let test = Test::open(None, 0);
     assert_eq!(test.is_repeat(keyed("a")), Ok(false));

@@ -221,7 +221,8 @@ fn what_cannot_be_followed_or_reached_gets_its_cause() {
     let server = Server::with_chart("", "");
     run(&server.push("--follow")).ends(2, "needs the names of files");
     run(&format!("echo a > a; {}", server.push("--follow a ./a"))).ends(2, "named twice");
-    run(&format!("touch a a.1; {}", server.push("--follow a*"))).ends(2, "looks like a rotated copy");
+    run(&format!("touch a a.1; {}", server.push("--follow a*")))
+        .ends(2, "looks like a rotated copy");
     let folder = Folder::with("a", "{\"k\":1}\n".repeat(10));
     assert!(
         folder.start(&server.push("--follow a -f nope")).error_line().contains("gave no event")

@@ -166,6 +166,8 @@ fn an_absurd_weight_can_be_taken_back_while_an_edge_waits() {
         assert!(edge.error_line().contains("keeping what is unsent"));
 
         server.send("DELETE", "c/events?key=nope", "").refuses(409, "nothing was taken back");
+        let other_group = "c/events?key=track-1&group_hex=ff";
+        server.send("DELETE", other_group, "").refuses(409, "nothing was taken back");
         assert_eq!(
             server.send("DELETE", &format!("c/events?key=track-1&weight={absurd}"), "").is(200)["group"],
             "1"

@@ -10,12 +10,11 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ParquetRecordBatchReaderBuilder, RowSelection,
 };
-use topsketch_engine::text::{listed, quoted};
+use topsketch_engine::text::{join_key, listed, quoted};
 
 use super::schema::{Leaf, with_strings_as};
 use super::{BATCH_ROWS, catch_panic, read_metadata};
 use crate::arrow::values::Values;
-use crate::extract::join;
 use crate::folder::partitions;
 use crate::source::SharedFile;
 
@@ -59,7 +58,7 @@ impl SummaryFile {
                 let mut fields = own.chain(folders.iter().map(|(_, value)| &value[..]));
                 groups.push(Vec::from(match opened.names.len() {
                     0 | 1 => fields.next().unwrap_or_default(),
-                    _ => join(fields, true, &mut joined),
+                    _ => join_key(fields, true, &mut joined),
                 }));
             }
             Ok(())
