@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
-use topsketch::Label;
+use topsketch::{KeyType, Label};
 use topsketch_engine::answer::Columns;
 use topsketch_engine::any::selection::{groups, span};
 use topsketch_engine::any::{AnyBundle, key_type_word};

@@ -156,7 +156,7 @@ fn a_format_string_names_the_fields() {
         "150 2001:db8::1 /a?b=1 north"
     );
     top(line, &format!("{apache} -f agent")).ends(1, "its fields are ip, time, method");
-    top(line, "--log-format '$a$b' -f a").ends(2, "where a ends and b starts");
+    top(line, "--log-format '$a$b' -f a").ends(2, "no text separates $a from $b");
     top(line, "--log-format nginx -f a").ends(2, "one of alb");
 }
 

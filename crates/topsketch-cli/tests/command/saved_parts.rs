@@ -29,7 +29,7 @@ fn a_bundle_is_selected_by_several_groups_and_by_their_fields() {
     }
     show("one --group DE --group XX").ends(1, "no group \"XX\"");
     show("two --group DE").ends(1, "--where 1=");
-    show("two --where os=ios").ends(1, "for \"os\" give a number");
+    show("two --where os=ios").ends(1, "instead of \"os\", give the field's number");
     show("two --where 3=ios").ends(1, "no group passes");
     show("two --where ios").ends(2, "a condition is");
 }

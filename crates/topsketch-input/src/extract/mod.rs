@@ -11,7 +11,6 @@ mod skipped;
 use std::ops::Range;
 
 use anyhow::Result;
-#[cfg(feature = "parquet")]
 use keys::push_key;
 use topsketch_engine::time::TimeReader;
 use topsketch_engine::{Events, Strings};

@@ -49,6 +49,9 @@ fn check(rising: &Rising<u64>, sides: &[Exact<u64>; 2]) {
             None => assert_eq!(row.certain, row.rise_lower >= rising.unlisted_max()),
         }
     }
+    if rising.threshold().is_none() && !rising.rows().is_empty() {
+        assert_eq!(rising.is_complete(), rising.rows().iter().all(|row| row.certain));
+    }
     let most = fixed(rising.unlisted_max()) + 2;
     assert!(unlisted.keys().all(|&key| rise(key) <= most), "an unlisted key rose more");
     assert!(rising.rows().is_sorted_by(|a, b| (b.rise_lower, a.key) < (a.rise_lower, b.key)));
@@ -103,7 +106,13 @@ proptest! {
         let [(baseline, before), (now, after)] = sides.map(|side| counted(&side, &like));
         let (baseline, now, exact) = (Sum::new(&baseline).unwrap(), Sum::new(&now).unwrap(), [before, after]);
         for k in [0, 1, 10, usize::MAX] {
-            check(&now.rising(&baseline, k, rank).unwrap(), &exact);
+            let rising = now.rising(&baseline, k, rank).unwrap();
+            check(&rising, &exact);
+            // A row's bounds are as narrow as the summaries can make them.
+            for row in rising.into_rows() {
+                let [now, before] = [&now, &baseline].map(|side| side.bounds(row.key));
+                assert_eq!([row.lower, row.upper, row.baseline_lower, row.baseline_upper], [now.lower, now.upper, before.lower, before.upper]);
+            }
         }
         for threshold in [0.0, 2.5, now.total() as f64 / 50.0] {
             check(&now.rising_above(&baseline, threshold, rank).unwrap(), &exact);
@@ -145,6 +154,22 @@ fn gain_favours_the_large_and_relative_the_new() {
     assert_eq!(rises(Rank::Relative), [(2, 6.0, 6.0), (0, 2.0, 2.0)]);
     let above = now.rising_above(&baseline, 36.0, Rank::Gain).unwrap();
     assert_eq!((above.rows().len(), above.unlisted_max(), above.is_complete()), (1, 36.0, true));
+    assert_eq!(above.into_rows()[0].key, 0);
+}
+
+#[test]
+fn a_lower_bound_that_only_reaches_the_threshold_proves_nothing() {
+    let mut now = top(Algorithm::Leaders, 1 << 10);
+    now.add_all((1..5000).chain([0; 1000])).unwrap();
+    let bounds = now.bounds(0);
+    assert!(100 < bounds.lower && bounds.lower < bounds.upper);
+    // The totals are equal, so a rise is a difference of counts.
+    let baseline = |count| weighted(&[count, now.total() - count]);
+    let rows =
+        now.rising_above(&baseline(bounds.lower - 100), 100.0, Rank::Gain).unwrap().into_rows();
+    assert_eq!((rows[0].key, rows[0].rise_lower, rows[0].certain), (0, 100.0, false));
+    let rising = now.rising(&baseline(bounds.lower), usize::MAX, Rank::Gain).unwrap();
+    assert!(rising.rows().iter().all(|row| row.key != 0));
 }
 
 #[test]
