@@ -40,12 +40,33 @@ impl Handshake {
             Some(id) if settings.keeps_positions() => {
                 let run = format!("{:012x}-{:016x}", client.now(), rand::random::<u64>());
                 start.positions = client.take_over(chart, id, &run)?;
+                // Only the runs of plain pushes have marks.
+                let has_mark = |run: &RunInfo| run.mark.is_some();
+                if !has_moved(&start.positions) && client.runs(chart, id)?.iter().any(has_mark) {
+                    return Err(used_the_other_way(id, chart, "without"));
+                }
             }
-            Some(id) => start.runs = client.runs(chart, id)?,
+            Some(id) => {
+                if client.has_protocol_2() && has_moved(&client.positions(chart, id)?) {
+                    return Err(used_the_other_way(id, chart, "with"));
+                }
+                start.runs = client.runs(chart, id)?;
+            }
             None => {}
         }
         Ok(start)
     }
+}
+
+fn has_moved(held: &Positions) -> bool {
+    held.positions.iter().any(|position| position.offset > 0)
+}
+
+/// Positions and runs are two records of what was counted, and neither can be read as the other.
+fn used_the_other_way(id: &str, chart: &str, with: &str) -> Failure {
+    Failure::Fatal(anyhow!(
+        "--id {id} has pushed to {chart} {with} --follow or --offset, so this push cannot tell which events were counted. If these are other events, give another --id; to count them afresh, delete the chart and create it again"
+    ))
 }
 
 /// What an edge tells each destination, in order.

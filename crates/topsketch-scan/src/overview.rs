@@ -127,6 +127,10 @@ impl OverviewJob {
                 panels.push(Panel { field: name.clone(), answer });
             }
         }
+        if uncharted == ["0"] {
+            let advice = "the lines have no known format; if this is a log, give its format with {log_format}";
+            report.notes.push(spelling.fill(advice));
+        }
         let is_exact = fields
             .iter()
             .flat_map(|field| field.sides.iter().flatten())

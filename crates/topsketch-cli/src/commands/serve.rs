@@ -30,7 +30,7 @@ pub struct Arguments {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7070", value_parser = parse_address)]
     http: SocketAddr,
 
-    /// Also answer Redis's CMS and TOPK commands at this address, such as 127.0.0.1:6379
+    /// Also answer Redis's CMS and TOPK commands, and the CHART commands, at this address, such as 127.0.0.1:6379
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     redis: Option<SocketAddr>,
 

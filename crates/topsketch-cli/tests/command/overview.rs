@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Folder, keys};
+use crate::support::{Folder, keys, run};
 
 fn fields(charts: &[Value]) -> Vec<&str> {
     charts.iter().map(|chart| chart["field"].as_str().unwrap()).collect()
@@ -96,4 +96,9 @@ fn a_field_of_json_may_come_late_or_hold_odd_values() {
     folder
         .run("topsketch rising a.jsonl -f service --focus 'message.of[]=a'")
         .ends(2, "on both sides");
+}
+
+#[test]
+fn a_log_of_no_known_format_gets_the_option_that_reads_it() {
+    run("seq 100 | sed 's/$/ | GET | 200/' | topsketch overview").ends(0, "with --log-format");
 }

@@ -10,6 +10,8 @@ mod rotation;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -20,6 +22,7 @@ pub use rotation::is_rotated;
 use rotation::{Next, Rotation};
 use topsketch_engine::Events;
 
+use crate::formats::arrival_times_note;
 use crate::{Options, Progress, Report, Sink, Source, scan};
 
 const POLL: Duration = Duration::from_millis(100);
@@ -55,6 +58,16 @@ pub fn follow(
     let (mut rotation, options) =
         (Rotation::new(path), Options { threads: NonZeroUsize::MIN, ..options.clone() });
     take(&[], &at)?;
+    // The position stays until the first event, so that a misspelt field does not use up the log.
+    let (has_events, has_backlog) = (AtomicBool::new(false), at.bytes == 0);
+    let take: Take = &|batches, at| {
+        let is_first = !batches.is_empty() && !has_events.swap(true, Relaxed);
+        if is_first && has_backlog && progress.has_arrival_times() && !options.fields.is_empty() {
+            let notes = vec![arrival_times_note(path.display(), &options)];
+            tell(Report { notes, ..Report::default() });
+        }
+        if has_events.load(Relaxed) { take(batches, at) } else { Ok(()) }
+    };
     let mut is_finished = false;
     while !progress.is_stopped() {
         let Next { file, is_lost } = rotation.next(&at, is_finished).with_context(cannot)?;

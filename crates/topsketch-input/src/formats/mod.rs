@@ -10,6 +10,7 @@ mod logs;
 mod parquet;
 mod pcap;
 
+use std::fmt::Display;
 use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
@@ -21,7 +22,7 @@ use topsketch_engine::text::listed;
 pub use self::parquet::summaries::SummaryFile;
 use crate::compression;
 use crate::missing_fields::MissingFields;
-use crate::options::Format;
+use crate::options::{Format, Options};
 use crate::parallel::Request;
 use crate::report::Report;
 use crate::stream::Stream;
@@ -125,13 +126,17 @@ fn read_stream(stream: Stream, request: &Request, missing: &mut MissingFields) -
         && source.size().is_some()
         && report.events + report.filtered > 0
     {
-        report.notes.push(format!(
-            "{source}: without {}, each event has the time at which it was read",
-            options.spell("time")
-        ));
+        report.notes.push(arrival_times_note(source, options));
     }
     if source.is_later_part() {
         report.notes.clear();
     }
     Ok(report)
+}
+
+pub fn arrival_times_note(source: impl Display, options: &Options) -> String {
+    format!(
+        "{source}: without {}, each event has the time at which it was read",
+        options.spell("time")
+    )
 }

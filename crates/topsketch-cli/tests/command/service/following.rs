@@ -217,6 +217,38 @@ fn a_record_of_a_queue_counts_once_with_all_its_elements() {
 }
 
 #[test]
+fn an_id_does_not_count_a_file_both_with_and_without_follow() {
+    let (plain, folder) = ("web.log --id web-1", Folder::new());
+    shell(&folder, "add 1");
+
+    let server = Server::with_chart("", "");
+    folder.run(&server.push(plain)).ok();
+    folder.run(&server.push(FOLLOW)).ends(1, "--id web-1 has pushed to c without --follow");
+    assert_eq!(folder.run(&server.push(plain)).ok().object()["duplicate"], 100);
+    await_lines(&server, 100);
+
+    let server = Server::with_chart("", "");
+    let edge = folder.start(&server.push(FOLLOW));
+    await_lines(&server, 100);
+    folder.run(&server.push(plain)).ends(1, "--id web-1 has pushed to c with --follow");
+    shell(&folder, "add 101");
+    await_lines(&server, 200);
+    stop(edge).ok();
+}
+
+#[test]
+fn a_misspelt_field_does_not_use_up_the_log() {
+    let lines = String::from_iter((1..=1000).map(|number| format!("{{\"k\":{number}}}\n")));
+    let (server, folder) = (Server::with_chart("", ""), Folder::with("web.log", lines));
+    let edge = folder.start(&server.push(&format!("{FOLLOW} -f nope")));
+    assert!(edge.error_line().contains("gave no event"));
+    stop(edge);
+    let edge = folder.start(&server.push(&format!("{FOLLOW} -f k")));
+    assert!(edge.error_line().contains("without --time, each event has the time at which"));
+    await_lines(&server, 1000);
+}
+
+#[test]
 fn what_cannot_be_followed_or_reached_gets_its_cause() {
     let server = Server::with_chart("", "");
     run(&server.push("--follow")).ends(2, "needs the names of files");
