@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from time import sleep
 
 import pytest
-from support import BINARY, ask, serving
+from support import BINARY, CAPPED, ask, serving
 
 MIB = 1 << 20
 POST = "POST /v1/charts/c/events HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n"
@@ -147,3 +147,10 @@ def test_a_pipe_that_is_idle_for_longer_than_its_receipt_lasts_has_lost_nothing(
             assert len(json.loads(ask(http, "GET", "/v1/charts/brief/edges")[1])["edges"]) == edges
         tally = json.loads(edge.communicate(b"b\n")[0])
     assert (edge.returncode, tally["accepted"] + tally["late"], tally["dropped"]) == (0, 2, 0)
+
+
+@pytest.mark.parametrize(("extra", "key"), [(0, "a"), (1, "\0a")])
+def test_nuls_before_a_log(extra, key):
+    script = f'(head -c {(4 << 30) + extra} /dev/zero; echo a) | "$0" top --format lines -o json'
+    printed = subprocess.check_output([*CAPPED, "bash", "-c", script, BINARY])
+    assert json.loads(printed)["rows"][0]["key"] == key

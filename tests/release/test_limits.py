@@ -4,16 +4,19 @@ The limits on connections are in the command line's own tests, and the slow ones
 """
 
 import json
+import lzma
 import socket
 import subprocess
 import time
+from contextlib import ExitStack
 from functools import partial
+from http.client import HTTPConnection
 from itertools import islice, product
 from string import ascii_lowercase
 
 import pytest
 import redis
-from support import BINARY, CAPPED, ask, command, redis_client, serving
+from support import BINARY, CAPPED, ask, bearer, command, redis_client, serving
 
 MIB = 1 << 20
 
@@ -49,6 +52,7 @@ SKETCH = "--algorithm count-min --width"
     ("cells", 2**28, lambda n: top(f"{SKETCH} {n} --depth 1 --threads 1"), "width"),
     ("key", MIB, lambda n: top("--memory 8MiB", "x" * n), "1 MiB"),
     ("group", MIB, lambda n: top("-f 1 --by 2", "a " + "x" * n), "1 MiB"),
+    ("distinct", MIB, lambda n: top("-f 1 --distinct 2", "a " + "x" * n), "1 MiB"),
     ("record", 16 * MIB, lambda n: top("-f 1", padded("a ", "", n) + "\r\nb\n"), "16 MiB"),
     ("quoted", 8 * MIB, lambda n: top(TABLE, "k,x\na," + padded('"', '"', n) + "\n"), "line 2"),
     ("nesting", 128, lambda n: top("-f k --format json --strict", nested(n)), "128"),
@@ -68,6 +72,15 @@ def test_command_line(limit, make, refusal):
     within, past = run(limit), run(limit + 1)
     assert within.returncode == 0 and within.stdout, within.stderr
     assert past.returncode in (1, 2) and refusal in past.stderr, past.stderr
+
+
+@pytest.mark.parametrize(("mebibytes", "code"), [(192, 0), (256, 1)])
+def test_xz_memory(mebibytes, code):
+    """A dictionary takes a little more than its size, and xz has no size between these two."""
+    filters = [{"id": lzma.FILTER_LZMA2, "preset": 0, "dict_size": mebibytes * MIB}]
+    packed = lzma.compress(b"a\n", filters=filters)
+    done = subprocess.run([*CAPPED, BINARY, "top"], input=packed, capture_output=True, timeout=60)
+    assert done.returncode == code and (b"xzcat" in done.stderr) == bool(code), done.stderr
 
 
 def chart(settings):
@@ -98,6 +111,7 @@ def check_requests(port, limit, make, refusal):
     ("window", 3660, lambda n: chart({"window": f"{n}d", "every": "1d"}), "3660d"),
     ("slices", 10_080, lambda n: chart({"window": f"{n}m", "every": "1m"}), "slices"),
     ("keep", 10_080, lambda n: chart({"keep": f"{n}m"}), "slices"),
+    ("keep days", 3660, lambda n: chart({"window": "1d", "every": "1d", "keep": f"{n}d"}), "3660d"),
     ("memory", 4 * MIB, lambda n: chart({"memory": str(n)}), "4MiB"),
     ("least memory", -1024, lambda n: chart({"memory": str(-n)}), "1KiB"),
     ("own limit", -65536, lambda n: chart({"max_memory": str(-n)}), "64KiB"),
@@ -115,6 +129,32 @@ def test_service(limit, make, refusal):
     with serving("http") as port:
         ask(port, "PUT", "/v1/charts/c", "", {})
         check_requests(port, limit, make, refusal)
+
+
+@pytest.fixture
+def public(tmp_path):
+    """The port of a server with a token, 16 connections and the public chart `c`."""
+    (tmp_path / "token").write_text("secret")
+    with serving("http", "--token-file", tmp_path / "token", "--max-connections", "16") as port:
+        ask(port, "PUT", "/v1/charts/c", '{"public": true}', bearer("secret"))
+        yield port
+
+
+def test_rows_without_a_token(public):
+    check_requests(public, 100, lambda n: ("GET", f"/v1/charts/c/top?k={n}"), "token")
+
+
+@pytest.mark.parametrize(("headers", "limit"), [(bearer("secret"), 12), ({}, 8)])
+def test_open_streams(public, headers, limit):
+    with ExitStack() as held:
+
+        def status():
+            connection = HTTPConnection("127.0.0.1", public, timeout=60)
+            held.callback(connection.close)
+            connection.request("GET", "/v1/charts/c/stream", headers=headers)
+            return held.enter_context(connection.getresponse()).status
+
+        assert [status() for _ in range(limit + 1)] == [200] * limit + [503]
 
 
 def bundle(folder, summaries, keys, memory="1KiB"):

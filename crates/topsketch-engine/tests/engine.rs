@@ -146,6 +146,18 @@ fn a_running_sum_reuses_the_memory_of_keys_that_have_left() {
 }
 
 #[test]
+fn a_limit_is_read_exactly() {
+    let above = |text| Limit::above(text).ok().map(|limit| (limit.threshold(2000), limit.rows()));
+    assert_eq!(above("7"), Some((Some(7), 1000)));
+    assert_eq!(above("29%"), Some((Some(580), 3)));
+    assert_eq!(above("0.25%"), Some((Some(5), 400)));
+    assert_eq!(above("100%"), Some((Some(2000), 1)));
+    assert_eq!([above("100.1%"), above("1.5"), above("-1")], [None; 3]);
+    let top = |text| Limit::top(text).ok().map(|limit| (limit.threshold(2000), limit.rows()));
+    assert_eq!([top("3"), top("0")], [Some((None, 3)), None]);
+}
+
+#[test]
 fn a_hidden_key_leaves_the_rows_and_stays_in_the_totals() {
     let (baseline, now) = (weighted(&[10, 10, 10, 70]), weighted(&[50, 30, 15, 5]));
     let is_shown = |key: &[u8]| key != name(0);

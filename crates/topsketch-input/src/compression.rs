@@ -74,7 +74,7 @@ fn find_compression(stream: &mut Stream) -> Option<(&'static str, Decoder)> {
     } else if stream.starts_with(b"\xfd7zXZ\0") {
         ("xzcat", |stream| {
             let decoder = XzStream::new_stream_decoder(MAX_XZ_MEMORY, CONCATENATED)?;
-            Ok(Box::new(liblzma::read::XzDecoder::new_stream(stream, decoder)))
+            Ok(Box::new(Xz(liblzma::read::XzDecoder::new_stream(stream, decoder))))
         })
     } else {
         return None;
@@ -134,6 +134,20 @@ pub fn skip_nuls(reader: &mut impl BufRead) -> io::Result<u64> {
         count += nuls as u64;
     }
     Ok(count)
+}
+
+/// Reads xz, and names our limit on its memory where that is the cause of an error.
+struct Xz(liblzma::read::XzDecoder<Stream>);
+
+impl Read for Xz {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        self.0.read(out).map_err(|error| match error.get_ref().and_then(|it| it.downcast_ref()) {
+            Some(liblzma::stream::Error::MemLimit) => io::Error::other(
+                "it needs over 256 MiB of memory to decompress; pipe it in through xzcat",
+            ),
+            _ => error,
+        })
+    }
 }
 
 /// Reads concatenated gzip members. Tapes, tar and some loggers pad them with NULs.
