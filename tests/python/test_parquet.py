@@ -25,7 +25,7 @@ def path(tmp_path):
         (pa.array([Decimal(420)]), ["420"]),
         (pa.array([ID.bytes], pa.uuid()), [str(ID)]),
         (pa.array([b"US"], pa.binary(2)), ["US"]),
-        (pa.array([NEVER]), ["9999-12-31T00:00:00Z"]),
+        (pa.array([NEVER]), ["9999-12-31T00:00:00"]),
     ],
 )
 def test_keys(path, values, keys):
@@ -34,6 +34,13 @@ def test_keys(path, values, keys):
     write_table(table, path, use_deprecated_int96_timestamps=True)
     for field in "plain", "outer.inner":
         assert [row.key for row in topsketch.top(path, field=field)] == keys
+
+
+def test_int96_times_are_utc_in_any_zone(path):
+    times = pa.array([datetime(2026, 3, 1, hour, 30, tzinfo=UTC) for hour in (22, 23)])
+    write_table(pa.table({"k": ["a", "b"], "t": times}), path, use_deprecated_int96_timestamps=True)
+    for later in {"where": "t>=2026-03-02"}, {"time": "t", "since": "2026-03-02"}:
+        assert [row.key for row in topsketch.top(path, field="k", tz="CET", **later)] == ["b"]
 
 
 def test_a_time_out_of_range_costs_only_its_row(path):

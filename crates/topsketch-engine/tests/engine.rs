@@ -180,6 +180,7 @@ fn a_rise_is_held_against_a_share_of_nows_total() {
     let query = RisingQuery::new(None, above, Rank::Relative, Spelling::Flags);
     assert!(query.is_err());
     let query = RisingQuery::new(None, above, Rank::Gain, Spelling::Flags).unwrap();
+    assert_eq!(query.rows(), 1000);
     let label = Label::new(None, Some("DE".into()));
     let rose = query.answer(label.clone(), &[&now], &[&baseline]).unwrap();
     assert_eq!((rose.threshold, rose.unlisted_max), (Some(40.0), 40.0));
@@ -196,7 +197,7 @@ fn with_no_baseline_any_key_may_have_risen_by_all_that_came() {
         let rose = rose(total).unwrap();
         assert!(rose.note().is_some_and(|note| note.starts_with("the baseline has no events")));
         assert_eq!((rose.rank, rose.is_complete()), (Rank::Relative, Some(false)));
-        assert_eq!(rose.unlisted_max as u64, if total == 7 { 7 } else { total + 1 });
+        assert_eq!(rose.unlisted_max, if total == 7 { 7.0 } else { (total + 1) as f64 });
     }
 }
 

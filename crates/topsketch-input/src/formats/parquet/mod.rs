@@ -55,7 +55,8 @@ pub fn read(stream: Stream, request: &Request, compressed: bool) -> Result<Repor
     let usual = || (0..names.len()).filter(is_flat).map(|at| clear_name(at, &names)).collect();
     let plan = request.plan(Schema { holds_json: true, ..Schema::new(&has, &usual) })?;
     let (mut leaves, mut wanted) = (Vec::new(), Vec::new());
-    for column in &plan.columns {
+    let is_utc = plan.options.times.zone == jiff::tz::TimeZone::UTC;
+    for (index, column) in plan.columns.iter().enumerate() {
         let field = match *column {
             Column::Field(field) => field,
             // Only partitions are named, and any column tells how many rows there are.
@@ -72,7 +73,9 @@ pub fn read(stream: Stream, request: &Request, compressed: bool) -> Result<Repor
             .map_or_else(|| place(field.trim_start_matches('.')), |at| Ok(Some(at)))?;
         if let Some(at) = found.filter(is_flat) {
             leaves.push(at);
-            wanted.push(Wanted::Leaf(Leaf::new(&schema.column(at))));
+            let is_read_as_time =
+                plan.time.iter().chain(&plan.filters).chain(&plan.focus).any(|&it| it == index);
+            wanted.push(Wanted::Leaf(Leaf::new(&schema.column(at), is_read_as_time && !is_utc)));
             continue;
         }
         let (field, root) =

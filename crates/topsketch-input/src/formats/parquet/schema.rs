@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use arrow_array::cast::AsArray;
+use arrow_array::types::TimestampMicrosecondType;
 use arrow_array::{Array, ArrayRef, RecordBatch, StringArray, make_array};
 use arrow_schema::{DataType, Field, Fields, Schema, TimeUnit};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
-use parquet::basic::LogicalType;
+use parquet::basic::{LogicalType, Type as PhysicalType};
 use parquet::schema::types::{ColumnDescriptor, Type};
 
 /// The same file, with its top-level string columns read as another type.
@@ -32,9 +33,7 @@ fn with_wide_times(fields: &Fields, group: &Type) -> Vec<Field> {
     let retyped = |(field, stored): (&Arc<Field>, &Arc<Type>)| {
         let wide = match field.data_type() {
             DataType::Struct(inner) => DataType::Struct(with_wide_times(inner, stored).into()),
-            DataType::Timestamp(..)
-                if stored.get_physical_type() == parquet::basic::Type::INT96 =>
-            {
+            DataType::Timestamp(..) if stored.get_physical_type() == PhysicalType::INT96 => {
                 DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))
             }
             other => other.clone(),
@@ -49,12 +48,17 @@ fn with_wide_times(fields: &Fields, group: &Type) -> Vec<Field> {
 pub struct Leaf {
     path: Vec<String>,
     is_uuid: bool,
+    /// Whether it is an INT96 time whose text has no `Z`.
+    omits_zone: bool,
 }
 
 impl Leaf {
-    pub fn new(column: &ColumnDescriptor) -> Self {
+    /// An INT96 time is written with no zone, so that its keys match those of saved summaries, unless it
+    /// `needs_zone` to be read as the right time.
+    pub fn new(column: &ColumnDescriptor, needs_zone: bool) -> Self {
         let is_uuid = column.logical_type_ref() == Some(&LogicalType::Uuid);
-        Self { path: column.path().parts().into(), is_uuid }
+        let omits_zone = !needs_zone && column.physical_type() == PhysicalType::INT96;
+        Self { path: column.path().parts().into(), is_uuid, omits_zone }
     }
 
     /// Its values, null wherever a struct around it is.
@@ -68,6 +72,10 @@ impl Leaf {
             let valid = (0..inner.len()).map(|row| outer.is_valid(row) && inner.is_valid(row));
             inner.to_data().into_builder().nulls(Some(valid.collect())).build().ok().map(make_array)
         })?;
+        if self.omits_zone {
+            let times = array.as_primitive_opt::<TimestampMicrosecondType>()?.clone();
+            return Some(Arc::new(times.with_timezone_opt(None::<&str>)));
+        }
         if !self.is_uuid {
             return Some(array);
         }

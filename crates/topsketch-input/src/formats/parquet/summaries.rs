@@ -103,7 +103,9 @@ impl SummaryFile {
             builder = builder.with_row_selection(rows);
         }
         let values = |batch: &RecordBatch, at: usize| {
-            Values::new(&Leaf::new(&schema.column(at)).array(batch).context("a column is missing")?)
+            Values::new(
+                &Leaf::new(&schema.column(at), true).array(batch).context("a column is missing")?,
+            )
         };
         let mut batches = catch_panic(|| Ok(builder.build()?)).context("it is damaged")?;
         while let Some(batch) =
