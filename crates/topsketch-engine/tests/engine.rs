@@ -189,6 +189,19 @@ fn a_rise_is_held_against_a_share_of_nows_total() {
 }
 
 #[test]
+fn rows_that_only_may_exceed_the_threshold_are_uncertain() {
+    let mut now = Top::with_memory(1 << 10).unwrap();
+    now.add_all((1..5000).chain([0; 1000]).map(|key: u64| key.to_be_bytes().to_vec())).unwrap();
+    let above = Threshold::Rise(now.bounds(&[0; 8][..]).lower as f64);
+    let query = RisingQuery::new(None, Some(above), Rank::Gain, Spelling::Flags).unwrap();
+    let mut baseline = Top::new();
+    baseline.add(&b"other"[..], 1).unwrap();
+    assert_eq!(query.answer(Label::default(), &[&now], &[&baseline]).unwrap().uncertain(), 1);
+    let idle = query.answer(Label::default(), &[], &[&baseline]).unwrap();
+    assert!(idle.note().is_some_and(|note| note.starts_with("now has no events")));
+}
+
+#[test]
 fn with_no_baseline_any_key_may_have_risen_by_all_that_came() {
     let query = RisingQuery::new(None, Some(Threshold::Rise(1.0)), Rank::Relative, Spelling::Flags);
     let rose =

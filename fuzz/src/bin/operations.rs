@@ -16,6 +16,7 @@ enum Step {
     Merge(u8),
     SaveAndLoad,
     Clear,
+    Shrink(u8),
 }
 
 #[derive(Arbitrary, Debug)]
@@ -91,6 +92,7 @@ libfuzzer_sys::fuzz_target!(|case: Case| {
                 add_to(exact, merged.into_iter().flat_map(|(_, counts)| counts));
             }
             Step::SaveAndLoad => *top = TopK::from_bytes(&top.to_bytes()).expect("it loads"),
+            Step::Shrink(size) => _ = top.shrink(1024 + 16 * usize::from(size)),
             Step::Clear => {
                 top.clear();
                 exact.clear();

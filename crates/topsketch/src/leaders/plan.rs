@@ -34,6 +34,18 @@ impl Split {
         room - ((room - usual) >> self.halvings)
     }
 
+    /// The size of slack to plan a table's buckets for. Beside long keys the tail is too small to pay for a
+    /// wider slack later, so the table sets aside the bytes for the widest.
+    pub fn planned_size(self, size: Size) -> Size {
+        if self.is_for_long_keys() { Size::U64 } else { size }
+    }
+
+    /// An empty table of `bytes`, which stays within them when its slack widens to the planned size.
+    pub fn table<S: Store>(self, buckets: usize, size: Size, bytes: usize) -> Table<S> {
+        let set_aside = buckets * LANES * (self.planned_size(size).bytes() - size.bytes());
+        Table::new(buckets, size, bytes - set_aside)
+    }
+
     pub fn tail_cells(self, room: usize, size: Size) -> usize {
         (room - self.table_bytes(room, size)) / size.bytes()
     }

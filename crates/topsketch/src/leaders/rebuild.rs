@@ -93,8 +93,8 @@ impl<S: Store> Leaders<S> {
             self.resize_tail(size);
         }
         let bytes = split.table_bytes(self.room, size);
-        let buckets = plan::buckets::<S>(&entries, bytes, size);
-        self.table = Table::new(buckets, size, bytes);
+        let buckets = plan::buckets::<S>(&entries, bytes, split.planned_size(size));
+        self.table = split.table(buckets, size, bytes);
         self.evictions = 0;
         for old in floors {
             add_floors(&mut self.table.floors, old);
@@ -129,7 +129,8 @@ impl<S: Store> Leaders<S> {
     #[inline]
     pub(super) fn could_hold(&self, key: &S::Key) -> bool {
         let size = self.tail.size();
-        let spare = || self.split.table_bytes(self.room, size) - Table::<S>::bucket_bytes(size);
+        let bucket_bytes = || Table::<S>::bucket_bytes(self.split.planned_size(size));
+        let spare = || self.split.table_bytes(self.room, size) - bucket_bytes();
         S::cost(key) <= self.table.keys.limit() / 8 || S::cost(key) <= plan::fillable(spare())
     }
 

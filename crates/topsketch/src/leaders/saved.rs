@@ -43,10 +43,11 @@ impl<S: Store> Leaders<S> {
             leaders.split = plan::Split::of_tail(leaders.tail.len(), room, size);
             table_bytes = leaders.split.table_bytes(room, size);
         }
-        if floors.len() <= table_bytes / Table::<S>::bucket_bytes(size)
+        if floors.len() <= table_bytes / Table::<S>::bucket_bytes(leaders.split.planned_size(size))
             && leaders.tail.heap_bytes() <= room - table_bytes
         {
-            let (mut table, hasher) = (Table::new(floors.len(), size, table_bytes), leaders.hasher);
+            let (mut table, hasher) =
+                (leaders.split.table::<S>(floors.len(), size, table_bytes), leaders.hasher);
             if loaded.entries().all(|entry| table.insert(&entry, entry.key.hashed(hasher))) {
                 table.floors = floors.into();
                 return Ok(Self { table, ..leaders });

@@ -297,3 +297,22 @@ fn a_summary_large_enough_to_prefetch_keeps_its_bounds() {
     exact.check_bounds(&leaders);
     exact.check_chart(&leaders.chart(100));
 }
+
+#[test]
+fn taking_a_weight_back_leaves_the_bounds_of_the_other_events() {
+    for memory in [1 << 10, 1 << 20] {
+        let keys =
+            Vec::from_iter(zipf(300, 1.0, 1).take(3000).map(|key| key.to_string().into_bytes()));
+        let (mut top, exact) =
+            (TopK::<[u8]>::with_memory(memory).unwrap(), Exact::of(keys.clone()));
+        top.add_all(&keys).unwrap();
+        for key in [&b"1"[..], b"299", b"never"] {
+            top.add(key, 1 << 40).unwrap();
+            topsketch::internal::take_back(&mut top, key, 1 << 40).unwrap();
+            exact.check_bounds(&top);
+            assert_eq!(top.total(), 3000);
+        }
+        assert!(top.chart(1).rows()[0].upper <= 3000);
+        assert!(topsketch::internal::take_back(&mut top, b"1", 3000).is_err());
+    }
+}

@@ -83,3 +83,19 @@ fn long_keys_that_start_to_repeat_only_later_get_it_too() {
     .unwrap();
     assert!(top.chart(usize::MAX).rows().len() >= 32);
 }
+
+/// Long keys leave a small tail, short ones then fill the slots, and heavy weights widen every slot.
+#[test]
+fn heavy_weights_after_long_keys_stay_within_the_budget() {
+    for (seed, memory) in (0..).zip((1024..6000).step_by(16)) {
+        let mut top = TopK::<[u8]>::builder().memory(memory).seed(seed).build().unwrap();
+        for at in 0..250u8 {
+            let length = if at < 20 { 700 } else { [2, 8, 16][usize::from(at / 100)] };
+            top.add(vec![at; length], u64::from(at % 5) << 29).unwrap();
+            assert!(top.memory_used() <= memory, "{} of {memory}", top.memory_used());
+            if seed % 2 == 1 && at == 25 {
+                top = TopK::from_bytes(&top.to_bytes()).unwrap();
+            }
+        }
+    }
+}
