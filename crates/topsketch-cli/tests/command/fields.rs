@@ -165,3 +165,12 @@ fn what_cannot_be_read_is_refused_by_name() {
     let run = folder.run("mkdir -p t/day=1%3A2 t/day=3; cp a.txt t/day=1%3A2; cp a.txt t/day=3; touch t/_SUCCESS; topsketch top t -f 0 --by day -o tsv");
     assert_eq!(run.quiet().exact(), "1 1:2 a, 1 3 a");
 }
+
+#[test]
+fn blanks_before_a_condition_change_nothing() {
+    let folder = Folder::with("a.csv", "k,café\na,x\nb,y\n");
+    for condition in [" café=x", "  café = x", "\u{a0}café = x "] {
+        let printed = folder.run(&format!("topsketch top a.csv -f k --where '{condition}'"));
+        assert_eq!(printed.quiet().out, "1\t1\t1\ttrue\ta\n");
+    }
+}

@@ -51,7 +51,11 @@ impl Filter {
         }
         ensure!(operator != "<" || !written.starts_with('>'), "the operator <> is written !=");
         // Blanks after the operator are padding only if there are some before it too.
-        let text = if condition[field.len()..].starts_with(' ') { written.trim() } else { written };
+        let text = if condition.trim_start()[field.len()..].starts_with(' ') {
+            written.trim()
+        } else {
+            written
+        };
         let is_meant_as_network = text.split_once('/').is_some_and(|(start, bits)| {
             address::parse(start.as_bytes()).is_some()
                 && (1..=3).contains(&bits.split(',').next().unwrap_or_default().len())
