@@ -316,3 +316,15 @@ fn taking_a_weight_back_leaves_the_bounds_of_the_other_events() {
         assert!(topsketch::internal::take_back(&mut top, b"1", 3000).is_err());
     }
 }
+
+#[test]
+fn an_exact_summary_shrinks_to_any_budget_and_stays_exact_while_it_fits() {
+    let mut whole = TopK::<str>::new();
+    whole.add_all((0..300).map(|key| format!("{key:24}"))).unwrap();
+    for memory in (1024..40_000).step_by(256) {
+        let mut top = whole.clone();
+        top.shrink(memory).unwrap();
+        assert!(top.memory_used() <= memory);
+        assert!(memory < whole.memory_used() + 256 || top.untracked_max() == 0, "{memory}");
+    }
+}

@@ -173,6 +173,14 @@ fn a_lower_bound_that_only_reaches_the_threshold_proves_nothing() {
 }
 
 #[test]
+fn a_rank_goes_by_its_name() {
+    for (rank, name) in [(Rank::Gain, "gain"), (Rank::Relative, "relative")] {
+        assert_eq!((rank.to_string(), name.parse()), (name.into(), Ok(rank)));
+    }
+    assert!("most".parse::<Rank>().is_err());
+}
+
+#[test]
 fn what_cannot_be_compared_is_refused() {
     let (some, none) = (weighted(&[1]), weighted(&[]));
     let [mut seeded, mut keeper] =
