@@ -120,7 +120,9 @@ fn blocked_keys_are_listed_once_and_in_order() {
     let expected = [(None, "cc"), (Some("DE"), "a"), (Some("DE"), "b")];
     assert!(listed.eq(expected.map(|(group, key)| (group.map(String::from), key.into()))));
     assert!(blocked.has(b"DE", b"a") && !blocked.has(b"FR", b"a"));
-    assert_eq!(blocked.used(), 3 * OVERHEAD + 8);
+    assert_eq!((blocked.len, blocked.used()), (3, 3 * OVERHEAD + 8));
+    blocked.set("DE".into(), "a".into(), false);
+    assert_eq!((blocked.len, blocked.used()), (2, 2 * OVERHEAD + 5));
 }
 
 #[test]
