@@ -91,3 +91,20 @@ impl RunningSums {
         self.used = self.sums.values().map(|(sum, _)| sum.bytes()).sum();
     }
 }
+
+#[test]
+fn the_bytes_of_sums_are_counted_once_and_return() {
+    let mut top = Top::new();
+    top.add([7; 1000].as_slice(), 1).unwrap();
+    let (slices, mut sums) = (Slices::from([((0, 1), top.into())]), RunningSums::default());
+    let held = |sums: &RunningSums| sums.sums.values().map(|(sum, _)| sum.bytes()).sum::<usize>();
+    for group in [None, Some(&b"DE"[..]), None] {
+        let mut effort = Effort { allowance: 1, lookups: 0 };
+        assert_eq!(sums.bounds((group, &slices), 0..1, &[7; 1000], &mut effort).unwrap(), [1, 1]);
+        assert_eq!(sums.used(), held(&sums));
+    }
+    sums.forget(None, (0, 1));
+    assert_eq!(sums.used(), held(&sums));
+    sums.remove(Some(b"DE"));
+    assert_eq!((sums.used(), sums.sums.len()), (held(&sums), 1));
+}

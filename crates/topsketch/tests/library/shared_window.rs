@@ -85,6 +85,8 @@ fn it_refuses_what_it_cannot_count() {
     window.add(0, 1, (1 << 58) - 1).unwrap();
     assert_eq!(window.add(1000, 1, 1), Err(Error::Overflow));
     assert_eq!(window.add(2000, 1, 1).unwrap().upper, 1);
+    window.add(2000, 1, (1 << 58) - 2).unwrap();
+    assert_eq!(window.add(9000, 1, (1 << 58) - 1).unwrap().upper, (1 << 58) - 1);
     assert_eq!(window.add(i64::MAX, 1, 1).unwrap().upper, 1);
     assert!(
         SharedWindow::<u64>::new(top(Algorithm::SpaceSaving, 4096), SECOND, SECOND, 0).is_err()
