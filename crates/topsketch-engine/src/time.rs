@@ -135,6 +135,11 @@ impl Times {
         }
     }
 
+    /// Whether a time that names no zone is read as UTC.
+    pub fn is_utc(&self) -> bool {
+        self.zone == TimeZone::UTC
+    }
+
     pub fn reader(&self) -> TimeReader<'_> {
         TimeReader { times: self, last_text: Vec::new(), last: Err(TimeError::Blank) }
     }

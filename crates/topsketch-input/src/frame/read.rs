@@ -70,7 +70,7 @@ impl Parser<Unit> for Columns {
         let found = self.0.iter().map(|(path, ..)| path.find(batch));
         let (arrays, rows) = nested::aligned(found.collect::<Result<_>>()?)?;
         out.begin_rows(batch.num_rows(), rows.as_deref());
-        let is_utc = plan.options.times.zone == jiff::tz::TimeZone::UTC;
+        let is_utc = plan.options.times.is_utc();
         let times = plan.time.and_then(|at| values::times(arrays.get(at)?, is_utc));
         for (at, ((_, is_group, texts), array)) in self.0.iter_mut().zip(&arrays).enumerate() {
             if plan.reads_text_of(at, times.is_some()) {

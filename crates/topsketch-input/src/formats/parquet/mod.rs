@@ -55,7 +55,6 @@ pub fn read(stream: Stream, request: &Request, compressed: bool) -> Result<Repor
     let usual = || (0..names.len()).filter(is_flat).map(|at| clear_name(at, &names)).collect();
     let plan = request.plan(Schema { holds_json: true, ..Schema::new(&has, &usual) })?;
     let (mut leaves, mut wanted) = (Vec::new(), Vec::new());
-    let is_utc = plan.options.times.zone == jiff::tz::TimeZone::UTC;
     for (index, column) in plan.columns.iter().enumerate() {
         let field = match *column {
             Column::Field(field) => field,
@@ -75,7 +74,8 @@ pub fn read(stream: Stream, request: &Request, compressed: bool) -> Result<Repor
             leaves.push(at);
             let is_read_as_time =
                 plan.time.iter().chain(&plan.filters).chain(&plan.focus).any(|&it| it == index);
-            wanted.push(Wanted::Leaf(Leaf::new(&schema.column(at), is_read_as_time && !is_utc)));
+            let needs_zone = is_read_as_time && !plan.options.times.is_utc();
+            wanted.push(Wanted::Leaf(Leaf::new(&schema.column(at), needs_zone)));
             continue;
         }
         let (field, root) =
@@ -244,9 +244,7 @@ fn follow(batch: &RecordBatch, root: &str, field: &str) -> Result<nested::Found>
 
 fn count_rows(arrays: &[ArrayRef], place: impl Fn(usize) -> Place, out: &mut Output) -> Result<()> {
     let plan = out.plan;
-    let times = plan.time.and_then(|at| {
-        values::times(&arrays[at], plan.options.times.zone == jiff::tz::TimeZone::UTC)
-    });
+    let times = plan.time.and_then(|at| values::times(&arrays[at], plan.options.times.is_utc()));
     let values = arrays.iter().enumerate().map(|(column, array)| match times {
         Some(_) if !plan.reads_text_of(column, true) => Ok(Values::Written(Default::default())),
         _ => Values::new(array),
