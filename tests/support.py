@@ -96,3 +96,8 @@ def examples(page, language):
     blocks = re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
     assert blocks
     return blocks
+
+
+def at_port(example, port):
+    """An example of the manual, pointed at a test's server."""
+    return example.replace("localhost:7070", f"127.0.0.1:{port}")

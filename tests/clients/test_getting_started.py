@@ -1,7 +1,6 @@
 """The server commands of docs/getting-started.md and the README, and the README's query."""
 
 import json
-import os
 import re
 import signal
 import subprocess
@@ -11,16 +10,12 @@ from pathlib import Path
 import duckdb
 import pytest
 import topsketch
-from support import BINARY, ROOT, ask, eventually, examples, running, serving
+from support import ROOT, ask, at_port, eventually, examples, running, serving
 
 GUIDE = "docs/getting-started.md"
 
 
-@pytest.fixture(autouse=True)
-def readers_folder(tmp_path, monkeypatch):
-    """An empty folder to work in, with `topsketch` on the path."""
-    monkeypatch.setenv("PATH", str(Path(BINARY).resolve().parent), prepend=os.pathsep)
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("readers_folder")
 
 
 def block(page, part):
@@ -42,7 +37,7 @@ def server_of(page):
 
 def shell(script, port=None):
     """The words that run a page's commands against the server on `port`."""
-    script = script.replace("localhost:7070", f"127.0.0.1:{port}")
+    script = at_port(script, port)
     return ["bash", "-eo", "pipefail", "-c", script.replace("curl ", "curl -sS -w '\\n' ")]
 
 

@@ -5,7 +5,6 @@ examples that need Kafka or nginx.
 """
 
 import json
-import os
 import re
 import shlex
 import subprocess
@@ -14,7 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from support import BINARY, ROOT, ask, bearer, eventually, running, serving
+from support import ROOT, ask, at_port, bearer, eventually, running, serving
 
 PRELUDE = """
 set -eo pipefail
@@ -57,18 +56,15 @@ class Reader:
         words = shlex.split(re.sub(r"--http \S+", "", line))[1:]
         self.port = self.server.enter_context(serving("http", command=words))
 
-    def local(self, commands):
-        return commands.replace("localhost:7070", f"127.0.0.1:{self.port}")
-
     def run(self, commands):
-        script = PRELUDE + self.functions + self.local(commands)
+        script = PRELUDE + self.functions + at_port(commands, self.port)
         self.functions += "".join(re.findall(r"^\w+\(\) .*\n", commands, re.MULTILINE))
         self.printed = subprocess.check_output(["bash", "-c", script], text=True, timeout=60)
         return replies(self.printed)
 
     def follow(self, line):
         """Runs an edge until it has counted the whole log, and then stops it."""
-        words = shlex.split(self.local(line))
+        words = shlex.split(at_port(line, self.port))
         chart, log = (words[words.index(option) + 1] for option in ("--chart", "--follow"))
         lines = len(Path(log).read_text().splitlines())
         with running(*words) as edge:
@@ -97,11 +93,7 @@ class Reader:
 
 
 @pytest.fixture
-def reader(tmp_path, monkeypatch):
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/topsketch").symlink_to(Path(BINARY).resolve())
-    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
-    monkeypatch.chdir(tmp_path)
+def reader(readers_folder):
     with ExitStack() as stack:
         yield Reader(stack)
 

@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from contextlib import ExitStack
 
-from support import BINARY, ask, eventually, examples, running
+from support import BINARY, ask, at_port, eventually, examples, running
 
 
 def serve(stack, folder, port=0):
@@ -33,7 +33,7 @@ def test_kafka_counts_once_through_kills_and_replays(tmp_path):
         cluster = stack.enter_context(running(*mock, stderr=subprocess.PIPE))
         broker = re.search(r"127\.0\.0\.1:\d+", cluster.stderr.readline())[0]
         server, port = serve(stack, tmp_path)
-        recipe = recipe.replace("kafka:9092", broker).replace("localhost:7070", f"127.0.0.1:{port}")
+        recipe = at_port(recipe.replace("kafka:9092", broker), port)
         consume, push = (part.split() for part in recipe.replace("\\\n", "").split("|"))
         truth = Counter()
         for round in range(4):

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from urllib.parse import urlencode
 
 import pytest
-from support import ROOT, ask, bearer, command, eventually, examples, running, serving
+from support import ROOT, ask, at_port, bearer, command, eventually, examples, running, serving
 
 SEARCHED = os.pathsep.join([os.environ["PATH"], str(ROOT / "target/prometheus/usr/bin")])
 PROMETHEUS, PROMTOOL = (shutil.which(name, path=SEARCHED) for name in ("prometheus", "promtool"))
@@ -45,7 +45,7 @@ def scraping(port, folder):
     """A function that gets a route of Prometheus's API, once both jobs have been scraped."""
     configuration = folder / "prometheus.yml"
     hastened = CONFIGURATION.replace("15s", "1s")
-    configuration.write_text(hastened.replace("localhost:7070", f"127.0.0.1:{port}"))
+    configuration.write_text(at_port(hastened, port))
     (folder / "topsketch.rules.yml").write_text(RULES)
     subprocess.run([PROMTOOL, "check", "config", configuration], check=True, timeout=60)
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -85,7 +85,7 @@ def alerts(get, name):
 def test_the_opening_example():
     (script,), (shown,) = (examples("docs/prometheus.md", kind) for kind in ("sh", "text"))
     with serving("http") as port:
-        script = script.replace("localhost:7070", f"127.0.0.1:{port}")
+        script = at_port(script, port)
         printed = subprocess.check_output(["bash", "-ec", script], text=True, timeout=60)
     gauges = [line for line in printed.splitlines() if line.startswith("topsketch_")]
     assert sorted(gauges) == sorted(shown.splitlines())

@@ -4,7 +4,7 @@ import json
 import re
 import subprocess
 
-from support import examples, serving
+from support import at_port, examples, serving
 
 
 def test_the_pages_commands_run(tmp_path):
@@ -13,7 +13,7 @@ def test_the_pages_commands_run(tmp_path):
     subprocess.run(make_token, shell=True, cwd=tmp_path, check=True)
     options = serve.replace(" token ", f" {tmp_path}/token ").split()[2:-1]
     with serving("http", *options) as port:
-        script = "".join([commands, *others]).replace("localhost:7070", f"127.0.0.1:{port}")
+        script = at_port("".join([commands, *others]), port)
         script = re.sub(r"curl ", "curl --silent --write-out '\\\\n' ", script)
         printed = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, text=True)
     replies = [json.loads(line) for line in printed.splitlines() if line]

@@ -16,7 +16,7 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
-from support import BINARY, ask, bearer, eventually, examples, running, serving
+from support import BINARY, ask, at_port, bearer, eventually, examples, running, serving
 
 PAGE = "docs/shippers.md"
 SINK = tomllib.loads(examples(PAGE, "toml")[0])["sinks"]["topsketch"]
@@ -110,7 +110,7 @@ def port(tokens):
 
 def test_the_opening_example():
     with serving("http") as port:
-        script = examples(PAGE, "sh")[0].replace("localhost:7070", f"127.0.0.1:{port}")
+        script = at_port(examples(PAGE, "sh")[0], port)
         printed = subprocess.check_output(["bash", "-ec", script], text=True, timeout=60)
         assert printed.endswith(examples(PAGE, "json")[0].strip())
         assert counts(port, "group=DE") == {"night-drive": 1}
