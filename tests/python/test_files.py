@@ -81,6 +81,9 @@ def test_messages_name_options_as_keywords(plays):
         topsketch.top(plays, format="csv")
     with pytest.raises(ValueError, match="read it with time_format, such as"):
         topsketch.top(plays, field="k", time="--time", per="day")
+    plays.write_bytes(b"tea caf\xe9\ntea\n")
+    with pytest.warns(match="not UTF-8; set encoding to"):
+        topsketch.top(plays, format="lines", words=True)
     plays.write_text("".join(f"{n % 3} {n}\n" for n in range(20_000)))
     with pytest.warns(match="^to stay within max_memory of 64 KiB"):
         charts = topsketch.top(plays, format="lines", field=2, by=1, max_memory=65536)

@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use topsketch_engine::MAX_KEY_BYTES;
-use topsketch_engine::Strings;
+use topsketch_engine::spec::Spelling;
+use topsketch_engine::{MAX_KEY_BYTES, Strings};
 use unicode_general_category::{GeneralCategory as Category, get_general_category};
 
 use crate::report::RecordError;
@@ -38,12 +38,12 @@ static COMMON: LazyLock<Vec<Class>> = LazyLock::new(|| ('\0'..'\u{800}').map(cla
 /// The words of `text`, or `None` if one is too long to be a key.
 pub fn split_words(text: &str) -> Option<Strings> {
     let mut words = Strings::default();
-    push_all(text.as_bytes(), &mut words).ok().map(|()| words)
+    push_all(text.as_bytes(), &mut words, Spelling::Flags).ok().map(|()| words)
 }
 
 /// Adds each word of `text`. A word that touches bytes which are not UTF-8 is only a piece of one,
 /// so it is left out, and makes the text malformed.
-pub fn push_all(text: &[u8], words: &mut Strings) -> Result<(), RecordError> {
+pub fn push_all(text: &[u8], words: &mut Strings, spelling: Spelling) -> Result<(), RecordError> {
     let mut after_invalid = false;
     for chunk in ByteSlice::utf8_chunks(text) {
         let before_invalid = !chunk.invalid().is_empty();
@@ -54,9 +54,8 @@ pub fn push_all(text: &[u8], words: &mut Strings) -> Result<(), RecordError> {
         after_invalid |= before_invalid;
     }
     if after_invalid {
-        return Err(RecordError::malformed(
-            "some words are not UTF-8; name their encoding with --encoding",
-        ));
+        let cause = "some words are not UTF-8; set {encoding} to that of the file";
+        return Err(RecordError::Malformed(spelling.fill(cause)));
     }
     Ok(())
 }
@@ -126,8 +125,7 @@ mod tests {
 
         #[test]
         fn words_are_those_of_the_expression(text in "[aZ яЁ'1Σσİǅß\u{301}中。ẞ𐐀\u{fffd}-]{0,40}") {
-            let mut words = topsketch_engine::Strings::default();
-            assert!(super::push_all(text.as_bytes(), &mut words).is_ok());
+            let words = super::split_words(&text).unwrap();
             let expected: Vec<_> = WORD.find_iter(&text).map(|word| word.as_str().to_lowercase()).collect();
             assert!(words.iter().eq(expected.iter().map(String::as_bytes)));
         }

@@ -37,7 +37,7 @@ pub fn push_keys(
             .ok_or(RecordError::Unmatched)?;
     }
     match text {
-        _ if options.words => return words::push_all(text, keys),
+        _ if options.words => return words::push_all(text, keys, options.times.spelling),
         // The caller has left out the empty fields that are not values.
         [] => keys.push(text),
         _ => push_key(text, keys)?,
