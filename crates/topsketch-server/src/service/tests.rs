@@ -1,8 +1,9 @@
 //! The service on a clock that the test moves.
 
 use std::path::Path;
-use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64};
+use std::time::{Duration, Instant};
 
 use proptest::prelude::*;
 use serde_json::json;
@@ -11,8 +12,9 @@ use topsketch_engine::time::Times;
 
 use super::*;
 use crate::charts::query::{RisingKeys, TopKeys};
-use crate::charts::{Batch, Claim, Counts, Delivery, Query, Range};
+use crate::charts::{Batch, Claim, Counts, Delivery, Query, Range, Snapshot};
 use crate::config::Limits;
+use crate::queries::{Queries, QuerySource};
 use crate::store::ReceiptId;
 
 const MINUTE: i64 = 60_000;
@@ -305,4 +307,39 @@ fn an_increment_soon_looks_in_one_slice_and_its_memory_returns_when_idle() {
         .into_iter()
         .for_each(|minute| test.at(minute * MINUTE).service.maintain(false).unwrap());
     assert_eq!(test.service.list()[0].used_bytes, before);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_waits_up_to_30_seconds_for_other_slow_queries() {
+    #[derive(Debug)]
+    struct Slow;
+
+    impl Query for Slow {
+        fn rows(&self) -> Option<usize> {
+            None
+        }
+
+        fn cost(&self, _: &Snapshot) -> usize {
+            usize::MAX
+        }
+
+        fn answer(&self, _: &Snapshot, _: &AtomicBool) -> Result<Vec<u8>> {
+            Ok(Vec::new())
+        }
+    }
+
+    let service = Test::open(None, 0).service;
+    for (seconds, expected) in [(29, Ok(())), (31, Err(Reason::Busy))] {
+        let queries = Queries::default();
+        let others = queries.slow.acquire_many(queries.slow.available_permits() as u32).await;
+        let others_finish = async {
+            tokio::time::sleep(Duration::from_secs(seconds)).await;
+            drop(others);
+        };
+        let snapshot = service.read("plays", |chart, now| chart.snapshot(&Range::default(), now));
+        let answer =
+            queries.answer(snapshot.unwrap(), Arc::new(Slow), Instant::now(), QuerySource::Request);
+        let (answer, ()) = tokio::join!(answer, others_finish);
+        assert_eq!(answer.map(drop).map_err(|error| error.reason), expected);
+    }
 }
