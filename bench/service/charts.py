@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import load
@@ -151,14 +151,18 @@ def metered(port: int, sent: list[int]) -> Iterator[int]:
         sink.shutdown(socket.SHUT_WR)
 
     def accept() -> None:
-        while True:
-            client, server = listener.accept()[0], socket.create_connection(("127.0.0.1", port))
-            for arguments in [(client, server, sent), (server, client, [])]:
-                threading.Thread(target=copy, args=arguments, daemon=True).start()
+        with suppress(OSError):  # The listener was shut down.
+            while True:
+                client, server = listener.accept()[0], socket.create_connection(("127.0.0.1", port))
+                for arguments in [(client, server, sent), (server, client, [])]:
+                    threading.Thread(target=copy, args=arguments, daemon=True).start()
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=accept, daemon=True).start()
+        acceptor = threading.Thread(target=accept, daemon=True)
+        acceptor.start()
         yield listener.getsockname()[1]
+        listener.shutdown(socket.SHUT_RDWR)
+        acceptor.join()
 
 
 def edge() -> None:
