@@ -107,7 +107,7 @@ impl<K: Key + ?Sized, U: Update> CountMin<K, U> {
         Ok(())
     }
 
-    /// Counts each key once, several times faster than a loop of [`add`](Self::add).
+    /// Counts each key once, up to three times as fast as a loop of [`add`](Self::add).
     pub fn add_all(&mut self, keys: impl IntoIterator<Item: AsKey<K>>) -> Result<()> {
         add_all::<K, _>(self, keys.into_iter())
     }

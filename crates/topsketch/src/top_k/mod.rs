@@ -103,7 +103,7 @@ impl<K: Key + ?Sized> TopK<K> {
         Ok(())
     }
 
-    /// Counts each key once, two or three times as fast as a loop of [`add`](Self::add).
+    /// Counts each key once, up to three times as fast as a loop of [`add`](Self::add).
     ///
     /// The guarantees are the same, though the bounds may differ a little from the loop's.
     pub fn add_all(&mut self, keys: impl IntoIterator<Item: AsKey<K>>) -> Result<()> {
