@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 import load
@@ -151,11 +151,14 @@ def metered(port: int, sent: list[int]) -> Iterator[int]:
         sink.shutdown(socket.SHUT_WR)
 
     def accept() -> None:
-        with suppress(OSError):  # The listener was shut down.
-            while True:
-                client, server = listener.accept()[0], socket.create_connection(("127.0.0.1", port))
-                for arguments in [(client, server, sent), (server, client, [])]:
-                    threading.Thread(target=copy, args=arguments, daemon=True).start()
+        while True:
+            try:
+                client = listener.accept()[0]
+            except OSError:  # The listener was shut down.
+                return
+            server = socket.create_connection(("127.0.0.1", port))
+            for arguments in [(client, server, sent), (server, client, [])]:
+                threading.Thread(target=copy, args=arguments, daemon=True).start()
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         acceptor = threading.Thread(target=accept, daemon=True)
