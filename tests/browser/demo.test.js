@@ -11,8 +11,8 @@ after(() => server.kill("SIGKILL"));
 test("the demo opens on a track that is breaking out in Germany", async (context) => {
   const page = await open(context, url);
   await shows(page, "#title", "Rising in Germany (DE)");
-  // Its gain is in the hundreds, where next to nothing was expected.
-  await shows(page, "#rows tr", /^1\D+\+([3-9]\d\d|1,\d{3})/);
+  // The past hour arrives oldest first, and the gain reaches 400 only with its last minutes.
+  await shows(page, '#rows tr:first-child [data-name="Proved gain"]', /^\+([4-9]\d\d|1,\d{3})$/);
   const [track] = await keys(page);
   const share = async (group) => {
     const query = new URLSearchParams({ key: track, group, window: "2m" });

@@ -56,7 +56,7 @@ describe("in Firefox", { skip }, () => {
     await page.type("#group", "Germany\n");
     await shows(page, "#title", /in DE$/);
     await page.click('[data-view="rising"]');
-    await shows(page, "#rows", /^1grower.*\+50/);
+    await shows(page, "#rows tr", /^1grower.*\+50150100$/);
     await page.focus("#slices");
     for (const key of ["ArrowLeft", "ArrowLeft"]) await page.keyboard.press(key);
     await shows(page, "#slice", /: 100$/);
