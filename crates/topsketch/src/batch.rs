@@ -1,11 +1,12 @@
 //! Cuts callers' keys and weights into the batches that the algorithms take.
 
 use std::borrow::Borrow;
+use std::ptr;
 
 use crate::error::{Error, Result, grown};
 use crate::hash::{Hasher, halves};
-use crate::kernel::List;
-use crate::key::{AsKey, Key, Raw, RawOf};
+use crate::kernel::{List, prefetch};
+use crate::key::{AsKey, Key, Raw, RawOf, View};
 
 /// The most events in a batch. Its scratch arrays stay in the first-level cache.
 pub const BATCH: usize = 512;
@@ -13,7 +14,13 @@ pub const BATCH: usize = 512;
 /// A batch has a fixed cost, which fewer events than this do not repay.
 const LEAST_BATCH: usize = 24;
 
-/// At most [`BATCH`] events.
+/// Strings that average at most this many bytes apart are taken to come from one buffer, in order.
+const NEAR_BYTES: usize = 64;
+
+/// How far ahead in such a buffer to prefetch. From 2 to 6 KiB ran alike.
+const PREFETCH_BYTES: usize = 4 << 10;
+
+/// From 1 to [`BATCH`] events.
 pub trait Batch<R: Raw + ?Sized> {
     fn keys(&self) -> impl ExactSizeIterator<Item = &R>;
     fn key(&self, at: usize) -> &R;
@@ -22,11 +29,31 @@ pub trait Batch<R: Raw + ?Sized> {
     /// Hashes every key. In a loop of their own, the hashes overlap in the CPU.
     #[inline(always)]
     fn hash_into<'a>(&self, space: &'a mut List<u64>, hasher: Hasher) -> &'a [u64] {
+        let len = self.keys().len();
+        if !self.is_from_one_buffer() {
+            return space.fill(
+                len,
+                #[inline(always)]
+                |at| self.key(at).hashed(hasher),
+            );
+        }
         space.fill(
-            self.keys().len(),
+            len,
             #[inline(always)]
-            |at| self.key(at).hashed(hasher),
+            |at| {
+                prefetch(ptr::from_ref(self.key(at)).cast::<u8>().wrapping_add(PREFETCH_BYTES));
+                self.key(at).hashed(hasher)
+            },
         )
+    }
+
+    /// Whether the keys seem to be strings that follow one another in memory, so that later keys lie
+    /// just beyond them. Prefetching beyond scattered strings would cost 15%.
+    #[inline(always)]
+    fn is_from_one_buffer(&self) -> bool {
+        let (len, address) = (self.keys().len(), |at| ptr::from_ref(self.key(at)).addr());
+        matches!(self.key(0).view(), View::Bytes(_))
+            && address(len - 1).wrapping_sub(address(0)) <= len * NEAR_BYTES
     }
 }
 
@@ -136,8 +163,8 @@ pub fn add_all<K: Key + ?Sized, T: AsKey<K>>(
     sink: &mut impl Sink<RawOf<K>>,
     mut keys: impl Iterator<Item = T>,
 ) -> Result<()> {
-    // Integers come from memory faster in longer runs, by 5% of the whole. Larger items would crowd the cache.
-    let usual_step = if size_of::<T>() <= size_of::<u64>() { 4 * BATCH } else { BATCH };
+    // Integers and references come from memory faster in longer runs. Larger items would crowd the cache.
+    let usual_step = if size_of::<T>() <= size_of::<&[u8]>() { 4 * BATCH } else { BATCH };
     // No iterator lives to give 2⁶³ keys, so only a total above that can overflow. Such a call
     // takes all its keys first, in order to fail with nothing changed.
     let step = if sink.total() > u64::MAX / 2 { usize::MAX } else { usual_step };

@@ -18,7 +18,7 @@ impl Wide {
 }
 
 #[inline(always)]
-pub fn prefetch<T>(_item: &T) {}
+pub fn prefetch<T>(_item: *const T) {}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Portable;

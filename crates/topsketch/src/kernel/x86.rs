@@ -29,9 +29,9 @@ impl Lanes for Sse2 {
 }
 
 #[inline(always)]
-pub fn prefetch<T>(item: &T) {
-    // SAFETY: every x86-64 CPU has SSE, and a prefetch reads nothing.
-    unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(item).cast()) }
+pub fn prefetch<T>(item: *const T) {
+    // SAFETY: every x86-64 CPU has SSE, and a prefetch reads nothing, so any address will do.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(item.cast()) }
 }
 
 /// Proof that the CPU has AVX2, BMI1 and BMI2: only [`Avx2::detect`] makes one.

@@ -121,7 +121,7 @@ fn prefetch_evictions<S: Store>(leaders: &mut Leaders<S>, hashes: &[u64], events
         let bucket = |at| table.bucket(hashes[events.get(at, hashes.len())]);
         for &slot in weakest.fill(events.len(), |at| table.weakest(bucket(at)).0) {
             let evicted = table.keys.get(slot).hashed(*hasher);
-            tail::cells_of(tail, evicted).into_iter().for_each(prefetch);
+            tail::cells_of(tail, evicted).into_iter().for_each(|cell| prefetch(cell));
         }
     });
 }
