@@ -120,7 +120,8 @@ impl<S: Store> Leaders<S> {
     pub(super) fn resize_tail(&mut self, size: Size) {
         let len = self.split.tail_cells(self.room, size);
         self.tail = match self.is_exact() {
-            true => Cells::zeroed(size, len),
+            // A cell is read before it is written, so a page that the system zeroed would fault twice.
+            true => Cells::collect(size, std::iter::repeat_n(std::hint::black_box(0), len)),
             false => Cells::collect(size, (0..len).map(|at| self.tail.resized(at, len))),
         };
     }
