@@ -20,8 +20,8 @@ pub fn parse(text: &[u8]) -> Option<IpAddr> {
 
 /// Parses IPv4 by hand, since the standard library's parser takes longer than the rest of a log's
 /// line.
-#[inline]
-fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
+#[inline(always)]
+pub fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
     let (mut bits, mut rest) = (0, text);
     for part in 0..4 {
         let digit = |byte: u8| u32::from(byte - b'0');
@@ -97,13 +97,12 @@ impl Network {
         Self::of(address, self.prefix) == Some(self)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(self, out: &mut Vec<u8>) {
         push(self.first, out);
         out.push(b'/');
-        let (digits, count) = OCTETS[usize::from(self.prefix)];
-        out.extend_from_slice(&digits);
-        out.truncate(out.len() - 5 + count);
+        push_octet(self.prefix, out);
+        out.pop();
     }
 }
 
@@ -124,23 +123,25 @@ static OCTETS: [([u8; 4], usize); 256] = {
     octets
 };
 
+/// Appends an octet's digits and a dot.
+#[inline(always)]
+fn push_octet(octet: u8, out: &mut Vec<u8>) {
+    let (digits, count) = OCTETS[usize::from(octet)];
+    let end = out.len() + count;
+    out.extend_from_slice(&digits);
+    out.truncate(end);
+}
+
 /// Appends the address as text. IPv4 uses a lookup table, since `write!` would take longer than
 /// parsing a packet.
-#[inline]
+#[inline(always)]
 pub fn push(address: IpAddr, out: &mut Vec<u8>) {
     let IpAddr::V4(address) = address else {
         _ = write!(out, "{address}");
         return;
     };
-    let (mut text, mut len) = ([0; 16], 0);
-    for octet in address.octets() {
-        let (digits, count) = OCTETS[usize::from(octet)];
-        text[len..len + 4].copy_from_slice(&digits);
-        len += count;
-    }
-    let end = out.len() + len - 1;
-    out.extend_from_slice(&text);
-    out.truncate(end);
+    address.octets().into_iter().for_each(|octet| push_octet(octet, out));
+    out.pop();
 }
 
 #[cfg(test)]

@@ -1,6 +1,8 @@
 //! The functions that may follow a field's name, as in `ip|net`. A function that has no result for a
 //! value gives an empty one, which leaves the record out.
 
+use std::net::IpAddr;
+
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use regex::bytes::Regex;
@@ -64,13 +66,20 @@ fn net(prefixes: Option<&str>) -> Result<Function> {
         .zip(bits(v6, 128))
         .context("write net, or give prefix lengths as in net(16,48), with at most 32 bits for IPv4 and 128 for IPv6")?;
     Ok(Box::new(move |text, out| {
-        let address = address::parse_first(text);
-        if let Some(network) =
-            address.and_then(|it| Network::of(it, if it.is_ipv4() { v4 } else { v6 }))
-        {
-            network.push(out);
+        // A plain IPv4 address has a path of its own, on which it stays in a register.
+        if let Some(address) = address::parse_ipv4(text) {
+            push_network(address.into(), v4, out);
+        } else if let Some(address) = address::parse_first(text) {
+            push_network(address, if address.is_ipv4() { v4 } else { v6 }, out);
         }
     }))
+}
+
+#[inline(always)]
+fn push_network(address: IpAddr, prefix: u8, out: &mut Vec<u8>) {
+    if let Some(network) = Network::of(address, prefix) {
+        network.push(out);
+    }
 }
 
 /// A URL's scheme and host, and its path without the query. A path alone has neither of the first two.

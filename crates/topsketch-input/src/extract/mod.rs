@@ -52,7 +52,8 @@ pub struct Output<'a> {
     arrival: i64,
     compound_key: Vec<u8>,
     compound_group: Vec<u8>,
-    derived: Strings,
+    /// Each record takes this out and puts it back, and a box moves faster than its contents.
+    derived: Option<Box<Strings>>,
     /// Buffers for the values between the functions of one field.
     between: [Vec<u8>; 2],
 }
@@ -73,7 +74,7 @@ impl<'a> Output<'a> {
             arrival: 0,
             compound_key: Vec::new(),
             compound_group: Vec::new(),
-            derived: Strings::default(),
+            derived: None,
             between: Default::default(),
         }
     }
@@ -157,7 +158,8 @@ impl<'a> Output<'a> {
         value: &impl Fn(usize) -> &'v [u8],
         time: Option<i64>,
     ) -> Result<(), RecordError> {
-        let (mut derived, [input, output]) = (std::mem::take(&mut self.derived), &mut self.between);
+        let mut derived = self.derived.take().unwrap_or_default();
+        let [input, output] = &mut self.between;
         derived.clear();
         for one in &self.plan.derived {
             let (last, others) =
@@ -174,7 +176,7 @@ impl<'a> Output<'a> {
         let any =
             |at: usize| if at < MAX_COLUMNS { value(at) } else { derived.get(at - MAX_COLUMNS) };
         let outcome = self.push_events(&any, time);
-        self.derived = derived;
+        self.derived = Some(derived);
         outcome
     }
 }
