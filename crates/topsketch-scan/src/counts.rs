@@ -23,6 +23,16 @@ fn widened(hash: u32) -> u64 {
 }
 
 impl ExactCounts {
+    /// With room for this many names.
+    pub fn with_capacity(len: usize) -> Self {
+        let (places, counts) = (HashTable::with_capacity(len), Vec::with_capacity(len));
+        Self { places, counts, ..Self::default() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.counts.len()
+    }
+
     /// Adds `weight` to the count of `name`, and returns whether the name is new.
     #[inline]
     pub fn add(&mut self, name: &[u8], weight: u64) -> bool {

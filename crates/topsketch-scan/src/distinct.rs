@@ -21,6 +21,9 @@ pub const MOST_PAIR_BYTES: usize = 32 << 20;
 
 const MAX_THREADS: usize = 4;
 
+/// Names go to the files once this many bytes of them are waiting.
+const WAITING_BYTES: usize = 4 << 10;
+
 /// The files may grow this much, or to thrice their settled size, before repeats are dropped from them.
 const MAX_DEFERRED_BYTES: u64 = 1 << 30;
 
@@ -52,6 +55,9 @@ pub struct Distinct {
     threads: usize,
     spill: Spill,
     buffers: Buffers,
+    /// Names on their way to the files, with their weights. They wait because a CPU stalls if it
+    /// hashes a name that it has just written in pieces.
+    waiting: Events,
     /// The bytes in the files of pairs that passed, of deferred pairs, and of slices that were
     /// retired.
     passed_bytes: u64,
@@ -71,6 +77,7 @@ impl Distinct {
             threads: threads.min(MAX_THREADS),
             spill: Spill::new(spelling.of("distinct")),
             buffers: Buffers::default(),
+            waiting: Events::default(),
             passed_bytes: 0,
             deferred_bytes: 0,
             retired_bytes: 0,
@@ -109,14 +116,22 @@ impl Distinct {
             self.last_number += 1;
             Pairs { number: self.last_number, held: Some(ExactCounts::default()), spilled_bytes: 0 }
         });
-        write_name(pairs.number, events, at, &mut self.name);
         let Some(held) = &mut pairs.held else {
-            let bytes = self.name.len() as u64;
+            let names = &mut self.waiting.keys;
+            let before = names.byte_len();
+            names.push_with(|out| write_name(pairs.number, events, at, out));
+            self.waiting.weights.push(weight);
+            let bytes = (names.byte_len() - before) as u64;
             pairs.spilled_bytes += bytes;
             *(if weight == PASSED { &mut self.passed_bytes } else { &mut self.deferred_bytes }) +=
                 bytes;
-            return self.spill.push(&mut self.buffers, &self.name, weight).map(|()| false);
+            if names.byte_len() >= WAITING_BYTES {
+                self.spill_waiting()?;
+            }
+            return Ok(false);
         };
+        self.name.clear();
+        write_name(pairs.number, events, at, &mut self.name);
         let before = held.bytes();
         let is_new = held.add(&self.name, 0);
         self.held_bytes += held.bytes() - before;
@@ -124,6 +139,14 @@ impl Distinct {
             self.spill_oldest()?;
         }
         Ok(is_new)
+    }
+
+    fn spill_waiting(&mut self) -> Result<()> {
+        for (name, &weight) in self.waiting.keys.iter().zip(&self.waiting.weights) {
+            self.spill.push(&mut self.buffers, name, weight)?;
+        }
+        self.waiting.clear();
+        Ok(())
     }
 
     /// In an input that is in order, no more events come for the oldest slices, so nothing is deferred.
@@ -174,6 +197,7 @@ impl Distinct {
     }
 
     fn read_back(&mut self, keeps: bool, mut pass: impl OnNewPair) -> Result<()> {
+        self.spill_waiting()?;
         self.spill.flush(&mut self.buffers)?;
         let spill = std::mem::replace(&mut self.spill, Spill::new(self.spelling.of("distinct")));
         (self.passed_bytes, self.deferred_bytes, self.retired_bytes) = (0, 0, 0);
@@ -200,10 +224,10 @@ impl Distinct {
     }
 }
 
-/// A pair's name is its slice's number, its group and its key, each after its length, and its value.
+/// Appends a pair's name: its slice's number, its group and its key, each after its length, and its
+/// value.
 #[inline]
 fn write_name(number: u64, events: &Events, at: usize, name: &mut Vec<u8>) {
-    name.clear();
     push_number(number, name);
     for text in [events.group(at), events.keys.get(at)] {
         push_number(text.len() as u64, name);

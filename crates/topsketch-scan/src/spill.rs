@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use std::sync::mpsc::sync_channel;
 
 use anyhow::{Context, Result};
-use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
+use rapidhash::v3::{RapidSecrets, rapidhash_v3_nano_inline};
 use topsketch_input::Progress;
 
 use crate::counts::ExactCounts;
@@ -79,7 +79,7 @@ impl Spill {
 
     #[inline]
     fn part_of(&self, name: &[u8]) -> usize {
-        rapidhash_v3_seeded(name, &self.secrets) as usize % PARTS
+        rapidhash_v3_nano_inline::<true, false>(name, &self.secrets) as usize % PARTS
     }
 
     #[inline]
@@ -125,7 +125,15 @@ impl Spill {
                 let (sender, parts) = sync_channel(0);
                 let mut own = (first..PARTS).step_by(resources.threads);
                 scope.spawn(move || {
-                    own.try_for_each(|part| sender.send(self.load(part, resources.bytes)).ok())
+                    // Parts are about equal, so each starts with room for the names of the last.
+                    let mut len = 0;
+                    own.try_for_each(|part| {
+                        let loaded = self.load(part, len, resources.bytes);
+                        if let Ok(Part::Counted(counts)) = &loaded {
+                            len = counts.len();
+                        }
+                        sender.send(loaded).ok()
+                    })
                 });
                 parts
             };
@@ -143,9 +151,9 @@ impl Spill {
         })
     }
 
-    fn load(&self, part: usize, max_bytes: usize) -> Result<Part> {
+    fn load(&self, part: usize, expected_len: usize, max_bytes: usize) -> Result<Part> {
         let (mut counts, mut block, mut buffers) =
-            (ExactCounts::default(), Vec::new(), Buffers::default());
+            (ExactCounts::with_capacity(expected_len), Vec::new(), Buffers::default());
         let mut overflow = None::<Box<Self>>;
         let mut move_out = |counts: &mut ExactCounts, spill: &Self| {
             counts.iter().try_for_each(|(name, count)| spill.push(&mut buffers, name, count))?;
